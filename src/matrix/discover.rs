@@ -1,0 +1,89 @@
+//! Finds the cases in folders.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use walkdir::WalkDir;
+
+use super::{
+    case_file::{CASE_FILE, load_case},
+    sources::{is_cuda, is_hidden},
+};
+use crate::model::{Case, Mistake, Place};
+
+const CASE_SOURCE: &str = "case.cu";
+
+/// Loads the cases at and under `roots`, each root with the place that names it.
+pub fn find_cases(roots: &[(PathBuf, Option<Place>)]) -> Result<Vec<Arc<Case>>, Mistake> {
+    let mut cases = Vec::new();
+    let mut seen = HashSet::new();
+    for (root, place) in roots {
+        let paths = paths_under(root).map_err(|mistake| match mistake.place {
+            Some(_) => mistake,
+            None => mistake.at(place.clone()),
+        })?;
+        for path in paths {
+            if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                cases.push(load_case(&path)?);
+            }
+        }
+    }
+    tell_apart(&mut cases);
+    Ok(cases.into_iter().map(Arc::new).collect())
+}
+
+fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
+    let shown = root.display();
+    if !root.exists() {
+        let mistake = Mistake::new(format!("there is no case or folder `{shown}`"));
+        return Err(mistake.hint("a case is a folder with case.yaml or case.cu, or one .cu file"));
+    }
+    if root.is_file() {
+        let folder = root.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        return match root.file_name().and_then(|name| name.to_str()) {
+            Some(CASE_FILE | CASE_SOURCE) => Ok(vec![folder.into()]),
+            _ if is_cuda(root) => Ok(vec![root.into()]),
+            _ => Err(Mistake::new(format!("`{shown}` is not a .cu file or a case.yaml"))),
+        };
+    }
+    let mut paths = Vec::new();
+    let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            // Such as an editor's lock, which is a link to nowhere.
+            Err(error) if error.path().and_then(Path::file_name).is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) => continue,
+            Err(error) => return Err(Mistake::new(format!("cannot search for cases: {error}"))),
+        };
+        let (path, is_dir) = (entry.path(), entry.file_type().is_dir());
+        let misnamed = path.join("case.yml");
+        if is_dir && misnamed.exists() && !path.join(CASE_FILE).exists() {
+            let mistake = Mistake::new("this file would be ignored").at(Place::file(misnamed));
+            return Err(mistake.hint("rename it to case.yaml"));
+        }
+        let holds = |name| path.join(name).exists();
+        let is_case = if is_dir { holds(CASE_FILE) || holds(CASE_SOURCE) } else { is_cuda(path) };
+        if is_case && !is_hidden(&entry) {
+            paths.push(path.to_owned());
+        }
+        if is_dir && (is_case || is_hidden(&entry)) {
+            entries.skip_current_dir();
+        }
+    }
+    Ok(paths)
+}
+
+/// Cases of one name are named by their paths.
+fn tell_apart(cases: &mut [Case]) {
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for case in cases.iter() {
+        *uses.entry(case.name.clone()).or_default() += 1;
+    }
+    for case in cases.iter_mut().filter(|case| uses[&case.name] > 1) {
+        case.name = case.path.to_string_lossy().into_owned();
+    }
+}

@@ -1,0 +1,217 @@
+//! The `kernel` key of `case.yaml`.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    npy, sources,
+    yaml::{At, List, Many, Text, Yaml},
+};
+use crate::model::{
+    Argument, Buffer, Direction, Element, Fill, Kernel, Mistake, Number, Place, Value,
+};
+
+/// All the buffers of one kernel. The host holds them three times over.
+const LARGEST_BUFFERS: usize = 2 << 30;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct KernelEntry {
+    /// As written in the source, mangled or not.
+    name: Text,
+    /// Blocks: a number, or `[x, y, z]`. Default: 1.
+    grid: Option<List>,
+    /// Threads in a block: a number, or `[x, y, z]`. Default: 1.
+    block: Option<List>,
+    /// Blocks in a cluster: a number, or `[x, y, z]`.
+    cluster: Option<List>,
+    /// Dynamic shared memory, such as 4096 or 64KiB.
+    shared_memory: Option<Text>,
+    /// One entry for each parameter, in order.
+    args: Option<Many<ArgumentEntry>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ArgumentEntry {
+    /// For messages.
+    name: Option<Text>,
+    /// The element type of a buffer that the kernel reads: i8 to i64, u8 to u64, f16, bf16, f32
+    /// or f64.
+    #[serde(rename = "in")]
+    input: Option<Text>,
+    /// The element type of a buffer that the kernel writes.
+    out: Option<Text>,
+    /// The element type of a buffer that the kernel reads and writes.
+    inout: Option<Text>,
+    /// A buffer's number of elements. Default: that of `values` or `file`.
+    len: Option<Text>,
+    /// `random` (the default), `zeros`, `iota` or `edges`.
+    fill: Option<Text>,
+    /// The least random value. Default: -1 for floats, else the type's least.
+    min: Option<Text>,
+    /// The greatest random value. Default: 1 for floats, else the type's greatest.
+    max: Option<Text>,
+    /// Of a random fill.
+    seed: Option<u64>,
+    /// A buffer's elements, repeated up to `len`.
+    values: Option<List>,
+    /// A .npy file that holds a buffer's elements.
+    file: Option<Text>,
+    /// The type of a scalar.
+    #[serde(rename = "type")]
+    scalar: Option<Text>,
+    /// The value of a scalar.
+    value: Option<Text>,
+    /// The members of a struct that is passed by value.
+    fields: Option<Vec<At<ArgumentEntry>>>,
+}
+
+pub(super) fn read_kernel(yaml: &Yaml, dir: &Path, at: &At<KernelEntry>) -> Result<Kernel, Mistake> {
+    let entry = &at.value;
+    let mut reader = Reader { yaml, dir, count: 0 };
+    let args = yaml.entries(&entry.args)?.into_iter().map(|(arg, place)| reader.argument(arg, place));
+    let shared_memory = entry.shared_memory.as_ref().map(|text| {
+        let size = text.as_str().parse::<bytesize::ByteSize>().ok();
+        size.and_then(|size| u32::try_from(size.as_u64()).ok())
+            .ok_or_else(|| yaml.mistake(text, format!("`{text}` is not a size such as 4096 or 64KiB")))
+    });
+    let kernel = Kernel {
+        name: entry.name.to_string(),
+        grid: dimensions(yaml, &entry.grid, [i32::MAX as u32, 65535, 65535], u64::MAX)?.unwrap_or([1; 3]),
+        block: dimensions(yaml, &entry.block, [1024, 1024, 64], 1024)?.unwrap_or([1; 3]),
+        cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
+        shared_memory: shared_memory.transpose()?.unwrap_or(0),
+        args: args.collect::<Result<_, _>>()?,
+        seed: 0,
+        place: yaml.place(&entry.name),
+    };
+    let sizes = kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
+    if sizes.fold(0, usize::saturating_add) > LARGEST_BUFFERS {
+        return Err(yaml.mistake(at, "its buffers are over the limit of 2 GiB").hint("lower their `len`"));
+    }
+    Ok(kernel)
+}
+
+fn dimensions(yaml: &Yaml, list: &Option<List>, most: [u32; 3], in_all: u64) -> Result<Option<[u32; 3]>, Mistake> {
+    let Some(at) = list else { return Ok(None) };
+    let items = yaml.items(list);
+    if !(1..=3).contains(&items.len()) {
+        return Err(yaml.mistake(at, "expected a number, or [x, y, z]"));
+    }
+    let mut sizes = [1; 3];
+    for (axis, text) in items.iter().enumerate() {
+        sizes[axis] = (text.as_str().parse().ok().filter(|size| (1..=most[axis]).contains(size)))
+            .ok_or_else(|| yaml.mistake(text, format!("`{text}` is not a number from 1 to {}", most[axis])))?;
+    }
+    if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > in_all {
+        return Err(yaml.mistake(at, format!("no GPU takes more than {in_all} in all")));
+    }
+    Ok(Some(sizes))
+}
+
+struct Reader<'a> {
+    yaml: &'a Yaml<'a>,
+    dir: &'a Path,
+    /// Arguments so far: each gets a name and a seed of its own by default.
+    count: u64,
+}
+
+impl Reader<'_> {
+    fn argument(&mut self, entry: &ArgumentEntry, place: Place) -> Result<Argument, Mistake> {
+        self.count += 1;
+        let name = entry.name.as_ref().map_or_else(|| format!("argument {}", self.count), Text::to_string);
+        let mistake = |message: &str| Mistake::new(format!("`{name}` {message}")).at(place.clone());
+        let directions = [(Direction::In, &entry.input), (Direction::Out, &entry.out), (Direction::Inout, &entry.inout)];
+        let buffers: Vec<_> = directions.iter().filter_map(|(way, it)| Some((*way, it.as_ref()?))).collect();
+        let buffer_keys = [&entry.len, &entry.fill, &entry.min, &entry.max, &entry.file];
+        let has_buffer_keys = buffer_keys.iter().any(|key| key.is_some()) || entry.values.is_some();
+        let value = match (buffers.as_slice(), &entry.scalar, &entry.value, &entry.fields) {
+            (&[(direction, element)], None, None, None) => {
+                Value::Buffer(self.buffer(entry, direction, self.yaml.value(element)?, &mistake)?)
+            }
+            ([], Some(element), Some(value), None) if !has_buffer_keys => {
+                let element = self.yaml.value(element)?;
+                Value::Scalar { element, bits: self.bits(element, value)? }
+            }
+            ([], _, None, Some(fields)) if !has_buffer_keys => {
+                let yaml = self.yaml;
+                let fields = fields.iter().map(|field| self.argument(&field.value, yaml.place(field)));
+                Value::Struct(fields.collect::<Result<_, _>>()?)
+            }
+            _ => {
+                return Err(mistake("is not a buffer, a scalar or a struct").hint(
+                    "write {in: f32, len: 8} (or out, inout), {type: i32, value: 8} or {fields: [...]}",
+                ));
+            }
+        };
+        Ok(Argument { name, value, place })
+    }
+
+    fn bits(&self, element: Element, text: &Text) -> Result<u64, Mistake> {
+        element.parse(text.as_str()).map_err(|error| self.yaml.mistake(text, error))
+    }
+
+    fn buffer(
+        &self,
+        entry: &ArgumentEntry,
+        direction: Direction,
+        element: Element,
+        mistake: &dyn Fn(&str) -> Mistake,
+    ) -> Result<Buffer, Mistake> {
+        let len = entry.len.as_ref().map(|len| self.bits(Element::U64, len)).transpose()?;
+        let len = len.map(|len| len as usize);
+        let named = entry.fill.as_ref().map(Text::as_str);
+        let bounded = entry.min.is_some() || entry.max.is_some();
+        let (fill, own_len) = match (named, &entry.values, &entry.file) {
+            (None, None, None) if direction == Direction::Out && !bounded => (Fill::Poison, None),
+            _ if direction == Direction::Out => {
+                return Err(mistake("is an `out` buffer, which has no fill").hint("make it `inout`"));
+            }
+            (None | Some("random"), None, None) => (self.random(entry, element, mistake)?, None),
+            _ if bounded => return Err(mistake("has `min` or `max`, which only a random fill takes")),
+            (Some("zeros"), None, None) => (Fill::Zeros, None),
+            (Some("iota"), None, None) => (Fill::Iota, None),
+            (Some("edges"), None, None) => (Fill::Edges, None),
+            (None | Some("values"), Some(_), None) => {
+                let values = self.yaml.items(&entry.values);
+                let bits = values.iter().map(|value| self.bits(element, value));
+                (Fill::Values(bits.collect::<Result<_, _>>()?), Some(values.len()))
+            }
+            (None | Some("file"), None, Some(name)) => {
+                let path = sources::existing(self.yaml, self.dir, name)?;
+                let count = npy::count(&self.dir.join(&path), element)
+                    .map_err(|error| self.yaml.mistake(name, format!("{name}: {error}")))?;
+                if len.is_some_and(|len| len != count) {
+                    return Err(mistake(&format!("has another `len` than {name}, which holds {count}")));
+                }
+                (Fill::File(path), Some(count))
+            }
+            _ => return Err(mistake("needs one fill: random, zeros, iota, edges, `values` or a `file`")),
+        };
+        match (len.or(own_len), own_len) {
+            (None | Some(0), _) | (_, Some(0)) => Err(mistake("needs a `len` of 1 or more")),
+            (Some(len), Some(own)) if own > len => Err(mistake("has more `values` than its `len`")),
+            (Some(len), _) => Ok(Buffer { direction, element, len, fill }),
+        }
+    }
+
+    fn random(&self, entry: &ArgumentEntry, element: Element, mistake: &dyn Fn(&str) -> Mistake) -> Result<Fill, Mistake> {
+        let (least, greatest) = if element.is_float() { (-1, 1) } else { element.integer_range() };
+        let bound = |text: &Option<Text>, default| match text {
+            Some(text) => self.bits(element, text),
+            None => Ok(element.encode(Number::Int(default))),
+        };
+        let (min, max) = (bound(&entry.min, least)?, bound(&entry.max, greatest)?);
+        let in_order = match (element.decode(min), element.decode(max)) {
+            (Number::Int(min), Number::Int(max)) => min <= max,
+            (min, max) => (0.0..=f64::MAX).contains(&(max.as_f64() / 2.0 - min.as_f64() / 2.0)),
+        };
+        if !in_order {
+            return Err(mistake("needs a finite `min` and `max`, in that order"));
+        }
+        Ok(Fill::Random { min, max, seed: entry.seed.unwrap_or(self.count) })
+    }
+}

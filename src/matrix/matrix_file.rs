@@ -1,0 +1,303 @@
+//! `matrix.yaml`.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    case_file::compiler_flags,
+    yaml::{At, Either, List, Many, Shape, Text, Yaml, nearest},
+};
+use crate::model::{
+    ArchChoice, ArchRange, Cell, Mistake, Place, Provider, ToolkitRequest, ToolkitSpec, Variant,
+    VersionRange,
+};
+
+pub const MATRIX_FILE: &str = "matrix.yaml";
+
+type Toolkits = At<Shape<ToolkitEntry, Vec<At<Either<ToolkitEntry>>>>>;
+
+/// The toolkits, architectures, cases and variants of a run.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MatrixFile {
+    /// The file's format: 1.
+    #[serde(rename = "schema")]
+    _schema: Option<u32>,
+    /// Versions, ranges, or toolkits of your own.
+    toolkits: Option<Toolkits>,
+    /// `auto`, `docker`, `conda`, `pypi` or `local`.
+    provider: Option<Text>,
+    /// A C++ compiler for every toolkit, or a number for that g++ from conda-forge.
+    host_compiler: Option<Text>,
+    /// `native`, or architectures such as `sm_90`.
+    arch: Option<List>,
+    /// Folders or files, relative to this file. Default: `cases`.
+    cases: Option<List>,
+    /// Named sets of flags. Each case is built with each.
+    variants: Option<IndexMap<String, Option<List>>>,
+    /// Cells to leave out: those that match every key of an entry.
+    exclude: Option<Many<ExcludeEntry>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ToolkitEntry {
+    /// A version or a range.
+    version: Option<Text>,
+    /// The column's name. Default: the version as written.
+    name: Option<Text>,
+    /// A Docker image that holds nvcc.
+    image: Option<Text>,
+    /// The folder that holds `bin/nvcc`.
+    path: Option<Text>,
+    /// In place of the matrix's.
+    provider: Option<Text>,
+    /// In place of the matrix's.
+    host_compiler: Option<Text>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ExcludeEntry {
+    /// A range, or names of toolkits.
+    #[serde(alias = "toolkit")]
+    toolkits: Option<List>,
+    /// Names of variants.
+    #[serde(alias = "variants")]
+    variant: Option<List>,
+    /// Names of cases.
+    #[serde(alias = "cases")]
+    case: Option<List>,
+    /// Architectures, or a range of them.
+    arch: Option<List>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Matrix {
+    pub file: Option<PathBuf>,
+    pub toolkits: Vec<ToolkitRequest>,
+    /// The provider and the host compiler of toolkits that name none.
+    pub defaults: ToolkitSpec,
+    pub archs: Vec<ArchChoice>,
+    pub cases: Vec<(PathBuf, Option<Place>)>,
+    pub variants: Vec<Arc<Variant>>,
+    exclusions: Vec<Exclusion>,
+}
+
+#[derive(Debug, Clone)]
+struct Exclusion {
+    toolkits: Vec<String>,
+    variants: Vec<String>,
+    cases: Vec<String>,
+    arch: Option<ArchRange>,
+}
+
+impl Default for Matrix {
+    fn default() -> Self {
+        Self {
+            file: None,
+            toolkits: Vec::new(),
+            defaults: ToolkitSpec::default(),
+            archs: vec![ArchChoice::Native],
+            cases: Vec::new(),
+            variants: vec![Arc::default()],
+            exclusions: Vec::new(),
+        }
+    }
+}
+
+impl Matrix {
+    /// Reads `path`. A `provider` or a `host_compiler` in `overrides` replaces the file's own.
+    pub fn load(path: &Path, overrides: &Overrides) -> Result<Self, Mistake> {
+        let yaml = Yaml::read(path)?;
+        let file: MatrixFile = yaml.parse()?;
+        let dir = path.parent().unwrap_or(Path::new(""));
+        let mut matrix = Self { file: Some(path.into()), ..Self::without_file(overrides) };
+        let provider = yaml.optional(&file.provider)?;
+        matrix.defaults.provider = overrides.provider.or(provider).unwrap_or_default();
+        let host_compiler = file.host_compiler.as_ref().map(|it| program(dir, it));
+        matrix.defaults.host_compiler = overrides.host_compiler.clone().or(host_compiler);
+
+        let reader = ToolkitReader { yaml: &yaml, dir, defaults: &matrix.defaults };
+        matrix.toolkits = match file.toolkits.as_ref().map(|it| (it, &it.value)) {
+            None => Vec::new(),
+            Some((_, Shape::List(list))) => {
+                let read = |entry| match yaml.scalar(entry) {
+                    Ok(text) => reader.versions(&text, reader.defaults.clone()),
+                    Err(keys) => reader.entry(keys, yaml.place(entry)),
+                };
+                list.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat()
+            }
+            Some((whole, Shape::Mapping(keys))) => reader.entry(keys, yaml.place(whole))?,
+            Some((whole, _)) => reader.versions(&yaml.text_of(whole), reader.defaults.clone())?,
+        };
+
+        let archs = yaml.items(&file.arch);
+        if !archs.is_empty() {
+            matrix.archs = archs.iter().map(|it| yaml.value(it)).collect::<Result<_, _>>()?;
+        }
+        let located = |it: &Text| (dir.join(it.as_str()), Some(yaml.place(it)));
+        matrix.cases = match file.cases {
+            Some(_) => yaml.items(&file.cases).iter().map(located).collect(),
+            None => vec![(dir.join("cases"), Some(Place::file(path)))],
+        };
+        if let Some(variants) = file.variants.as_ref().filter(|variants| !variants.is_empty()) {
+            let read = |(name, flags): (&String, &Option<List>)| {
+                Ok(Arc::new(Variant { name: name.clone(), flags: compiler_flags(&yaml, flags)? }))
+            };
+            matrix.variants = variants.iter().map(read).collect::<Result<_, Mistake>>()?;
+        }
+        for (entry, place) in yaml.entries(&file.exclude)? {
+            matrix.exclusions.push(matrix.exclusion(&yaml, entry, place)?);
+        }
+        Ok(matrix)
+    }
+
+    pub fn without_file(overrides: &Overrides) -> Self {
+        let mut matrix = Self::default();
+        matrix.defaults.provider = overrides.provider.unwrap_or_default();
+        matrix.defaults.host_compiler = overrides.host_compiler.clone();
+        matrix
+    }
+
+    /// Toolkits as a command line names them: versions, ranges, and names from this matrix.
+    pub fn select(&self, text: &str) -> Result<Vec<ToolkitRequest>, Mistake> {
+        let named = |name: &str| {
+            let is_it = |it: &&ToolkitRequest| matches!(it, ToolkitRequest::One(spec) if spec.name == name);
+            self.toolkits.iter().find(is_it).cloned()
+        };
+        let mut requests = Vec::new();
+        let parts: Vec<_> = text.split(',').map(str::trim).collect();
+        // Neighbours that are not names stay together: `>=12.8,<13.3` is one range.
+        for group in parts.chunk_by(|a, b| named(a).is_none() && named(b).is_none()) {
+            let group = group.join(",");
+            if let Some(request) = named(&group) {
+                requests.push(request);
+                continue;
+            }
+            let range: VersionRange = group.parse().map_err(|error: String| {
+                Mistake::new(error).hint("name a version, a range, or a toolkit of the matrix")
+            })?;
+            requests.extend(requests_for(&range, &self.defaults));
+        }
+        Ok(requests)
+    }
+
+    /// The variant of this name.
+    pub fn variant(&self, name: &str) -> Result<Arc<Variant>, Mistake> {
+        let names = || self.variants.iter().map(|variant| variant.name.as_str());
+        let found = self.variants.iter().find(|variant| variant.name == name).cloned();
+        found.ok_or_else(|| {
+            Mistake::new(format!("there is no variant `{name}`")).hint(match nearest(name, names()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("the variants are {}", names().collect::<Vec<_>>().join(", ")),
+            })
+        })
+    }
+
+    pub fn excludes(&self, cell: &Cell) -> bool {
+        let among = |names: &[String], name: &String| names.is_empty() || names.contains(name);
+        let covers = |text: &String| {
+            let range = text.parse::<VersionRange>().ok().zip(cell.toolkit.version);
+            *text == cell.toolkit.name || range.is_some_and(|(range, it)| range.contains(it))
+        };
+        self.exclusions.iter().any(|entry| {
+            among(&entry.cases, &cell.case.name)
+                && among(&entry.variants, &cell.variant.name)
+                && (entry.toolkits.is_empty() || entry.toolkits.iter().any(covers))
+                && entry.arch.as_ref().is_none_or(|range| cell.target().archs().all(|it| range.contains(it)))
+        })
+    }
+
+    fn exclusion(&self, yaml: &Yaml, entry: &ExcludeEntry, place: Place) -> Result<Exclusion, Mistake> {
+        for toolkits in yaml.items(&entry.toolkits) {
+            self.select(toolkits.as_str()).map_err(|it| it.at(yaml.place(&toolkits)))?;
+        }
+        for variant in yaml.items(&entry.variant) {
+            self.variant(variant.as_str()).map_err(|it| it.at(yaml.place(&variant)))?;
+        }
+        if [&entry.toolkits, &entry.variant, &entry.case, &entry.arch].iter().all(|it| it.is_none()) {
+            return Err(Mistake::new("this entry would exclude every cell").at(place));
+        }
+        let names = |list| yaml.items(list).iter().map(Text::to_string).collect();
+        Ok(Exclusion {
+            toolkits: names(&entry.toolkits),
+            variants: names(&entry.variant),
+            cases: names(&entry.case),
+            arch: yaml.range(&entry.arch)?,
+        })
+    }
+}
+
+/// What the command line sets for every toolkit that does not name its own.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    pub provider: Option<Provider>,
+    pub host_compiler: Option<String>,
+}
+
+struct ToolkitReader<'a> {
+    yaml: &'a Yaml<'a>,
+    dir: &'a Path,
+    defaults: &'a ToolkitSpec,
+}
+
+impl ToolkitReader<'_> {
+    fn versions(&self, text: &Text, like: ToolkitSpec) -> Result<Vec<ToolkitRequest>, Mistake> {
+        let like = ToolkitSpec { place: Some(self.yaml.place(text)), ..like };
+        Ok(requests_for(&self.yaml.value(text)?, &like))
+    }
+
+    fn entry(&self, entry: &ToolkitEntry, place: Place) -> Result<Vec<ToolkitRequest>, Mistake> {
+        let mistake = |message: &str| Mistake::new(message).at(place.clone());
+        let implied = match (&entry.image, &entry.path) {
+            (Some(_), Some(_)) => return Err(mistake("a toolkit has an `image` or a `path`, not both")),
+            (Some(_), None) => Some(Provider::Docker),
+            (None, Some(_)) => Some(Provider::Local),
+            (None, None) => None,
+        };
+        let named = self.yaml.optional::<Provider>(&entry.provider)?;
+        if implied.zip(named).is_some_and(|(implied, named)| implied != named && named != Provider::Auto) {
+            return Err(mistake("an `image` needs the provider docker, and a `path` local"));
+        }
+        let own_host = entry.host_compiler.as_ref().map(|it| program(self.dir, it));
+        let spec = ToolkitSpec {
+            provider: implied.or(named).unwrap_or(self.defaults.provider),
+            image: entry.image.as_ref().map(Text::to_string),
+            path: entry.path.as_ref().map(|path| self.dir.join(path.as_str())),
+            host_compiler: own_host.or_else(|| self.defaults.host_compiler.clone()),
+            place: Some(place.clone()),
+            ..ToolkitSpec::default()
+        };
+        if let (Some(version), None, None) = (&entry.version, &entry.name, implied) {
+            return self.versions(version, spec);
+        }
+        let names = [&entry.name, &entry.version, &entry.image, &entry.path];
+        let name = names.into_iter().flatten().next().filter(|_| implied.is_some() || entry.version.is_some());
+        let name = name.ok_or_else(|| mistake("a toolkit needs a `version`, an `image` or a `path`"))?;
+        let version = self.yaml.optional(&entry.version)?;
+        Ok(vec![ToolkitRequest::One(ToolkitSpec { name: name.to_string(), version, ..spec })])
+    }
+}
+
+fn requests_for(range: &VersionRange, like: &ToolkitSpec) -> Vec<ToolkitRequest> {
+    let request = |part: VersionRange| match part.single() {
+        Some(version) => ToolkitRequest::One(ToolkitSpec { place: like.place.clone(), ..like.sibling(version) }),
+        None => ToolkitRequest::Range(part, like.clone()),
+    };
+    range.alternatives().map(request).collect()
+}
+
+/// A program's name, or its path from the matrix's folder.
+fn program(dir: &Path, text: &Text) -> String {
+    if text.as_str().contains('/') {
+        return dir.join(text.as_str()).to_string_lossy().into_owned();
+    }
+    text.to_string()
+}

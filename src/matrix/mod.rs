@@ -1,0 +1,17 @@
+//! `matrix.yaml` and `case.yaml` into checked types, and those into cells.
+
+mod case_file;
+mod discover;
+mod kernel_file;
+mod matrix_file;
+pub mod npy;
+mod plan;
+mod sources;
+mod yaml;
+
+pub use case_file::{CASE_FILE, CaseFile, load_case};
+pub use discover::find_cases;
+pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
+pub use plan::plan;
+pub use sources::{is_cuda, is_header};
+pub use yaml::nearest;

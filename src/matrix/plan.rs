@@ -1,0 +1,46 @@
+//! Cases, toolkits, variants and architectures into cells.
+
+use std::sync::Arc;
+
+use super::Matrix;
+use crate::model::{Arch, Case, Cell, Mistake, ToolkitSpec};
+
+const MOST_CELLS: usize = 1_000_000;
+
+/// The cells of a run, in the order of its table.
+pub fn plan(
+    matrix: &Matrix,
+    cases: &[Arc<Case>],
+    toolkits: &[Arc<ToolkitSpec>],
+    archs: &[Arch],
+) -> Result<Vec<Cell>, Mistake> {
+    let sides = [cases.len(), toolkits.len(), matrix.variants.len(), archs.len()];
+    if sides.into_iter().fold(1, usize::saturating_mul) > MOST_CELLS {
+        let mistake = Mistake::new("this run is over the limit of 1,000,000 cells");
+        return Err(mistake.hint("split it into several matrices"));
+    }
+    let mut cells = Vec::new();
+    for case in cases {
+        for variant in &matrix.variants {
+            for &arch in archs {
+                let row = toolkits.iter().map(|toolkit| Cell {
+                    case: case.clone(),
+                    toolkit: toolkit.clone(),
+                    variant: variant.clone(),
+                    arch,
+                });
+                // A case that names its own target has one row, whatever the matrix lists.
+                let has_own_target = row.clone().next().is_some_and(|it| it.own_target().is_some());
+                cells.extend(row.filter(|cell| !matrix.excludes(cell)));
+                if has_own_target {
+                    break;
+                }
+            }
+        }
+    }
+    if cells.is_empty() {
+        let why = if cases.is_empty() { "no case was found" } else { "all of them are excluded" };
+        return Err(Mistake::new(format!("this run has no cells: {why}")));
+    }
+    Ok(cells)
+}

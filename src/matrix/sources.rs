@@ -1,0 +1,94 @@
+//! The files of a case's folder: which are sources, which are data, and whether one has a `main`.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::bytes::Regex;
+use walkdir::WalkDir;
+
+use super::{
+    case_file::CASE_FILE,
+    yaml::{Text, Yaml, nearest},
+};
+use crate::model::{Case, Mistake};
+
+static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#\s*if\s+0\b.*?#\s*(?:endif|else)"#;
+    Regex::new(pattern).expect("valid")
+});
+
+static MAIN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b(?:int\w*|auto|void|signed)\s+(?:__host__\s+)?main\s*\(").expect("valid"));
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))
+}
+
+pub fn is_cuda(path: &Path) -> bool {
+    has_extension(path, &["cu"])
+}
+
+pub fn is_header(path: &Path) -> bool {
+    has_extension(path, &["h", "hh", "hpp", "hxx", "cuh", "inl", "inc"])
+}
+
+fn is_source(path: &Path) -> bool {
+    has_extension(path, &["cu", "cpp"])
+}
+
+pub(super) fn is_hidden(entry: &walkdir::DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// Every file under `dir` but hidden ones, sorted, by its path from there.
+pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(|it| !is_hidden(it)) {
+        let entry = entry?;
+        if entry.path().is_file() {
+            files.extend(entry.path().strip_prefix(dir).map(PathBuf::from));
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBuf> {
+    let is_reference = |file: &PathBuf| reference.iter().any(|it| it.strip_prefix(".").unwrap_or(it) == file);
+    let at_top = || files.iter().filter(|file| is_source(file) && file.components().count() == 1);
+    let sources: Vec<_> = at_top().filter(|file| !is_reference(file)).cloned().collect();
+    // One file may hold both the kernel and its reference.
+    if sources.is_empty() { at_top().filter(|file| file.ends_with("case.cu")).cloned().collect() } else { sources }
+}
+
+/// The files that a program may open when it runs.
+pub(super) fn data(files: &[PathBuf]) -> Vec<PathBuf> {
+    let is_data = |file: &&PathBuf| !is_source(file) && !is_header(file) && *file != Path::new(CASE_FILE);
+    files.iter().filter(is_data).cloned().collect()
+}
+
+pub(super) fn define_main(case: &Case, files: &[PathBuf]) -> bool {
+    let headers = files.iter().filter(|file| is_header(file));
+    case.sources.iter().chain(headers).any(|file| {
+        let text = std::fs::read(case.dir.join(file)).unwrap_or_default();
+        MAIN.is_match(&NOT_CODE.replace_all(&text, &b" "[..]))
+    })
+}
+
+/// `name`, if it is a file that can be read.
+pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, Mistake> {
+    let path = dir.join(name.as_str());
+    let problem = match path.is_file().then(|| std::fs::File::open(&path)) {
+        Some(Ok(_)) => return Ok(name.as_str().into()),
+        Some(Err(error)) => format!("cannot read `{name}`: {error}"),
+        None => format!("there is no file `{name}` in {}", dir.display()),
+    };
+    let files = files_in(dir).unwrap_or_default();
+    let hint = match nearest(name.as_str(), files.iter().filter_map(|file| file.to_str())) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "add the file, or correct its name: paths start at the case's folder".into(),
+    };
+    Err(yaml.mistake(name, problem).hint(hint))
+}

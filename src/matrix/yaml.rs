@@ -1,0 +1,296 @@
+//! Reads a YAML file so that every value keeps its line, and every scalar its text: `12.10` must
+//! not pass through a float.
+
+use std::{borrow::Cow, fmt, io::Read, marker::PhantomData, path::Path, str::FromStr};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, value},
+};
+use serde_saphyr::{Location, Spanned};
+
+use crate::model::{Mistake, Place};
+
+const LARGEST_FILE: u64 = 4 << 20;
+
+/// The newest format of matrix and case files that this release reads.
+const SCHEMA: u32 = 1;
+
+/// A value with its place in the file.
+#[derive(Debug)]
+pub struct At<T> {
+    pub value: T,
+    location: Location,
+}
+
+/// A scalar, whatever YAML takes it for.
+pub type Text = At<Scalar>;
+
+/// One scalar, or a list of them.
+pub type List = At<Either<Vec<Text>>>;
+
+#[derive(Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Scalar(String);
+
+/// A `T`, or a list of them.
+pub type Many<T> = At<Shape<T, Vec<At<T>>>>;
+
+/// A scalar, or a `T` written as a list or a mapping.
+pub type Either<T> = Shape<T, T>;
+
+/// A value that may be written in several ways: as a mapping `M`, a list `L` or a scalar.
+#[derive(Debug)]
+pub enum Shape<M, L> {
+    Quoted(String),
+    /// A number or a boolean, whose text is taken from the file.
+    Plain,
+    Mapping(M),
+    List(L),
+}
+
+pub struct Yaml<'a> {
+    path: &'a Path,
+    text: String,
+}
+
+impl<'a> Yaml<'a> {
+    pub fn read(path: &'a Path) -> Result<Self, Mistake> {
+        let mistake = |message: String| Mistake::new(message).at(Place::file(path));
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+            .map_err(|error| mistake(format!("cannot read it: {error}")))?;
+        if bytes.len() as u64 > LARGEST_FILE {
+            return Err(mistake("it is over the limit of 4 MiB for a YAML file".into())
+                .hint("put long lists of values in a .npy `file`"));
+        }
+        let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+        if damaged {
+            let line = text.lines().position(|line| line.contains('\u{fffd}'));
+            let place = Place { file: path.into(), line: line.map(|index| index as u64 + 1) };
+            return Err(Mistake::new("it is not UTF-8 text").at(place).hint("save it as UTF-8"));
+        }
+        Ok(Self { path, text: text.into_owned() })
+    }
+
+    /// A file that is not there, and so has no keys.
+    pub fn empty(path: &'a Path) -> Self {
+        Self { path, text: String::new() }
+    }
+
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, Mistake> {
+        #[derive(Deserialize)]
+        struct Format {
+            schema: Option<At<u32>>,
+        }
+        if let Ok(Format { schema: Some(schema) }) = serde_saphyr::from_str(&self.text)
+            && schema.value > SCHEMA
+        {
+            let message = format!("its format is {}, and this release reads up to {SCHEMA}", schema.value);
+            return Err(self.mistake(&schema, message).hint("upgrade curegress"));
+        }
+        let parsed = serde_saphyr::from_str::<Option<T>>(&self.text);
+        parsed.map(Option::unwrap_or_default).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &serde_saphyr::Error) -> Mistake {
+        let place = Place { file: self.path.into(), line: error.location().map(|it| it.line()) };
+        if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet() {
+            let hint = match nearest(field, expected.iter().copied()) {
+                Some(key) => format!("did you mean `{key}`?"),
+                None => format!("the keys here are {}", expected.join(", ")),
+            };
+            return Mistake::new(format!("unknown key `{field}`")).at(place).hint(hint);
+        }
+        let mistake = Mistake::new(error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter));
+        let line = place.line.and_then(|line| self.text.lines().nth((line as usize).checked_sub(1)?));
+        if line.is_some_and(|line| [": >", "- >", "[>", ", >"].iter().any(|it| line.contains(it))) {
+            return mistake.at(place).hint("put a range in quotes, as in \">=12.4\"");
+        }
+        mistake.at(place)
+    }
+
+    pub fn place<T>(&self, at: &At<T>) -> Place {
+        Place { file: self.path.into(), line: Some(at.location.line()) }
+    }
+
+    pub fn mistake<T>(&self, at: &At<T>, message: impl Into<String>) -> Mistake {
+        Mistake::new(message).at(self.place(at))
+    }
+
+    /// `text` as a `T`, or a mistake at its line.
+    pub fn value<T: FromStr<Err: fmt::Display>>(&self, text: &Text) -> Result<T, Mistake> {
+        text.as_str().parse().map_err(|error: T::Err| self.mistake(text, error.to_string()))
+    }
+
+    pub fn optional<T: FromStr<Err: fmt::Display>>(&self, text: &Option<Text>) -> Result<Option<T>, Mistake> {
+        text.as_ref().map(|text| self.value(text)).transpose()
+    }
+
+    /// The scalar, or else what is nested.
+    pub fn scalar<'b, T>(&self, either: &'b At<Either<T>>) -> Result<Text, &'b T> {
+        match &either.value {
+            Shape::Mapping(nested) | Shape::List(nested) => Err(nested),
+            _ => Ok(self.text_of(either)),
+        }
+    }
+
+    /// A scalar as it was written.
+    pub fn text_of<M, L>(&self, scalar: &At<Shape<M, L>>) -> Text {
+        let span = scalar.location.span();
+        let text = match &scalar.value {
+            Shape::Quoted(text) => text.clone(),
+            _ => self.text.chars().skip(span.offset() as usize).take(span.len() as usize).collect(),
+        };
+        At { value: Scalar(text), location: scalar.location }
+    }
+
+    pub fn items(&self, list: &Option<List>) -> Vec<Text> {
+        let copy = |text: &Text| At { value: Scalar(text.to_string()), location: text.location };
+        match list.as_ref().map(|list| self.scalar(list)) {
+            None => Vec::new(),
+            Some(Ok(one)) => vec![one],
+            Some(Err(many)) => many.iter().map(copy).collect(),
+        }
+    }
+
+    /// The entries of a list of mappings, each with its place.
+    pub fn entries<'b, T>(&self, many: &'b Option<Many<T>>) -> Result<Vec<(&'b T, Place)>, Mistake> {
+        let Some(many) = many else { return Ok(Vec::new()) };
+        match &many.value {
+            Shape::Mapping(one) => Ok(vec![(one, self.place(many))]),
+            Shape::List(list) => Ok(list.iter().map(|it| (&it.value, self.place(it))).collect()),
+            _ => Err(self.mistake(many, "expected a list of entries, such as `- {key: value}`")),
+        }
+    }
+
+    /// A list of words, or one string split as a shell would.
+    pub fn words(&self, list: &List) -> Result<Vec<String>, Mistake> {
+        match self.scalar(list) {
+            Ok(line) => shlex::split(line.as_str()).ok_or_else(|| self.mistake(list, "a quote is not closed")),
+            Err(words) => Ok(words.iter().map(Text::to_string).collect()),
+        }
+    }
+
+    /// A range, or a list of ranges of which any may hold.
+    pub fn range<T: FromStr<Err = String>>(&self, list: &Option<List>) -> Result<Option<T>, Mistake> {
+        let items: Vec<_> = self.items(list).iter().map(Text::to_string).collect();
+        let parse = |list| items.join(" || ").parse().map_err(|error: String| self.mistake(list, error));
+        list.as_ref().map(parse).transpose()
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|it| (strsim::jaro_winkler(&word.to_lowercase(), it), it));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+}
+
+impl Text {
+    pub fn as_str(&self) -> &str {
+        &self.value.0
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let spanned = Spanned::<T>::deserialize(deserializer)?;
+        Ok(Self { value: spanned.value, location: spanned.defined })
+    }
+}
+
+impl<'de, M: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Shape<M, L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Reader<M, L>(PhantomData<(M, L)>);
+
+        impl<'de, M: Deserialize<'de>, L: Deserialize<'de>> de::Visitor<'de> for Reader<M, L> {
+            type Value = Shape<M, L>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a value")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Shape<M, L>, E> {
+                Ok(Shape::Quoted(text.to_owned()))
+            }
+
+            fn visit_bool<E>(self, _: bool) -> Result<Shape<M, L>, E> {
+                Ok(Shape::Plain)
+            }
+
+            fn visit_i64<E>(self, _: i64) -> Result<Shape<M, L>, E> {
+                Ok(Shape::Plain)
+            }
+
+            fn visit_u64<E>(self, _: u64) -> Result<Shape<M, L>, E> {
+                Ok(Shape::Plain)
+            }
+
+            fn visit_f64<E>(self, _: f64) -> Result<Shape<M, L>, E> {
+                Ok(Shape::Plain)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Shape<M, L>, A::Error> {
+                L::deserialize(value::SeqAccessDeserializer::new(items)).map(Shape::List)
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, keys: A) -> Result<Shape<M, L>, A::Error> {
+                M::deserialize(value::MapAccessDeserializer::new(keys)).map(Shape::Mapping)
+            }
+        }
+
+        deserializer.deserialize_any(Reader(PhantomData))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for At<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+impl JsonSchema for Scalar {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Scalar".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "number", "boolean"]})
+    }
+}
+
+impl<M: JsonSchema, L: JsonSchema> JsonSchema for Shape<M, L> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Shape".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (mapping, list) = (generator.subschema_for::<M>(), generator.subschema_for::<L>());
+        let other = if mapping == list { Scalar::json_schema(generator) } else { mapping };
+        json_schema!({"anyOf": [other, list]})
+    }
+}

@@ -1,0 +1,134 @@
+//! GPU architectures.
+
+use std::{fmt, str::FromStr};
+
+use super::range::Set;
+
+/// `sm_90`, or with a suffix: `sm_90a` (that GPU only), `sm_100f` (its family).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Arch {
+    pub number: u32,
+    pub suffix: Option<char>,
+}
+
+impl Arch {
+    /// What `native` means where there is no GPU.
+    pub const WITHOUT_GPU: Self = Self::new(90);
+
+    pub const fn new(number: u32) -> Self {
+        Self { number, suffix: None }
+    }
+
+    /// Whether machine code for this architecture runs on `gpu`.
+    pub fn runs_on(self, gpu: Self) -> bool {
+        // Tegra parts run only code that was built for them, and theirs runs nowhere else.
+        let tegra = |arch: Self| [53, 62, 72, 87, 101].contains(&arch.number);
+        if self.suffix == Some('a') || tegra(self) || tegra(gpu) {
+            return self.number == gpu.number;
+        }
+        self.number / 10 == gpu.number / 10 && self.number <= gpu.number
+    }
+
+    /// Whether the driver can compile PTX of this architecture for `gpu`.
+    pub fn compiles_for(self, gpu: Self) -> bool {
+        if self.suffix.is_some() { self.runs_on(gpu) } else { self.number <= gpu.number }
+    }
+}
+
+impl FromStr for Arch {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.trim().to_ascii_lowercase().replace('.', "");
+        let prefixes = ["sm_", "sm", "compute_", "lto_"];
+        let rest = prefixes.iter().find_map(|it| lower.strip_prefix(it)).unwrap_or(&lower);
+        let suffix = rest.chars().last().filter(|last| matches!(last, 'a' | 'f'));
+        match rest[..rest.len() - usize::from(suffix.is_some())].parse() {
+            Ok(number @ 10..1000) => Ok(Self { number, suffix }),
+            _ => Err(format!("`{text}` is not a GPU architecture such as sm_90")),
+        }
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}", self.number)?;
+        self.suffix.map_or(Ok(()), |suffix| write!(f, "{suffix}"))
+    }
+}
+
+super::stored_as_text!(Arch);
+
+/// An entry of `arch:` or `--arch`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ArchChoice {
+    Native,
+    Named(Arch),
+}
+
+impl FromStr for ArchChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("native") {
+            return Ok(Self::Native);
+        }
+        text.parse().map(Self::Named)
+    }
+}
+
+/// `>=sm_80`, `sm_90, sm_100`. A suffix plays no part.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ArchRange(Set<Arch>);
+
+impl ArchRange {
+    pub fn contains(&self, arch: Arch) -> bool {
+        self.0.holds(|bound| arch.number.cmp(&bound.number))
+    }
+}
+
+impl FromStr for ArchRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Set::parse(text, |word| word.parse().ok()).map(Self).ok_or_else(|| {
+            format!("`{text}` is not an architecture or a range, such as sm_90 or \">=sm_80\"")
+        })
+    }
+}
+
+impl fmt::Display for ArchRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+super::stored_as_text!(ArchRange);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn arch(text: &str) -> Arch {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn every_spelling_gives_the_same_architecture() {
+        for text in ["sm_90", "SM_90", "90", "sm90", "9.0", "compute_90"] {
+            assert_eq!(arch(text), Arch::new(90), "{text}");
+        }
+        for text in ["", "a", "sm_9O", "hopper", "9"] {
+            assert!(text.parse::<Arch>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn machine_code_runs_within_its_generation() {
+        assert!(arch("sm_80").runs_on(arch("sm_86")));
+        assert!(!arch("sm_86").runs_on(arch("sm_80")));
+        assert!(!arch("sm_80").runs_on(arch("sm_90")));
+        assert!(!arch("sm_120a").runs_on(arch("sm_121")));
+        assert!(arch("sm_100f").runs_on(arch("sm_103")));
+    }
+}

@@ -1,0 +1,156 @@
+//! The two ways in which curegress cannot do its job. A compiler's failure is neither: it is an
+//! [`Outcome`](super::Outcome).
+
+use std::{fmt, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// A place in one of the user's files.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: PathBuf,
+    pub line: Option<u64>,
+}
+
+impl Place {
+    pub fn file(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), line: None }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+/// A mistake in the command, the matrix or a case: exit 2.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mistake {
+    pub place: Option<Place>,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Mistake {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { place: None, message: message.into(), hint: None }
+    }
+
+    pub fn at(self, place: impl Into<Option<Place>>) -> Self {
+        Self { place: place.into(), ..self }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// A failure of the machine, the engine, the network or the driver: `unknown`, exit 3.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub cause: String,
+    pub cure: Option<String>,
+}
+
+impl Fault {
+    pub fn new(cause: impl Into<String>) -> Self {
+        let cause = cause.into();
+        let cure = if ["No space left", "quota exceeded"].iter().any(|it| cause.contains(it)) {
+            Some("free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk")
+        } else if cause.contains("Read-only file system") {
+            Some("point CUREGRESS_CACHE_DIR, TMPDIR or --out at a folder that can be written")
+        } else {
+            None
+        };
+        Self { cause, cure: cure.map(str::to_owned) }
+    }
+
+    /// Sets the cure, unless the cause already gave a more exact one.
+    pub fn cure(self, cure: impl Into<String>) -> Self {
+        Self { cure: self.cure.or_else(|| Some(cure.into())), ..self }
+    }
+
+    /// Says what was being done: `{what}: {cause}`.
+    pub fn during(self, what: impl fmt::Display) -> Self {
+        Self { cause: format!("{what}: {}", self.cause), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Error {
+    Mistake(Mistake),
+    Fault(Fault),
+}
+
+impl From<Mistake> for Error {
+    fn from(mistake: Mistake) -> Self {
+        Self::Mistake(mistake)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Error {
+    /// What to do about it.
+    pub fn advice(&self) -> Option<&str> {
+        match self {
+            Self::Mistake(mistake) => mistake.hint.as_deref(),
+            Self::Fault(fault) => fault.cure.as_deref(),
+        }
+    }
+
+    /// As a fault, where it concerns something that the user did not ask for.
+    pub fn into_fault(self) -> Fault {
+        Fault { cause: self.to_string(), cure: self.advice().map(str::to_owned) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mistake(mistake) => mistake.fmt(f),
+            Self::Fault(fault) => fault.fmt(f),
+        }
+    }
+}
+
+/// Turns a library's error, with its chain of causes, into a [`Fault`].
+pub trait Context<T> {
+    fn context(self, what: impl fmt::Display) -> Result<T, Fault>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn context(self, what: impl fmt::Display) -> Result<T, Fault> {
+        self.map_err(|error| {
+            let mut text = format!("{what}: {error}");
+            for source in std::iter::successors(error.source(), |source| source.source()) {
+                let cause = source.to_string();
+                if !text.contains(&cause) {
+                    text = format!("{text}: {cause}");
+                }
+            }
+            Fault::new(text)
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! What happened to a build or a run, and the evidence for it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Wrong,
+    Crash,
+    Error,
+    Timeout,
+    Flaky,
+    Built,
+    Skip,
+    Unknown,
+}
+
+super::words!(Verdict, "a verdict", {
+    Pass => "pass", Wrong => "wrong", Crash => "crash", Error => "error", Timeout => "timeout",
+    Flaky => "flaky", Built => "built", Skip => "skip", Unknown => "unknown",
+});
+
+impl Verdict {
+    /// Whether it counts against the toolkit.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Wrong | Self::Crash | Self::Error | Self::Timeout | Self::Flaky)
+    }
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Build,
+    Run,
+}
+
+super::words!(Phase, "a phase", { Build => "build", Run => "run" });
+
+/// What a verdict rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Checked {
+    /// Building alone.
+    Compile,
+    /// Ending without a fault.
+    Exit,
+    /// Standard output, against a file or a reference program.
+    Output,
+    /// Buffers, against a reference kernel.
+    Reference,
+}
+
+/// How a process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// We killed it at its time limit.
+    TimedOut,
+}
+
+/// A verdict with its evidence, before it is set against what was expected.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// Where it failed, or how far it got.
+    #[serde(default)]
+    pub phase: Option<Phase>,
+    /// Of a failure: its stage and message, free of paths, addresses and process ids.
+    #[serde(default)]
+    pub signature: Option<String>,
+    /// A sentence for people: the cause of `unknown`, the reason for `skip` or `built`, or more
+    /// about a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// What to do about `unknown`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cure: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
+}
+
+impl Outcome {
+    pub fn new(verdict: Verdict, phase: impl Into<Option<Phase>>) -> Self {
+        Self {
+            verdict,
+            phase: phase.into(),
+            signature: None,
+            detail: None,
+            cure: None,
+            differences: Vec::new(),
+        }
+    }
+
+    pub fn failure(verdict: Verdict, phase: Phase, signature: impl Into<String>) -> Self {
+        Self { signature: Some(signature.into()), ..Self::new(verdict, phase) }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    /// The stage that the signature names.
+    pub fn stage(&self) -> Option<&str> {
+        Some(self.signature.as_ref()?.split_once(": ")?.0)
+    }
+
+    /// Why it is `unknown`, if it is.
+    pub fn fault(&self) -> Option<Fault> {
+        (self.verdict == Verdict::Unknown).then(|| Fault {
+            cause: self.detail.clone().unwrap_or_default(),
+            cure: self.cure.clone(),
+        })
+    }
+
+    /// `crash (cicc: SIGSEGV)`.
+    pub fn summary(&self) -> String {
+        match self.signature.as_ref().or(self.detail.as_ref()) {
+            Some(more) => format!("{} ({more})", self.verdict),
+            None => self.verdict.to_string(),
+        }
+    }
+}
+
+impl From<Fault> for Outcome {
+    fn from(fault: Fault) -> Self {
+        Self { detail: Some(fault.cause), cure: fault.cure, ..Self::new(Verdict::Unknown, None) }
+    }
+}
+
+/// How one buffer, or a program's output, differs from the reference's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Difference {
+    /// The argument's name, or `stdout`, whose elements are its words.
+    pub buffer: String,
+    pub len: u64,
+    pub differing: u64,
+    /// How many of those were never written.
+    pub unwritten: u64,
+    pub first: Vec<Mismatch>,
+    pub worst: Option<Mismatch>,
+    /// Where they lie: those of up to 128 equal parts of the buffer that hold any.
+    pub regions: Vec<Region>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Mismatch {
+    pub index: u64,
+    pub got: String,
+    pub want: String,
+    /// `|got - want|`. Null where that is no finite number.
+    pub error: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Region {
+    pub start: u64,
+    pub end: u64,
+    pub differing: u64,
+    /// The largest finite error in it.
+    pub worst_error: Option<f64>,
+}
+
+/// What ptxas says that one kernel uses. Sizes are bytes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct KernelResources {
+    /// Demangled, and free of the hashes that file-local names carry.
+    pub kernel: String,
+    pub arch: String,
+    pub registers: u32,
+    pub spill_stores: u32,
+    pub spill_loads: u32,
+    pub stack: u32,
+    pub shared_memory: u32,
+}

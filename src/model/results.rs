@@ -1,0 +1,162 @@
+//! The results of a run: what `results.json` holds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Arch, CellId, Checked, KernelResources, KindName, Outcome, ToolkitInfo, Verdict, Version,
+};
+
+/// The newest format of results that this release reads, and the one that it writes.
+pub const RESULTS_SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Results {
+    pub schema: u32,
+    /// The release of curegress that wrote it.
+    #[serde(default)]
+    pub curegress: String,
+    /// RFC 3339, in UTC.
+    #[serde(default)]
+    pub started: String,
+    #[serde(default)]
+    pub compile_only: bool,
+    /// Whether `built` counts as no answer.
+    #[serde(default)]
+    pub require_gpu: bool,
+    #[serde(default)]
+    pub gpus: Vec<GpuInfo>,
+    /// What a reader of the table should know.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    pub toolkits: Vec<ToolkitInfo>,
+    pub cells: Vec<CellResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GpuInfo {
+    pub name: String,
+    pub arch: Arch,
+    /// The newest CUDA version that its driver supports.
+    pub driver: Version,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CellResult {
+    #[serde(flatten)]
+    pub id: CellId,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// False for a surprise, and for `unknown`.
+    pub as_expected: bool,
+    /// Whether the build came from the cache. A run never does.
+    #[serde(default)]
+    pub cached: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<KindName>,
+    /// The verdict that `expect` lists for it, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<Verdict>,
+    /// The `reason` of that entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// True where it is `unknown` through a mistake in its case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mistake: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
+    /// `self` where the kernel was its own reference, else the reference's kernel or source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reference_toolkits: Vec<String>,
+    /// The GPU that ran it, with the driver that it saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<GpuInfo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<KernelResources>,
+    /// The build, as a shell command for the case's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// A curegress command that gives this cell again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduce: Option<String>,
+    /// The log's path, from the folder of the results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// The log's text, until it is written to `log`.
+    #[serde(skip)]
+    pub output: String,
+}
+
+impl CellResult {
+    /// A result with no evidence yet, and not as expected until it is judged.
+    pub fn new(id: CellId, outcome: Outcome) -> Self {
+        Self {
+            id,
+            outcome,
+            as_expected: false,
+            cached: false,
+            kind: None,
+            expected: None,
+            reason: None,
+            mistake: false,
+            checked: None,
+            reference: None,
+            reference_toolkits: Vec::new(),
+            gpu: None,
+            build_seconds: None,
+            run_seconds: None,
+            resources: Vec::new(),
+            command: None,
+            reproduce: None,
+            log: None,
+            output: String::new(),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.outcome.verdict
+    }
+
+    /// Whether it is known to differ from what was expected.
+    pub fn is_surprise(&self) -> bool {
+        !self.as_expected && self.verdict() != Verdict::Unknown
+    }
+}
+
+/// What a run or a question comes to. Each has its exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    No,
+    Mistake,
+    Unknown,
+}
+
+impl Results {
+    pub fn answer(&self) -> Answer {
+        let open = |cell: &CellResult| match cell.verdict() {
+            Verdict::Unknown => true,
+            Verdict::Built => self.require_gpu,
+            _ => false,
+        };
+        if self.cells.iter().any(|cell| cell.mistake) {
+            Answer::Mistake
+        } else if self.cells.iter().any(CellResult::is_surprise) {
+            Answer::No
+        } else if self.cells.iter().any(open) {
+            Answer::Unknown
+        } else {
+            Answer::Yes
+        }
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.cells.iter().filter(|cell| cell.verdict() == verdict).count()
+    }
+}

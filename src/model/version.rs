@@ -1,0 +1,173 @@
+//! A toolkit's or a host compiler's version.
+
+use std::{fmt, str::FromStr};
+
+/// `12.4`, the release `12.4.1`, or nvcc's own number `12.4.131`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: Option<u32>,
+}
+
+/// For each minor release, the last part of nvcc's number in its updates 0, 1, 2, ...
+/// A zero stands for an update that was never published.
+const NVCC_BUILDS: &[(u32, u32, &[u32])] = &[
+    (11, 8, &[89]),
+    (12, 0, &[76, 140]),
+    (12, 1, &[66, 105]),
+    (12, 2, &[91, 128, 140]),
+    (12, 3, &[52, 103, 107]),
+    (12, 4, &[99, 131]),
+    (12, 5, &[40, 82]),
+    (12, 6, &[20, 68, 77, 85]),
+    (12, 8, &[61, 93, 93]),
+    (12, 9, &[41, 86, 86]),
+    (13, 0, &[48, 88, 88, 88]),
+    (13, 1, &[80, 115, 115]),
+    (13, 2, &[51, 78, 86]),
+    (13, 3, &[33, 73]),
+    (13, 4, &[0, 59, 92, 92]),
+    (13, 5, &[37, 79]),
+];
+
+/// Updates are counted from 0 and nvcc's builds have never been below 20.
+const FIRST_BUILD: u32 = 10;
+
+impl Version {
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor, patch: None }
+    }
+
+    pub const fn with_patch(self, patch: u32) -> Self {
+        Self { patch: Some(patch), ..self }
+    }
+
+    /// `12.4` for `12.4.131`.
+    pub const fn minor_release(self) -> Self {
+        Self::new(self.major, self.minor)
+    }
+
+    /// Whether this names an update, such as `12.4.1`, and not a build of nvcc.
+    pub fn is_release(self) -> bool {
+        self.patch.is_some_and(|patch| patch < FIRST_BUILD)
+    }
+
+    /// nvcc's number for this version, where it is known.
+    pub fn nvcc(self) -> Option<Self> {
+        let patch = self.patch?;
+        if !self.is_release() {
+            return Some(self);
+        }
+        let build = *self.builds().get(patch as usize)?;
+        (build != 0).then_some(self.with_patch(build))
+    }
+
+    /// The first release that shipped this version, where it is known.
+    pub fn release(self) -> Option<Self> {
+        let patch = self.patch?;
+        if self.is_release() {
+            return Some(self);
+        }
+        let update = self.builds().iter().position(|&build| build == patch)?;
+        Some(self.with_patch(update as u32))
+    }
+
+    /// Whether the toolkit whose nvcc is `nvcc` is one that this version names.
+    pub fn names(self, nvcc: Self) -> bool {
+        self.minor_release() == nvcc.minor_release()
+            && (self.patch.is_none() || self.nvcc() == Some(nvcc))
+    }
+
+    /// The oldest driver branch that runs what this toolkit builds.
+    pub fn minimum_driver(self) -> Option<u32> {
+        match self.major {
+            11 => Some(450),
+            12 => Some(525),
+            13 => Some(580),
+            _ => None,
+        }
+    }
+
+    /// The newest g++ that this toolkit accepts. Toolkits newer than this list get its last
+    /// entry, since support is only ever added.
+    pub fn newest_gcc(self) -> u32 {
+        match (self.major, self.minor) {
+            (..=10, _) | (11, 0) => 9,
+            (11, 1..=3) => 10,
+            (11, _) => 11,
+            (12, 0..=3) => 12,
+            (12, 4..=7) => 13,
+            (12, _) => 14,
+            (13, 0..=3) => 15,
+            _ => 16,
+        }
+    }
+
+    fn builds(self) -> &'static [u32] {
+        NVCC_BUILDS
+            .iter()
+            .find(|row| (row.0, row.1) == (self.major, self.minor))
+            .map_or(&[], |row| row.2)
+    }
+}
+
+/// The numbers of `12.4.1`, also with the `V` that nvcc prints before them.
+pub(super) fn parts(text: &str) -> Option<Vec<u32>> {
+    let digits = text.trim().trim_start_matches(['v', 'V']).split('.');
+    digits
+        .map(|part| part.bytes().all(|b| b.is_ascii_digit()).then(|| part.parse().ok())?)
+        .collect()
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match parts(text).as_deref() {
+            Some(&[major, minor]) => Ok(Self::new(major, minor)),
+            Some(&[major, minor, patch]) => Ok(Self::new(major, minor).with_patch(patch)),
+            _ => Err(format!("`{text}` is not a version such as 12.4, 12.4.1 or 12.4.131")),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)?;
+        self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
+    }
+}
+
+super::stored_as_text!(Version);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn v(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn ten_is_not_one() {
+        assert!(v("12.10") > v("12.9"));
+        assert!(!v("12.1").names(v("12.10.33")));
+    }
+
+    #[test]
+    fn a_release_and_its_nvcc_name_the_same_toolkit() {
+        assert_eq!(v("12.4.1").nvcc(), Some(v("12.4.131")));
+        assert_eq!(v("12.4.131").release(), Some(v("12.4.1")));
+        assert!(v("12.4.1").names(v("12.4.131")));
+        assert!(!v("12.4.0").names(v("12.4.131")));
+        assert_eq!(v("13.4.0").nvcc(), None);
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in ["", "12", "12.", "12.x", "12.4.1.0", "+12.4", "12.99999999999"] {
+            assert!(text.parse::<Version>().is_err(), "{text}");
+        }
+    }
+}

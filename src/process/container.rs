@@ -1,0 +1,193 @@
+//! A container that serves many jobs. It starts at the first of them, and again if it was lost.
+//!
+//! Its main process reads our connection, and the engine removes it when that process ends. So it
+//! goes with this run even after `kill -9`, on a remote engine too.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, SystemTime},
+};
+
+use bollard::{
+    Docker,
+    container::AttachContainerResults,
+    models::{ContainerCreateBody, DeviceRequest, HostConfig},
+    query_parameters::{
+        AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
+    },
+};
+use tokio::sync::Mutex;
+
+use crate::model::{Context, Fault};
+
+/// Every container of ours has this label, with its run's id as the value.
+const LABEL: &str = "curegress";
+
+/// `nobody`: what a job writes belongs to no one who matters.
+const USER: &str = "65534:65534";
+
+/// A live run starts its container long before this.
+const UNSTARTED_FOR: Duration = Duration::from_secs(300);
+
+const ENGINE_CURE: &str = "check the engine with `docker info`, and run again";
+
+/// The GPUs that a container gets.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum GpuRequest {
+    None,
+    All,
+    Uuids(Vec<String>),
+}
+
+pub struct Container {
+    pub(super) docker: Docker,
+    image: String,
+    run: String,
+    gpus: GpuRequest,
+    running: Mutex<Option<Running>>,
+    /// Every name that was sent to the engine, kept before the answer in case none comes.
+    names: std::sync::Mutex<Vec<String>>,
+}
+
+struct Running {
+    name: String,
+    _lifeline: AttachContainerResults,
+}
+
+impl Container {
+    pub fn new(docker: Docker, image: &str, run: &str, gpus: GpuRequest) -> Self {
+        Self { docker, image: image.into(), run: run.into(), gpus, running: Mutex::default(), names: Default::default() }
+    }
+
+    /// The name of the running container.
+    pub(super) async fn started(&self) -> Result<String, Fault> {
+        let mut running = self.running.lock().await;
+        if let Some(running) = &*running {
+            return Ok(running.name.clone());
+        }
+        let mut first_fault = None;
+        for request in self.device_requests().await {
+            match self.start(request).await {
+                Ok(started) => return Ok(running.insert(started).name.clone()),
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
+            }
+            self.remove().await;
+        }
+        let fault = first_fault.unwrap_or_else(|| Fault::new("no container was asked for"));
+        Err(match self.gpus {
+            GpuRequest::None => fault.cure(ENGINE_CURE),
+            _ => fault.during("the Docker Engine cannot give a container a GPU").cure(
+                "install NVIDIA's container toolkit and restart the engine, or use --provider conda",
+            ),
+        })
+    }
+
+    /// After a job that went wrong: kills what is left, so that the next job starts afresh.
+    pub(super) async fn lose(&self, name: &str, fault: Fault) -> Fault {
+        let mut running = self.running.lock().await;
+        if running.as_ref().is_some_and(|running| running.name == name) {
+            *running = None;
+            remove(&self.docker, name).await;
+        }
+        fault.cure(ENGINE_CURE)
+    }
+
+    pub async fn remove(&self) {
+        let names = std::mem::take(&mut *self.names.lock().expect("not poisoned"));
+        futures::future::join_all(names.iter().map(|name| remove(&self.docker, name))).await;
+    }
+
+    /// The ways to ask for the GPUs, in the order to try them.
+    async fn device_requests(&self) -> Vec<Option<DeviceRequest>> {
+        let ids = match &self.gpus {
+            GpuRequest::None => return vec![None],
+            GpuRequest::All => None,
+            GpuRequest::Uuids(uuids) => Some(uuids.clone()),
+        };
+        let names = ids.clone().unwrap_or_else(|| vec!["all".into()]);
+        let cdi = DeviceRequest {
+            driver: Some("cdi".into()),
+            device_ids: Some(names.iter().map(|name| format!("nvidia.com/gpu={name}")).collect()),
+            ..Default::default()
+        };
+        let classic = DeviceRequest {
+            count: ids.is_none().then_some(-1),
+            device_ids: ids,
+            capabilities: Some(vec![vec!["gpu".into()]]),
+            ..Default::default()
+        };
+        // Podman would accept the classic request and give no GPU.
+        let parts = self.docker.version().await.ok().and_then(|it| it.components).unwrap_or_default();
+        if parts.iter().any(|part| part.name.contains("Podman")) {
+            return vec![Some(cdi)];
+        }
+        vec![Some(classic), Some(cdi)]
+    }
+
+    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, Fault> {
+        static STARTED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+        let name = format!("{}-{}", self.run, STARTED.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        self.names.lock().expect("not poisoned").push(name.clone());
+        // The images demand a driver as new as their toolkit, where an older one of the same
+        // major version would do. The canary decides that.
+        let env = if gpus.is_some() { "NVIDIA_DISABLE_REQUIRE=1" } else { "NVIDIA_VISIBLE_DEVICES=void" };
+        let body = ContainerCreateBody {
+            image: Some(self.image.clone()),
+            entrypoint: Some(vec!["cat".into()]),
+            cmd: Some(Vec::new()),
+            user: Some(USER.into()),
+            env: Some(vec![env.into()]),
+            labels: Some(HashMap::from([(LABEL.into(), self.run.clone())])),
+            attach_stdin: Some(true),
+            open_stdin: Some(true),
+            stdin_once: Some(true),
+            network_disabled: Some(true),
+            host_config: Some(HostConfig {
+                auto_remove: Some(true),
+                init: Some(true),
+                network_mode: Some("none".into()),
+                cap_drop: Some(vec!["ALL".into()]),
+                security_opt: Some(vec!["no-new-privileges".into()]),
+                device_requests: gpus.map(|request| vec![request]),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
+        self.docker.create_container(Some(options), body).await.context("cannot create a container")?;
+        let attach = AttachContainerOptions { stdin: true, stdout: true, stream: true, ..Default::default() };
+        let lifeline = self.docker.attach_container(&name, Some(attach)).await.context("cannot attach to a container")?;
+        self.docker.start_container(&name, None).await.context("cannot start a container")?;
+        Ok(Running { name, _lifeline: lifeline })
+    }
+}
+
+/// Removes a container, and waits until it is gone: the engine may have begun that by itself.
+async fn remove(docker: &Docker, name: &str) {
+    let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
+    for _ in 0..100 {
+        match docker.remove_container(name, Some(options.clone())).await {
+            Err(bollard::errors::Error::DockerResponseServerError { status_code: 409, .. }) => {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+            _ => return,
+        }
+    }
+}
+
+/// Removes the containers that dead runs left: those that ended without being removed, as when
+/// the engine died, and those that were never started. A running one has a live run.
+pub async fn remove_stopped(docker: &Docker) {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let created_before = now.saturating_sub(UNSTARTED_FOR).as_secs() as i64;
+    for (states, before) in [(vec!["exited", "dead"], i64::MAX), (vec!["created"], created_before)] {
+        let states = states.into_iter().map(String::from).collect();
+        let filters = HashMap::from([("label".into(), vec![LABEL.into()]), ("status".into(), states)]);
+        let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
+        for container in docker.list_containers(Some(options)).await.unwrap_or_default() {
+            if let Some(id) = container.id.filter(|_| container.created < Some(before)) {
+                remove(docker, &id).await;
+            }
+        }
+    }
+}

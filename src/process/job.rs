@@ -1,0 +1,141 @@
+//! One command with its limits and its files, and where it runs.
+
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use super::{Container, Scratch, exec, local};
+use crate::model::{Exit, Fault};
+
+/// Of a longer output, the end is kept.
+pub(super) const LONGEST_STDOUT: usize = 64 << 20;
+pub(super) const LONGEST_STDERR: usize = 4 << 20;
+
+/// With less room than this after a job, some write of it may have failed in silence.
+pub(super) const LEAST_FREE_DISK: u64 = 4 << 20;
+
+/// Compilers recurse deeply, so the caller's own limit would decide which code crashes them.
+pub(super) const STACK: u64 = 8 << 20;
+
+/// Its paths are those of its site: see [`Site::path`] and [`Site::scratch`].
+#[derive(Debug, Clone)]
+pub struct Job<'a> {
+    pub argv: Vec<String>,
+    /// A folder of its own, whose files it sees.
+    pub scratch: &'a Scratch,
+    /// Default: the scratch folder.
+    pub cwd: Option<PathBuf>,
+    /// The whole environment. In a container, it is added to the image's.
+    pub env: Vec<(String, String)>,
+    pub time: Duration,
+    /// The address space of each of its processes, in bytes.
+    pub memory: Option<u64>,
+    /// Whether standard output joins standard error, in order.
+    pub one_stream: bool,
+    /// Whether it is the user's program, whose children may leave its process group.
+    pub may_stray: bool,
+    /// The files and folders of this machine that it needs. A container gets copies of these
+    /// files, empty folders for these folders, and nothing else.
+    pub inputs: Vec<PathBuf>,
+    /// Shell patterns for the files of the scratch folder that are read afterwards.
+    pub outputs: &'a [&'a str],
+}
+
+impl<'a> Job<'a> {
+    /// A short job of our own.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, scratch: &'a Scratch) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            scratch,
+            cwd: None,
+            env: Vec::new(),
+            time: Duration::from_secs(120),
+            memory: None,
+            one_stream: false,
+            may_stray: false,
+            inputs: Vec::new(),
+            outputs: &[],
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Finished {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub elapsed: Duration,
+    /// The resident size of its largest process, in bytes, where that is known.
+    pub peak_memory: Option<u64>,
+    /// Whether this machine allowed it less memory than the job's own limit.
+    pub short_of_memory: bool,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+
+    pub fn stdout_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.stdout)
+    }
+
+    pub fn stderr_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.stderr)
+    }
+
+    pub fn stdout_is_cut(&self) -> bool {
+        self.stdout.len() >= LONGEST_STDOUT
+    }
+}
+
+#[derive(Clone)]
+pub enum Site {
+    Host,
+    Container(Arc<Container>),
+}
+
+impl Site {
+    /// Runs `job` to its end, and leaves none of its processes behind.
+    pub async fn run(&self, job: &Job<'_>) -> Result<Finished, Fault> {
+        match self {
+            Self::Host => local::run(job).await,
+            Self::Container(container) => exec::run(container, job).await,
+        }
+    }
+
+    /// Where a job finds its scratch folder.
+    pub fn scratch(&self, scratch: &Scratch) -> PathBuf {
+        match self {
+            Self::Host => scratch.path().to_owned(),
+            Self::Container(_) => exec::job_folder(scratch).join(exec::WORK),
+        }
+    }
+
+    /// Where a job finds `input`, an absolute path of this machine.
+    pub fn path(&self, scratch: &Scratch, input: &Path) -> PathBuf {
+        match self {
+            Self::Host => input.to_owned(),
+            Self::Container(_) => {
+                exec::job_folder(scratch).join(exec::INPUTS).join(input.strip_prefix("/").unwrap_or(input))
+            }
+        }
+    }
+
+    /// The file of this machine that a job knows as `path`, unless it is part of an image.
+    pub fn host_path(&self, scratch: &Scratch, path: &Path) -> Option<PathBuf> {
+        let inside = path.strip_prefix(self.path(scratch, Path::new("/"))).ok()?;
+        Some(Path::new("/").join(inside))
+    }
+
+    pub fn is_host(&self) -> bool {
+        matches!(self, Self::Host)
+    }
+}
+
+pub(super) fn disk_full(folder: impl std::fmt::Display) -> Fault {
+    Fault::new(format!("No space left on the disk of {folder}"))
+}

@@ -1,0 +1,21 @@
+//! Starts, limits, times out and reaps a process, on this machine or in a container.
+
+mod container;
+mod exec;
+mod job;
+mod local;
+mod scratch;
+mod strays;
+
+pub use container::{Container, GpuRequest, remove_stopped};
+pub use job::{Finished, Job, Site};
+pub use local::{Child, Pipes};
+pub use scratch::{Scratch, Workspace, is_shell_safe};
+
+/// Runs work that blocks on a thread of its own, so that time limits and Ctrl-C stay prompt.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

@@ -1,0 +1,141 @@
+//! Temporary folders: one for a run, and one inside it for each job.
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use tempfile::TempDir;
+
+use super::strays;
+use crate::model::{Context, Fault};
+
+const PREFIX: &str = "curegress-run-";
+const LOCK: &str = "alive";
+
+/// Whether nvcc can pass this path through its shell, and through a comma-separated option.
+pub fn is_shell_safe(path: &Path) -> bool {
+    let safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+=@".contains(byte);
+    path.as_os_str().as_encoded_bytes().iter().all(safe)
+}
+
+/// A run's temporary folder. Its lock tells other runs that this one is alive.
+pub struct Workspace {
+    dir: TempDir,
+    _lock: File,
+    jobs: AtomicU64,
+}
+
+impl Workspace {
+    /// Also clears away the folders and processes of runs that were killed.
+    pub fn new() -> Result<Self, Fault> {
+        let parent = Some(std::env::temp_dir()).filter(|it| it.is_absolute() && is_shell_safe(it));
+        let parent = parent.unwrap_or_else(|| "/tmp".into());
+        clear_dead_runs(&parent);
+        let create = || {
+            let private = fs::Permissions::from_mode(0o700);
+            let dir = tempfile::Builder::new().prefix(PREFIX).rand_bytes(10).permissions(private).tempdir_in(&parent)?;
+            // Locked before it gets its name, so that no other run finds it free.
+            let lock = tempfile::NamedTempFile::new_in(&dir)?;
+            lock.as_file().lock()?;
+            let lock = lock.persist(dir.path().join(LOCK))?;
+            std::io::Result::Ok(Self { dir, _lock: lock, jobs: AtomicU64::new(0) })
+        };
+        create().context(format!("cannot make a temporary folder in {}", parent.display()))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// Unique to this run.
+    pub fn id(&self) -> String {
+        self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn scratch(&self) -> Result<Scratch, Fault> {
+        let number = self.jobs.fetch_add(1, Ordering::Relaxed);
+        let path = self.path().join(number.to_string());
+        fs::create_dir(&path).context(format!("cannot make {}", path.display()))?;
+        Ok(Scratch { path, mark: format!("{}.{number}.", self.id()) })
+    }
+
+    /// Removes the folder now, for a process that is about to exit.
+    pub fn remove(&self) {
+        clear(self.path());
+    }
+}
+
+fn clear(run: &Path) {
+    strays::kill_marked(&format!("{}.", run.file_name().unwrap_or_default().to_string_lossy()));
+    let _ = fs::remove_dir_all(run);
+}
+
+fn clear_dead_runs(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_run = entry.file_name().to_string_lossy().starts_with(PREFIX);
+        let lock = || File::options().write(true).open(entry.path().join(LOCK));
+        if is_run && lock().is_ok_and(|lock| lock.try_lock().is_ok()) {
+            clear(&entry.path());
+        }
+    }
+}
+
+/// A job's folder, which goes when this is dropped.
+#[derive(Debug)]
+pub struct Scratch {
+    path: PathBuf,
+    mark: String,
+}
+
+impl Scratch {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the job's processes carry in their environment.
+    pub(super) fn mark(&self) -> &str {
+        &self.mark
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<PathBuf, Fault> {
+        let path = self.prepare(name.as_ref())?;
+        fs::write(&path, contents).context(format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+
+    pub fn copy(&self, name: impl AsRef<Path>, from: &Path) -> Result<PathBuf, Fault> {
+        let path = self.prepare(name.as_ref())?;
+        fs::copy(from, &path).context(format!("cannot copy {} to {}", from.display(), path.display()))?;
+        Ok(path)
+    }
+
+    pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> Result<PathBuf, Fault> {
+        let path = self.prepare(name.as_ref())?;
+        std::os::unix::fs::symlink(target, &path).context(format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// The text of one of its files, or nothing.
+    pub fn text(&self, name: impl AsRef<Path>) -> String {
+        String::from_utf8_lossy(&fs::read(self.path.join(name)).unwrap_or_default()).into_owned()
+    }
+
+    fn prepare(&self, name: &Path) -> Result<PathBuf, Fault> {
+        if !name.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
+            return Err(Fault::new(format!("`{}` lies outside its folder", name.display())));
+        }
+        let path = self.path.join(name);
+        let folder = path.parent().unwrap_or(&self.path);
+        fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))?;
+        Ok(path)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.path);
+    }
+}

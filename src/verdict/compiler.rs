@@ -1,0 +1,260 @@
+//! Reads what `nvcc -v` printed: which stage failed, and whether it crashed or refused the code.
+//!
+//! The exit status cannot tell: 2 and 255 serve for both. Nor can a search for "internal error",
+//! since diagnostics quote the user's text. So each pattern is tied to the stage that prints it
+//! and to its place in a line, and a front end that counted its errors did not crash.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::signature::{demangle, signal_outcome, signature};
+use crate::model::{Exit, Fault, KernelResources, Outcome, Phase, Verdict};
+
+const HOST_COMPILER: &str = "host compiler";
+const LINKER: &str = "linker";
+
+macro_rules! patterns {
+    ($($name:ident = $pattern:expr;)+) => {
+        $(static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("valid"));)+
+    };
+}
+
+patterns! {
+    SETTING = r"^#\$ (?:\w+=|-- |rm )";
+    TOOL = r#"(?:^|[/"\s])(cudafe\+\+|cudafe|cicc|ptxas|nvlink|fatbinary|nvopencc|tileiras)(?:"|\s|$)"#;
+    STATISTICS = r"^(?:ptxas|nvlink) info\s*:|^\s+\d+ bytes stack frame,|^# --error 0x\w+ --$";
+    COUNTED_ERRORS = r"^\d+ errors? detected in (?:the|this) compilation|^Error limit reached";
+    DIED = r"^nvcc error\s*: '([^']+)' died due to signal (\d+)";
+    HOST_DIED = r"^\S+: (?:fatal|internal compiler) error: (?:(Killed|Terminated|Hangup|Interrupt|File size limit exceeded|CPU time limit exceeded) signal terminated program|\w+ terminated with signal (\d+))";
+    // The first marker in a line is the compiler's. Any later one is quoted text.
+    DIAGNOSTIC = r"^(?:\S.*?(?:\(\d+\):|:\d+:|line \d+;|:) |(?:ptxas|nvlink|nvcc|fatbinary) )??(?i:(internal compiler error|internal error|catastrophic error|command-line error|fatal error|error|fatal|warning|note|remark))(?: #\d+(?:-D)?)?\s*: (.*)$";
+    INTERNAL = r"^(?:\(C\d+\) )?(?i:internal (?:compiler )?error)";
+    OLD_INTERNAL = r"^(?:### )?(Assertion failure at line|Compiler Error in file|nvopencc INTERNAL ERROR)";
+    NO_MEMORY = r"^(?:out of memory|Memory allocation failure|virtual memory exhausted|LLVM ERROR: out of memory|\S+: out of memory allocating|\S+: .*memory exhausted$|terminate called after throwing an instance of 'std::bad_alloc')";
+    LLVM_ABORT = r"^LLVM ERROR: (.*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
+    BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)')";
+    BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|Failed to preprocess host compiler properties";
+    QUOTES_USER = r"#\s*(?:error|warning|pragma)|static.assert|deprecated|^\s";
+    UNREADABLE = r"fatal error: .*: Permission denied$";
+    WRONG_HOST = r"#error (?:-- )?unsupported (?:GNU|clang) version";
+    MISSING_HEADER = r#"fatal error: (?:(.+): No such file or directory|'(.+)' file not found)$|catastrophic error: cannot open source file "(.+)""#;
+    MISSING_LIBRARY = r"ld(?:\.\w+)?: (?:error: )?(?:cannot find|unable to find library) -l:?([\w.+-]+)";
+    LINK_PROBLEM = r"(undefined reference to .*|multiple definition of `[^']*'|cannot find .*)";
+    ENTRY = r"^ptxas info\s*: Compiling entry function '(.+)' for '(\w+)'";
+    PROPERTIES = r"^ptxas info\s*: Function properties for (\S+)";
+    AMOUNT = r"(\d+) (registers|bytes stack frame|bytes spill stores|bytes spill loads|bytes smem)";
+}
+
+/// A file that the build looked for in vain.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Missing {
+    Header(String),
+    Library(String),
+}
+
+/// The output of one nvcc call, both streams together.
+pub struct CompilerLog<'a> {
+    text: &'a str,
+    /// The command of the last stage that nvcc started.
+    command: Option<&'a str>,
+    /// What that stage printed.
+    lines: Vec<&'a str>,
+}
+
+impl<'a> CompilerLog<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut log = Self { text, command: None, lines: Vec::new() };
+        for line in text.lines().filter(|line| !SETTING.is_match(line)) {
+            if let Some(command) = line.strip_prefix("#$ ") {
+                log.command = Some(command);
+                log.lines.clear();
+            } else if !line.trim().is_empty() && !STATISTICS.is_match(line) {
+                log.lines.push(line);
+            }
+        }
+        log
+    }
+
+    /// The outcome of a call that failed, or that left no output.
+    pub fn failure(&self, exit: Exit) -> Outcome {
+        let stage = self.stage();
+        let failure = |verdict, message: &str| {
+            Outcome::failure(verdict, Phase::Build, signature(stage, message))
+        };
+        if exit == Exit::TimedOut {
+            return failure(Verdict::Timeout, "over the time limit");
+        }
+        if let Some(fault) = self.machine_fault() {
+            return fault.into();
+        }
+        let signal = self.signal(exit);
+        let died = signal.map(|(stage, number)| signal_outcome(stage, number, Phase::Build));
+        if let Some(killed) = died.clone().filter(|died| died.verdict == Verdict::Unknown) {
+            return killed;
+        }
+        if let Some(message) = self.internal_error(died.is_some()) {
+            return failure(Verdict::Crash, &message);
+        }
+        match (died, self.first_error()) {
+            (Some(crash), _) => crash,
+            (None, Some(message)) if BAD_ARCH.is_match(message) => {
+                Outcome::new(Verdict::Skip, Phase::Build).detail(message)
+            }
+            (None, Some(message)) if exit != Exit::Code(0) => failure(Verdict::Error, message),
+            (None, _) => {
+                let last = self.lines.last().unwrap_or(&"it printed nothing");
+                Fault::new(format!("{stage} left no output and no diagnostic: {last}")).into()
+            }
+        }
+    }
+
+    pub fn missing(&self) -> Option<Missing> {
+        self.own_lines().find_map(|line| {
+            let name = |pattern: &Regex| {
+                Some(pattern.captures(line)?.iter().skip(1).flatten().next()?.as_str().to_owned())
+            };
+            let header = name(&MISSING_HEADER).map(Missing::Header);
+            header.or_else(|| name(&MISSING_LIBRARY).map(Missing::Library))
+        })
+    }
+
+    /// Whether the link step is what failed.
+    pub fn failed_to_link(&self) -> bool {
+        self.stage() == LINKER
+    }
+
+    /// The log for people: nvcc's own settings and statistics are left out, and of the stages'
+    /// commands only that of a `failed` last one is kept.
+    pub fn readable(&self, failed: bool) -> String {
+        let kept = self.text.lines().filter(|line| match line.strip_prefix("#$ ") {
+            Some(command) => failed && self.command.is_some_and(|last| std::ptr::eq(last, command)),
+            None => !STATISTICS.is_match(line),
+        });
+        kept.flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// What `--resource-usage` printed for each kernel.
+    pub fn resources(&self) -> Vec<KernelResources> {
+        let mut kernels: Vec<KernelResources> = Vec::new();
+        let (mut entry, mut subject) = ("", "");
+        for line in self.text.lines().filter(|line| STATISTICS.is_match(line)) {
+            if let Some((_, [symbol, arch])) = ENTRY.captures(line).map(|it| it.extract()) {
+                (entry, subject) = (symbol, symbol);
+                let (kernel, arch) = (demangle(symbol), arch.to_owned());
+                kernels.push(KernelResources { kernel, arch, ..Default::default() });
+            } else if let Some((_, [symbol])) = PROPERTIES.captures(line).map(|it| it.extract()) {
+                subject = symbol;
+            }
+            let own = subject == entry && !line.starts_with("nvlink");
+            let Some(kernel) = kernels.last_mut().filter(|_| own) else { continue };
+            for (_, [amount, what]) in AMOUNT.captures_iter(line).map(|it| it.extract()) {
+                *match what {
+                    "registers" => &mut kernel.registers,
+                    "bytes stack frame" => &mut kernel.stack,
+                    "bytes spill stores" => &mut kernel.spill_stores,
+                    "bytes spill loads" => &mut kernel.spill_loads,
+                    _ => &mut kernel.shared_memory,
+                } = amount.parse().unwrap_or(u32::MAX);
+            }
+        }
+        kernels
+    }
+
+    fn stage(&self) -> &'a str {
+        let Some(command) = self.command else {
+            let named = self.lines.iter().find_map(|line| TOOL.captures(line)?.get(1));
+            return named.map_or("nvcc", |name| name.as_str());
+        };
+        let program = command.split(" -").next().unwrap_or(command);
+        match TOOL.captures(program).and_then(|tool| tool.get(1)) {
+            Some(tool) => tool.as_str(),
+            None if command.contains("-Wl,--start-group") => LINKER,
+            None => HOST_COMPILER,
+        }
+    }
+
+    /// The lines that hold no text of the user's.
+    fn own_lines(&self) -> impl Iterator<Item = &'a str> {
+        self.lines.iter().copied().filter(|line| !QUOTES_USER.is_match(line))
+    }
+
+    fn diagnostics(&self) -> impl Iterator<Item = (String, &'a str)> {
+        let found = self.lines.iter().filter_map(|line| DIAGNOSTIC.captures(line));
+        found.map(|it| it.extract()).map(|(_, [level, text])| (level.to_lowercase(), text))
+    }
+
+    /// Whether the front end got to the end and summed up ordinary errors.
+    fn counted_errors(&self) -> bool {
+        let mut ending = self.lines.iter().rev();
+        let last = ending.find(|line| !line.starts_with("Compilation terminated"));
+        last.is_some_and(|line| COUNTED_ERRORS.is_match(line))
+    }
+
+    fn machine_fault(&self) -> Option<Fault> {
+        let ours = |line: &&&str| line.contains("host_config.h") && WRONG_HOST.is_match(line);
+        if self.lines.iter().any(|line| ours(&line)) {
+            let fault = Fault::new("this toolkit does not support the host compiler");
+            return Some(fault.cure("name an older one with `host_compiler`, or leave that unset"));
+        }
+        let broken = |line: &&str| BROKEN_MACHINE.is_match(line) || UNREADABLE.is_match(line);
+        let line = self.own_lines().find(broken).filter(|_| !self.counted_errors())?;
+        Some(Fault::new(format!("{} could not work here: {}", self.stage(), line.trim())))
+    }
+
+    fn signal(&self, exit: Exit) -> Option<(&'a str, i32)> {
+        let stage = self.stage();
+        match exit {
+            Exit::Signal(number) => return Some(("nvcc", number)),
+            Exit::Code(status @ 129..=192) => return Some((stage, status - 128)),
+            _ if self.counted_errors() => return None,
+            _ => {}
+        }
+        let reported = DIED.captures(self.lines.last()?).map(|it| it.extract());
+        if let Some((_, [tool, number])) = reported {
+            return Some((TOOL.find(tool).map_or(stage, |_| tool), number.parse().ok()?));
+        }
+        let died = self.own_lines().find_map(|line| HOST_DIED.captures(line))?;
+        Some((stage, died.get(2).map_or(Some(libc::SIGKILL), |it| it.as_str().parse().ok())?))
+    }
+
+    fn internal_error(&self, died: bool) -> Option<String> {
+        if self.counted_errors() && !died {
+            return None;
+        }
+        let is_host = [HOST_COMPILER, LINKER].contains(&self.stage());
+        if is_host && self.diagnostics().any(|(level, _)| level == "error") && !died {
+            return None;
+        }
+        let messages = self.diagnostics().map(|(_, text)| text);
+        if messages.chain(self.own_lines()).any(|text| NO_MEMORY.is_match(text)) {
+            return Some("out of memory".into());
+        }
+        let reported = self.diagnostics().find_map(|(level, text)| match level.as_str() {
+            "internal error" | "internal compiler error" => Some(format!("{level}: {text}")),
+            "error" | "fatal" if INTERNAL.is_match(text) => Some(text.to_owned()),
+            _ => None,
+        });
+        reported.or_else(|| {
+            self.own_lines().find_map(|line| {
+                let message = |it: regex::Captures| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned());
+                let old = OLD_INTERNAL.captures(line).and_then(message);
+                old.or_else(|| LLVM_ABORT.captures(line).and_then(message))
+            })
+        })
+    }
+
+    fn first_error(&self) -> Option<&'a str> {
+        let link_problem = self.lines.iter().find_map(|line| LINK_PROBLEM.find(line));
+        if let Some(problem) = link_problem.filter(|_| self.failed_to_link()) {
+            return Some(problem.as_str());
+        }
+        let mut errors = self.diagnostics();
+        let error = errors.find(|(level, _)| level.contains("error") || level == "fatal");
+        error.map(|(_, text)| text)
+    }
+}
+
+#[cfg(test)]
+#[path = "compiler_tests.rs"]
+mod tests;

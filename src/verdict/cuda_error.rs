@@ -1,0 +1,77 @@
+//! Which of CUDA's error codes are the code's doing, and which the machine's. The driver and the
+//! runtime number them alike.
+
+use crate::model::{Fault, Outcome, Phase, Verdict};
+
+const NEWER_DRIVER: &str = "install a newer NVIDIA driver (CUDA 12 needs 525, CUDA 13 needs 580)";
+const CHECK_DRIVER: &str = "check the driver with nvidia-smi and `curegress doctor`";
+const OTHER_ARCH: &str = "build for this GPU: use `--arch native`";
+const FREE_GPU: &str = "free the GPU: other processes may hold it or its memory";
+
+enum Blame {
+    Code,
+    Assertion,
+    Machine(&'static str),
+}
+
+/// Sticky errors spoil their context for good. No program recovers from one.
+pub(super) fn is_sticky(code: u32) -> bool {
+    matches!(code, 700 | 702 | 710 | 714..=719 | 721)
+}
+
+pub(super) fn is_environment(code: u32) -> bool {
+    matches!(describe(code).1, Blame::Machine(_))
+}
+
+fn describe(code: u32) -> (&'static str, Blame) {
+    use Blame::{Assertion, Code, Machine};
+    match code {
+        1 => ("invalid value", Code),
+        9 => ("invalid launch configuration", Code),
+        13 => ("invalid symbol", Code),
+        17 => ("invalid device pointer", Code),
+        21 => ("invalid copy direction", Code),
+        98 => ("invalid device function", Code),
+        218 => ("invalid PTX", Code),
+        400 => ("invalid handle", Code),
+        500 => ("symbol not found", Code),
+        700 => ("illegal address", Code),
+        701 => ("too many resources for the launch", Code),
+        710 => ("assertion failed", Assertion),
+        714 => ("hardware stack error", Code),
+        715 => ("illegal instruction", Code),
+        716 => ("misaligned address", Code),
+        717 => ("invalid address space", Code),
+        718 => ("invalid program counter", Code),
+        719 => ("launch failure", Code),
+        720 => ("cooperative launch too large", Code),
+        721 => ("tensor memory leak", Code),
+        912 => ("invalid cluster size", Code),
+        2 => ("out of GPU memory", Machine(FREE_GPU)),
+        46 => ("the GPU is busy or unavailable", Machine(FREE_GPU)),
+        35 => ("the driver is too old or absent", Machine(NEWER_DRIVER)),
+        36 => ("a call needs a newer driver", Machine(NEWER_DRIVER)),
+        200 => ("the driver does not accept the kernel image", Machine(NEWER_DRIVER)),
+        221..=225 => ("the driver cannot compile this PTX", Machine(NEWER_DRIVER)),
+        209 => ("no code for this GPU", Machine(OTHER_ARCH)),
+        702 => ("the display's watchdog ended the kernel", Machine("use a GPU with no display")),
+        34 => ("the driver library is a stub", Machine(CHECK_DRIVER)),
+        100..=102 => ("no usable GPU", Machine(CHECK_DRIVER)),
+        214 | 220 | 226 => ("an uncorrectable hardware error", Machine(CHECK_DRIVER)),
+        802 => ("the system is not ready", Machine(CHECK_DRIVER)),
+        803 | 804 => ("the driver's parts do not match", Machine(CHECK_DRIVER)),
+        3 | 4 | 304 | 800 | 801 | 805..=811 | 911 | 999 => ("the driver failed", Machine(CHECK_DRIVER)),
+        _ => ("an unhandled error", Code),
+    }
+}
+
+/// What it means that a run met CUDA error `code`.
+pub fn device_failure(code: u32) -> Outcome {
+    let (words, blame) = describe(code);
+    let signature = format!("device: {words} (CUDA error {code})");
+    match blame {
+        Blame::Code => Outcome::failure(Verdict::Crash, Phase::Run, signature),
+        Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
+        Blame::Machine(cure) => Fault::new(format!("{words} (CUDA error {code})")).cure(cure).into(),
+    }
+}

@@ -1,0 +1,91 @@
+//! Signatures: a failure's message without what changes from one folder or release to the next.
+
+use std::sync::LazyLock;
+
+use nix::sys::signal::Signal;
+use regex::{Captures, Regex};
+
+use crate::model::{Fault, Outcome, Phase, Verdict};
+
+const LONGEST: usize = 200;
+
+static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    [
+        (r"[‘’`]", "'"),
+        // The compiler's own line numbers drift between releases; its function names do not.
+        (r#"(?: at:?)? "[\w./]+", line \d+"#, ""),
+        (r", at [\w./+-]+:\d+", ""),
+        (r"\((?:declared )?at line \d+[^)]*\)", ""),
+        (r#" in (?:file )?'[^']*\.(?:o|cubin|a)'"#, ""),
+        (r"(?:[\w.+-]*/)+([\w.+-]+\.\w+)", "$1"),
+        (r"tmpxft_[0-9a-f]+_[0-9a-f]+(?:-\d+)?_?", ""),
+        (r"(_INTERNAL|_GLOBAL__N_|__nv_static_\d+)_\w*?[0-9a-f]{8}\w*", "$1"),
+        (r"\b0x[0-9a-fA-F]{5,}\b", "0x…"),
+        (r"\s+", " "),
+    ]
+    .into_iter()
+    .map(|(pattern, replacement)| (Regex::new(pattern).expect("valid"), replacement))
+    .collect()
+});
+
+static MANGLED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b_Z\w+").expect("valid"));
+
+/// `stage: message`.
+pub fn signature(stage: &str, message: &str) -> String {
+    let mut text = MANGLED.replace_all(message, |name: &Captures| demangle(&name[0])).into_owned();
+    for (pattern, replacement) in NOISE.iter() {
+        text = pattern.replace_all(&text, *replacement).into_owned();
+    }
+    let text = text.trim().trim_end_matches('.');
+    format!("{stage}: {}", text.chars().filter(|c| !c.is_control()).take(LONGEST).collect::<String>())
+}
+
+/// A symbol as the source spells it, with its parameters. Under `-rdc`, a file-local symbol
+/// comes after a hash of its source's path, which is dropped.
+pub fn demangle(symbol: &str) -> String {
+    let own = match symbol.find("__Z") {
+        Some(start) if symbol.starts_with("__nv_static_") => &symbol[start + 1..],
+        _ => symbol,
+    };
+    let parsed = own.starts_with("_Z").then(|| cpp_demangle::Symbol::new(own).ok()).flatten();
+    parsed.and_then(|parsed| parsed.demangle().ok()).unwrap_or_else(|| own.to_owned())
+}
+
+/// What it means that `stage` died of a signal: a crash if it brought that on itself.
+pub fn signal_outcome(stage: &str, number: i32, phase: Phase) -> Outcome {
+    use Signal::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+    match Signal::try_from(number) {
+        Ok(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGTRAP)) => {
+            Outcome::failure(Verdict::Crash, phase, signature(stage, signal.as_str()))
+        }
+        other => {
+            let name = other.map_or_else(|_| format!("signal {number}"), |it| it.to_string());
+            Fault::new(format!("{stage} was killed from outside, by {name}"))
+                .cure("run it again; if the machine ran out of memory, lower --jobs")
+                .into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folders_addresses_and_line_numbers_play_no_part() {
+        let same = |a, b| assert_eq!(signature("x", a), signature("x", b));
+        same(
+            r#"assertion failed at: "lexical.c", line 22310 in find_name"#,
+            r#"assertion failed at: "lexical.c", line 22 in find_name"#,
+        );
+        same("cannot open /home/a/b.h at 0x7ffe1234", "cannot open ../c/b.h at 0x55aa00ff");
+        same("Undefined reference to '_Z1fv' in '/tmp/a b/1.o'", "Undefined reference to 'f()'");
+        same("‘x’ was not declared", "'x' was not declared");
+    }
+
+    #[test]
+    fn different_bugs_keep_different_signatures() {
+        assert_ne!(signature("x", "assertion in f"), signature("x", "assertion in g"));
+        assert_ne!(signature("x", "(C7907) Internal"), signature("x", "(C7600) Internal"));
+    }
+}
