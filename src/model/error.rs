@@ -76,6 +76,18 @@ impl Fault {
         Self { cause, cure: cure.map(str::to_owned) }
     }
 
+    /// `{what}: {error}`, with the error's chain of causes.
+    pub fn from_error(what: impl fmt::Display, error: &dyn std::error::Error) -> Self {
+        let mut text = format!("{what}: {error}");
+        for source in std::iter::successors(error.source(), |source| source.source()) {
+            let cause = source.to_string();
+            if !text.contains(&cause) {
+                text = format!("{text}: {cause}");
+            }
+        }
+        Self::new(text)
+    }
+
     /// Sets the cure, unless the cause already gave a more exact one.
     pub fn cure(self, cure: impl Into<String>) -> Self {
         Self { cure: self.cure.or_else(|| Some(cure.into())), ..self }
@@ -135,22 +147,13 @@ impl fmt::Display for Error {
     }
 }
 
-/// Turns a library's error, with its chain of causes, into a [`Fault`].
+/// Turns a library's error into a [`Fault`].
 pub trait Context<T> {
     fn context(self, what: impl fmt::Display) -> Result<T, Fault>;
 }
 
 impl<T, E: std::error::Error> Context<T> for Result<T, E> {
     fn context(self, what: impl fmt::Display) -> Result<T, Fault> {
-        self.map_err(|error| {
-            let mut text = format!("{what}: {error}");
-            for source in std::iter::successors(error.source(), |source| source.source()) {
-                let cause = source.to_string();
-                if !text.contains(&cause) {
-                    text = format!("{text}: {cause}");
-                }
-            }
-            Fault::new(text)
-        })
+        self.map_err(|error| Fault::from_error(what, &error))
     }
 }

@@ -1,15 +1,19 @@
-//! Starts, limits, times out and reaps a process, on this machine or in a container.
+//! Starts, limits, times out and reaps a process, on this machine or in a container, and keeps the
+//! folders and files that processes share.
 
 mod container;
 mod exec;
+pub mod files;
 mod job;
 mod local;
+mod memo;
 mod scratch;
 mod strays;
 
 pub use container::{Container, GpuRequest, remove_stopped};
 pub use job::{Finished, Job, Site};
 pub use local::{Child, Pipes};
+pub use memo::Memo;
 pub use scratch::{Scratch, Workspace, is_shell_safe};
 
 /// Runs work that blocks on a thread of its own, so that time limits and Ctrl-C stay prompt.

@@ -62,6 +62,18 @@ impl Workspace {
         Ok(Scratch { path, mark: format!("{}.{number}.", self.id()) })
     }
 
+    /// A path to the folder `real` that nvcc can pass through its shell.
+    pub fn alias(&self, real: &Path) -> Result<PathBuf, Fault> {
+        if is_shell_safe(real) {
+            return Ok(real.to_owned());
+        }
+        let alias = self.path().join(format!("alias-{}", super::files::key(&real.to_string_lossy())));
+        if !alias.is_symlink() {
+            std::os::unix::fs::symlink(real, &alias).context(format!("cannot write {}", alias.display()))?;
+        }
+        Ok(alias)
+    }
+
     /// Removes the folder now, for a process that is about to exit.
     pub fn remove(&self) {
         clear(self.path());

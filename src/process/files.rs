@@ -1,0 +1,104 @@
+//! Files that other runs may read or write at the same time.
+
+use std::{
+    fs::{self, File, Permissions, TryLockError},
+    io::{self, BufWriter, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    time::Duration,
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::model::{Context, Fault};
+
+/// The start of the name of a file or folder that is still being written.
+pub const PARTIAL: &str = ".partial-";
+
+/// Makes `path` appear whole, or not at all.
+pub fn write_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let attempt = || {
+        fs::create_dir_all(folder)?;
+        let file = tempfile::Builder::new().prefix(PARTIAL).permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut writer = BufWriter::new(file.as_file());
+        write(&mut writer)?;
+        writer.flush()?;
+        drop(writer);
+        file.persist(path)?;
+        io::Result::Ok(())
+    };
+    attempt().context(format!("cannot write {}", path.display()))
+}
+
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Fault> {
+    write_with(path, |file| file.write_all(bytes.as_ref()))
+}
+
+/// Saves a value of the cache: a line of JSON under its checksum.
+pub fn save(path: &Path, value: &impl Serialize) -> Result<(), Fault> {
+    let json = serde_json::to_string(value).context(format!("cannot write {}", path.display()))?;
+    write(path, format!("{}\n{json}", blake3::hash(json.as_bytes())))
+}
+
+/// What [`save`] wrote. A file that is absent, cut short or altered gives nothing.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let text = fs::read_to_string(path).ok()?;
+    let (checksum, json) = text.split_once('\n')?;
+    (blake3::hash(json.as_bytes()).to_hex().as_str() == checksum).then(|| serde_json::from_str(json).ok())?
+}
+
+/// A hash of a value, for the name of a file.
+pub fn key(value: &impl Serialize) -> String {
+    let mut hasher = blake3::Hasher::new();
+    // Keys hold text and numbers, which always serialise.
+    let _ = serde_json::to_writer(&mut hasher, value);
+    hasher.finalize().to_hex()[..40].to_owned()
+}
+
+/// A hash of a file's contents.
+pub fn hash(path: &Path) -> io::Result<String> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_hex().to_string())
+}
+
+/// Waits for the lock at `path`. It is held until the file is dropped, or its process dies.
+pub async fn lock(path: &Path) -> Result<File, Fault> {
+    let what = || format!("cannot lock {}", path.display());
+    fs::create_dir_all(path.parent().unwrap_or(path)).context(what())?;
+    let file = File::options().create(true).append(true).open(path).context(what())?;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(TryLockError::Error(error)) => return Err(error).context(what()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_value_that_was_cut_or_altered_is_absent() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("a/b");
+        save(&path, &[10, 20]).unwrap();
+        assert_eq!(load(&path), Some([10, 20]));
+        let text = fs::read_to_string(&path).unwrap();
+        for damaged in [text.replace("[10", "[11"), text[..text.len() - 1].to_owned(), String::new()] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(load::<[u32; 2]>(&path), None);
+        }
+    }
+
+    #[test]
+    fn a_failed_write_keeps_the_old_file_and_leaves_no_other() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("a");
+        write(&path, "old").unwrap();
+        assert!(write_with(&path, |file| file.write_all(b"new").and(Err(io::Error::other("full")))).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,113 @@
+//! Downloads: checked against their hashes, and tried again where that can help.
+
+use std::{io::Write, path::Path, time::Duration};
+
+use reqwest::{Client, Response, StatusCode, header};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::model::{Context, Events, Fault};
+
+const ATTEMPTS: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+pub(super) const NETWORK_CURE: &str = "check the network and run again: installed toolkits need none";
+
+/// The address in this variable, else `default`, as a folder.
+pub(super) fn source(variable: &str, default: &str) -> Result<Url, Fault> {
+    let named = std::env::var(variable).ok().filter(|it| !it.is_empty());
+    let text = format!("{}/", named.as_deref().unwrap_or(default).trim_end_matches('/'));
+    Url::parse(&text).context(format!("{variable} is not an address"))
+}
+
+/// An address without its login, for messages.
+pub(super) fn shown(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+enum Setback {
+    /// Worth another try, after the wait that the server asked for.
+    Passing(Fault, Option<Duration>),
+    Lasting(Fault),
+}
+
+#[derive(Clone)]
+pub(super) struct Downloader {
+    pub(super) client: Client,
+    pub(super) events: Events,
+}
+
+impl Downloader {
+    pub(super) fn new(events: Events) -> Result<Self, Fault> {
+        let client = Client::builder()
+            .user_agent(concat!("curegress/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(15))
+            .read_timeout(Duration::from_secs(90))
+            .build();
+        Ok(Self { client: client.context("cannot set up downloads")?, events })
+    }
+
+    /// A small document, or nothing if the server has none.
+    pub(super) async fn document(&self, url: &Url, accept: &str) -> Result<Option<bytes::Bytes>, Fault> {
+        retrying(url, async || match self.get(url, accept).await? {
+            Some(response) => response.bytes().await.map(Some).map_err(passing),
+            None => Ok(None),
+        })
+        .await
+    }
+
+    pub(super) async fn file(&self, url: &Url, sha256: &str, path: &Path) -> Result<(), Fault> {
+        let task = self.events.task(path.file_name().unwrap_or_default().to_string_lossy());
+        let unwritable = |error| Setback::Lasting(Fault::new(format!("cannot write {}: {error}", path.display())));
+        retrying(url, async || {
+            let missing = || Setback::Lasting(Fault::new("the server does not have it").cure("run `curegress toolkits --update`, or try another provider"));
+            let mut response = self.get(url, "*/*").await?.ok_or_else(missing)?;
+            let mut file = std::fs::File::create(path).map_err(unwritable)?;
+            let (total, mut done, mut hasher) = (response.content_length(), 0, Sha256::new());
+            while let Some(chunk) = response.chunk().await.map_err(passing)? {
+                file.write_all(&chunk).map_err(unwritable)?;
+                hasher.update(&chunk);
+                done += chunk.len() as u64;
+                task.progress(done, total);
+            }
+            if !hex::encode(hasher.finalize()).eq_ignore_ascii_case(sha256) {
+                return Err(Setback::Passing(Fault::new("what arrived does not have its SHA-256 hash"), None));
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    async fn get(&self, url: &Url, accept: &str) -> Result<Option<Response>, Setback> {
+        let response = self.client.get(url.clone()).header(header::ACCEPT, accept).send().await.map_err(passing)?;
+        let status = response.status();
+        let fault = || Fault::new(format!("the server answered {status}"));
+        let wait = || response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs);
+        match status {
+            StatusCode::NOT_FOUND => Ok(None),
+            StatusCode::TOO_MANY_REQUESTS => Err(Setback::Passing(fault().cure("wait for the rate limit to pass"), wait())),
+            _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Err(Setback::Passing(fault(), wait())),
+            _ if status.is_success() => Ok(Some(response)),
+            _ => Err(Setback::Lasting(fault())),
+        }
+    }
+}
+
+fn passing(error: reqwest::Error) -> Setback {
+    Setback::Passing(Fault::from_error("the transfer failed", &error.without_url()), None)
+}
+
+async fn retrying<T>(url: &Url, attempt: impl AsyncFn() -> Result<T, Setback>) -> Result<T, Fault> {
+    let mut made = 0;
+    loop {
+        made += 1;
+        match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(Setback::Passing(_, wait)) if made < ATTEMPTS => {
+                tokio::time::sleep(wait.unwrap_or(Duration::from_millis(125 << made)).min(LONGEST_WAIT)).await;
+            }
+            Err(Setback::Passing(fault, _) | Setback::Lasting(fault)) => {
+                return Err(fault.during(format!("cannot download {}", shown(url))).cure(NETWORK_CURE));
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! A version into something that runs nvcc: `docker`, `conda`, `pypi` or `local`.
+
+mod catalog;
+mod components;
+mod conda;
+mod docker;
+mod download;
+mod facts;
+mod host_compiler;
+mod images;
+mod locate;
+mod pypi;
+mod ready;
+mod shelf;
+mod store;
+
+pub use catalog::{Freshness, Release};
+pub use components::{Addon, Component};
+pub use docker::{DockerEngine, Image};
+pub use ready::Toolkit;
+pub use shelf::Toolkits;
+pub use store::{Installed, Store, cache_dir};

@@ -1,0 +1,202 @@
+//! Toolkits from NVIDIA's wheels, without Python.
+//!
+//! The wheels do not pin one another, and a mixture fails in ways that `nvcc --version` does not
+//! show. So each is taken at the version that a release of `cuda-toolkit` requires.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    io::{self, Cursor},
+    os::unix::fs::{PermissionsExt, symlink},
+    path::Path,
+    sync::{Arc, LazyLock},
+};
+
+use futures::future::try_join_all;
+use pep440_rs::VersionSpecifiers;
+use regex::Regex;
+use serde::Deserialize;
+use url::Url;
+
+use super::{
+    Release,
+    download::{Downloader, shown, source},
+};
+use crate::{
+    model::{Context, Fault, Provider, Version},
+    process::{Memo, blocking},
+};
+
+/// The extras of `cuda-toolkit` that make a compiler.
+pub(super) const COMPILER: &[&str] = &["nvcc", "crt", "nvvm", "cudart", "cccl"];
+
+/// Earlier wheels of nvcc hold only ptxas.
+const FIRST_MAJOR: u32 = 13;
+
+static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^Requires-Dist: ([\w.-]+)\s*\(?([^;)]*)\)?\s*;.*extra == ['"]([\w-]+)['"]"#).expect("valid")
+});
+
+#[derive(Deserialize)]
+struct Page {
+    files: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    filename: String,
+    url: String,
+    hashes: HashMap<String, String>,
+}
+
+#[derive(Clone)]
+struct Wheel {
+    project: String,
+    version: pep440_rs::Version,
+    filename: String,
+    url: Url,
+    sha256: String,
+}
+
+pub(super) struct Pypi {
+    index: Url,
+    downloader: Downloader,
+    pages: Memo<String, Result<Arc<Vec<Wheel>>, Fault>>,
+}
+
+impl Pypi {
+    pub(super) fn new(downloader: Downloader) -> Result<Self, Fault> {
+        let index = source("CUREGRESS_PYPI_INDEX", "https://pypi.org/simple")?;
+        Ok(Self { index, downloader, pages: Memo::default() })
+    }
+
+    /// The releases of `cuda-toolkit` whose compiler's wheels all exist.
+    pub(super) async fn releases(&self) -> Result<Vec<Release>, Fault> {
+        let _task = self.downloader.events.task("reading PyPI's index");
+        let wheels = self.wheels("cuda-toolkit").await?;
+        if wheels.is_empty() {
+            return Err(Fault::new(format!("{} does not list cuda-toolkit", shown(&self.index))));
+        }
+        let real = wheels.iter().filter(|it| it.version.release()[0] >= FIRST_MAJOR.into());
+        Ok(try_join_all(real.map(|wheel| self.release(wheel))).await?.into_iter().flatten().collect())
+    }
+
+    async fn release(&self, wheel: &Wheel) -> Result<Option<Release>, Fault> {
+        let Some(bytes) = self.downloader.document(&wheel.url, "*/*").await? else { return Ok(None) };
+        let metadata = metadata(&bytes).context(format!("cannot read {}", wheel.filename))?;
+        let mut extras: BTreeMap<String, Vec<(String, String)>> = BTreeMap::new();
+        for (_, [project, versions, extra]) in REQUIREMENT.captures_iter(&metadata).map(|it| it.extract()) {
+            extras.entry(extra.into()).or_default().push((project.into(), versions.trim().into()));
+        }
+        extras.remove("all");
+        let Ok(parts) = self.choose(&extras, COMPILER).await? else { return Ok(None) };
+        let numbers = |version: &pep440_rs::Version| match *version.release() {
+            [major, minor, patch, ..] => Some(Version::new(major as u32, minor as u32).with_patch(patch as u32)),
+            _ => None,
+        };
+        let nvcc = parts.iter().find(|it| it.project == "nvidia-cuda-nvcc").and_then(|it| numbers(&it.version));
+        Ok(nvcc.map(|nvcc| Release { release: numbers(&wheel.version), extras, ..Release::new(Provider::Pypi, nvcc) }))
+    }
+
+    /// Fills `prefix` with the wheels of these extras of `release`, but those that `beside` lists.
+    pub(super) async fn install(
+        &self,
+        release: &Release,
+        extras: &[&str],
+        beside: &[String],
+        [prefix, downloads]: [&Path; 2],
+    ) -> Result<Vec<String>, Fault> {
+        let lacking = |what| Fault::new(format!("PyPI has no {what}")).cure("try another provider");
+        let mut wheels = self.choose(&release.extras, extras).await?.map_err(lacking)?;
+        let package = |wheel: &Wheel| format!("{}={}", wheel.project, wheel.version);
+        wheels.retain(|wheel| !beside.contains(&package(wheel)));
+        let paths: Vec<_> = wheels.iter().map(|wheel| downloads.join(format!("{}-{}.whl", wheel.project, wheel.version))).collect();
+        try_join_all(wheels.iter().zip(&paths).map(|(it, path)| self.downloader.file(&it.url, &it.sha256, path))).await?;
+        let _task = self.downloader.events.task(format!("unpacking {} {}", extras[0], release.nvcc));
+        let prefix = prefix.to_owned();
+        let unpack = move || {
+            for path in paths {
+                zip::ZipArchive::new(fs::File::open(path)?)?.extract(&prefix)?;
+            }
+            complete(&prefix)
+        };
+        blocking(unpack).await.context("cannot unpack a wheel")?;
+        Ok(wheels.iter().map(package).collect())
+    }
+
+    /// The newest wheel for each requirement of the `wanted` extras, or the one that has none.
+    async fn choose(
+        &self,
+        extras: &BTreeMap<String, Vec<(String, String)>>,
+        wanted: &[&str],
+    ) -> Result<Result<Vec<Wheel>, String>, Fault> {
+        let mut chosen = BTreeMap::new();
+        for extra in wanted {
+            let Some(requirements) = extras.get(*extra) else { return Ok(Err(format!("{extra} for this release"))) };
+            for (project, versions) in requirements {
+                // Where an extra allows a range, the project's own extra has this release's pin.
+                let pins = extras.values().flatten().filter(|it| it.0 == *project && it.1.starts_with("=="));
+                let versions = pins.map(|it| &it.1).next().unwrap_or(versions);
+                let allowed: VersionSpecifiers = versions.parse().context(format!("cannot read {project}{versions}"))?;
+                let wheels = self.wheels(project).await?;
+                let Some(wheel) = wheels.iter().rfind(|it| allowed.contains(&it.version)) else {
+                    return Ok(Err(format!("{project}{versions}")));
+                };
+                chosen.insert(project, wheel.clone());
+            }
+        }
+        Ok(Ok(chosen.into_values().collect()))
+    }
+
+    /// The project's final releases for this machine, oldest first.
+    async fn wheels(&self, project: &str) -> Result<Arc<Vec<Wheel>>, Fault> {
+        let read = async || {
+            let url = self.index.join(&format!("{project}/")).context(project)?;
+            let page = self.downloader.document(&url, "application/vnd.pypi.simple.v1+json").await?;
+            let page = page.map(|it| serde_json::from_slice::<Page>(&it)).transpose();
+            let files = page.context(format!("{} is not an index in JSON (PEP 691)", shown(&url)))?.map(|it| it.files);
+            let wheel = |mut file: Listed| {
+                let tags = file.filename.strip_suffix(".whl")?;
+                let fits = tags.ends_with("-any") || (tags.contains("-manylinux") && tags.ends_with(std::env::consts::ARCH));
+                let version: pep440_rs::Version = tags.split('-').nth(1).filter(|_| fits)?.parse().ok()?;
+                let (url, sha256) = (url.join(&file.url).ok()?, file.hashes.remove("sha256")?);
+                version.is_stable().then(|| Wheel { project: project.into(), version, filename: file.filename, url, sha256 })
+            };
+            let mut wheels: Vec<_> = files.into_iter().flatten().filter_map(wheel).collect();
+            wheels.sort_by(|a, b| a.version.cmp(&b.version));
+            Ok(Arc::new(wheels))
+        };
+        self.pages.get(project.to_owned(), read).await
+    }
+}
+
+/// Where wheels put a toolkit.
+pub(super) fn root(prefix: &Path, nvcc: Version) -> std::path::PathBuf {
+    prefix.join(format!("nvidia/cu{}", nvcc.major))
+}
+
+fn metadata(wheel: &[u8]) -> io::Result<String> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(wheel))?;
+    for index in 0..archive.len() {
+        let file = archive.by_index(index)?;
+        if file.enclosed_name().is_some_and(|name| name.ends_with("METADATA")) {
+            return io::read_to_string(file);
+        }
+    }
+    Err(io::Error::other("it has no METADATA"))
+}
+
+/// Adds what a wheel cannot hold: `libfoo.so` for `libfoo.so.13`, and the right to execute.
+fn complete(prefix: &Path) -> io::Result<()> {
+    for entry in walkdir::WalkDir::new(prefix).into_iter().collect::<Result<Vec<_>, _>>()? {
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
+        if path.parent().is_some_and(|it| it.ends_with("bin")) {
+            fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+        }
+        let plain = name.split_once(".so.").map(|(stem, _)| path.with_file_name(format!("{stem}.so")));
+        if let Some(plain) = plain.filter(|it| !it.exists()) {
+            symlink(entry.file_name(), plain)?;
+        }
+    }
+    Ok(())
+}

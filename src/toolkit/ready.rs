@@ -1,0 +1,63 @@
+//! A toolkit that is ready to compile, whichever provider it came from.
+
+use std::path::{Path, PathBuf};
+
+use super::{Image, Release};
+use crate::{
+    model::{ToolkitInfo, Version},
+    process::{GpuRequest, Scratch, Site},
+};
+
+pub struct Toolkit {
+    pub info: ToolkitInfo,
+    pub version: Version,
+    /// These three are paths of its site, and safe to pass through nvcc's shell.
+    pub nvcc: PathBuf,
+    pub root: PathBuf,
+    pub host_compiler: PathBuf,
+    /// What `--host-compiler` must say to get the same one again, if anything.
+    pub host_choice: Option<String>,
+    pub has_static_libstdcxx: bool,
+    /// Changes with any of its programs and libraries, and with the host compiler's.
+    pub fingerprint: String,
+    pub image: Option<Image>,
+    pub(super) release: Option<Release>,
+}
+
+impl Toolkit {
+    /// Where it compiles.
+    pub fn site(&self) -> Site {
+        self.image.as_ref().map_or(Site::Host, |image| image.site(GpuRequest::None))
+    }
+
+    /// Whether we installed it, and can add components to it.
+    pub fn is_from_packages(&self) -> bool {
+        self.release.is_some()
+    }
+
+    /// The whole environment of one of its programs, with `programs` first on the `PATH`.
+    pub fn environment(&self, scratch: &Scratch, programs: &[PathBuf]) -> Vec<(String, String)> {
+        environment(&self.site(), scratch, programs)
+    }
+
+    /// The folders of this machine that hold its libraries.
+    pub fn library_folders(&self) -> Vec<PathBuf> {
+        let folders = ["lib64", "lib"].map(|it| self.root.join(it));
+        folders.into_iter().filter(|it| self.image.is_none() && it.is_dir()).collect()
+    }
+}
+
+/// Of the caller's variables, only those that let programs start get through: `NVCC_APPEND_FLAGS`,
+/// `CPATH` and their like would change verdicts.
+pub(super) fn environment(site: &Site, scratch: &Scratch, programs: &[PathBuf]) -> Vec<(String, String)> {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let mut env = vec![("LC_ALL".into(), "C".into()), ("TMPDIR".into(), text(&site.scratch(scratch)))];
+    if site.is_host() {
+        let own = std::env::var_os("PATH").unwrap_or_default();
+        let usual = ["/usr/bin", "/bin"].map(PathBuf::from);
+        let folders = programs.iter().cloned().chain(std::env::split_paths(&own).filter(|it| it.is_absolute())).chain(usual);
+        env.push(("PATH".into(), folders.map(|it| text(&it)).collect::<Vec<_>>().join(":")));
+        env.extend(std::env::var("LD_LIBRARY_PATH").map(|value| ("LD_LIBRARY_PATH".into(), value)));
+    }
+    env
+}

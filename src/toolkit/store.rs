@@ -1,0 +1,149 @@
+//! The cache's folder of installs. Each appears by a rename, under a lock.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    model::{Context, Fault, Provider, Version},
+    process::files,
+};
+
+const RECORD: &str = "installed.json";
+
+/// `CUREGRESS_CACHE_DIR`, else the user's cache folder.
+pub fn cache_dir() -> Result<PathBuf, Fault> {
+    let named = std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let dir = named.or_else(|| Some(dirs::cache_dir()?.join("curegress")));
+    let dir = dir.ok_or_else(|| Fault::new("there is no home folder").cure("set CUREGRESS_CACHE_DIR"))?;
+    std::path::absolute(dir).context("cannot find the cache")
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Installed {
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// `name=version`.
+    pub packages: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    cache: PathBuf,
+}
+
+impl Store {
+    pub fn new(cache: &Path) -> Self {
+        Self { cache: cache.to_owned() }
+    }
+
+    /// The name of a toolkit's install. Those of its components start with it and a `+`.
+    pub fn name(provider: Provider, nvcc: Version) -> String {
+        format!("{provider}-{nvcc}")
+    }
+
+    pub fn installs(&self) -> PathBuf {
+        self.cache.join("toolkits/v1")
+    }
+
+    /// Where what was learnt of the providers and the compilers is kept.
+    pub fn index(&self) -> PathBuf {
+        self.cache.join("index/v1")
+    }
+
+    pub fn find(&self, name: &str) -> Option<Installed> {
+        let path = self.installs().join(name);
+        Some(Installed { packages: files::load::<Installed>(&path.join(RECORD))?.packages, path })
+    }
+
+    /// The names of all installs.
+    pub fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.installs()).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).filter(|it| !it.starts_with('.')).collect();
+        names.sort();
+        names
+    }
+
+    /// The install `name`. If it is absent, `fill` gets a folder to fill, a folder for its
+    /// downloads, and the path that the first will have. It gives the list of packages.
+    pub async fn install(
+        &self,
+        name: &str,
+        fill: impl AsyncFnOnce(&Path, &Path, &Path) -> Result<Vec<String>, Fault>,
+    ) -> Result<Installed, Fault> {
+        if let Some(installed) = self.find(name) {
+            return Ok(installed);
+        }
+        let _lock = self.lock(name).await?;
+        if let Some(installed) = self.find(name) {
+            return Ok(installed);
+        }
+        let what = || format!("cannot install into {}", self.installs().display());
+        let staging = self.staging(name).context(what())?;
+        let (prefix, path) = (staging.path().join("prefix"), self.installs().join(name));
+        fs::create_dir(&prefix).context(what())?;
+        let installed = Installed { packages: fill(&prefix, staging.path(), &path).await?, path };
+        files::save(&prefix.join(RECORD), &installed)?;
+        // A folder with no sound record is a damaged install.
+        let _ = fs::rename(&installed.path, staging.path().join("damaged"));
+        fs::rename(&prefix, &installed.path).context(what())?;
+        Ok(installed)
+    }
+
+    /// Removes an install. It vanishes at once, so that no run finds half of it.
+    pub async fn remove(&self, name: &str) -> Result<(), Fault> {
+        let _lock = self.lock(name).await?;
+        let remove = || {
+            let staging = self.staging(name)?;
+            fs::rename(self.installs().join(name), staging.path().join("removed"))?;
+            staging.close()
+        };
+        remove().context(format!("cannot remove {name}"))
+    }
+
+    /// Clears away the installs that were cut off, and that no live run is at.
+    pub fn sweep(&self) {
+        for entry in fs::read_dir(self.installs()).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let Some(name) = name.strip_prefix(files::PARTIAL) else { continue };
+            let lock = fs::File::options().append(true).open(self.lock_path(name));
+            if let Some(_held) = lock.ok().filter(|lock| lock.try_lock().is_ok()) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+
+    /// A value that `work` gave for this key, now or in an earlier run.
+    pub(super) async fn remember<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &impl Serialize,
+        work: impl AsyncFnOnce() -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let path = self.index().join("facts").join(files::key(key));
+        if let Some(value) = files::load(&path) {
+            return Ok(value);
+        }
+        let value = work().await?;
+        // A cache that cannot be written costs only time.
+        let _ = files::save(&path, &value);
+        Ok(value)
+    }
+
+    fn lock_path(&self, name: &str) -> PathBuf {
+        self.installs().join(".locks").join(name)
+    }
+
+    async fn lock(&self, name: &str) -> Result<fs::File, Fault> {
+        files::lock(&self.lock_path(name)).await
+    }
+
+    /// Only for the holder of the lock of `name`.
+    fn staging(&self, name: &str) -> std::io::Result<tempfile::TempDir> {
+        let name = format!("{}{name}", files::PARTIAL);
+        let _ = fs::remove_dir_all(self.installs().join(&name));
+        tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(self.installs())
+    }
+}
