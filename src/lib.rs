@@ -1,6 +1,17 @@
-mod model;
-mod verdict;
+//! curegress tells a CUDA team which toolkit versions break their code.
+//!
+//! It is a command, and its commands, exit codes and files are its interface. The library exists
+//! for that binary, and has one item.
+
+mod build;
+mod cli;
+mod engine;
+mod gpu;
 mod matrix;
+mod model;
 mod process;
+mod report;
 mod toolkit;
-pub fn main() -> std::process::ExitCode { 0.into() }
+mod verdict;
+
+pub use cli::main;

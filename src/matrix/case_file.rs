@@ -131,7 +131,9 @@ struct ToleranceEntry {
 
 /// Loads the case at `path`: a folder, or one bare `.cu` file.
 pub fn load_case(path: &Path) -> Result<Case, Mistake> {
-    let unreadable = |error: std::io::Error| Mistake::new(format!("cannot read it: {error}")).at(Place::file(path));
+    let unreadable = |error: std::io::Error| {
+        Mistake::new(format!("cannot read it: {error}")).at(Place::file(path))
+    };
     let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
     let folder = if is_bare { path.parent().unwrap_or(path) } else { path };
     let dir = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
@@ -163,7 +165,12 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
         kind: Kind::Compile,
         sources,
         flags: compiler_flags(&yaml, &file.flags)?,
-        env: file.env.iter().flatten().map(|(name, value)| (name.clone(), value.to_string())).collect(),
+        env: file
+            .env
+            .iter()
+            .flatten()
+            .map(|(name, value)| (name.clone(), value.to_string()))
+            .collect(),
         reference,
         tolerance: reader.tolerance()?,
         requires: reader.requires()?,
@@ -225,15 +232,22 @@ impl Reader<'_> {
         if let Some((key, place, _)) = misplaced.into_iter().find(|it| it.1.is_some() && !it.2) {
             return Err(Mistake::new(format!("`{key}` has no meaning in a {name} case")).at(place));
         }
-        if let Some((phase, list)) = phase.zip(file.flags.as_ref()).filter(|_| !is(KindName::Compile)) {
-            let mistake = yaml.mistake(list, format!("with {}, a {name} case cannot run", phase.name));
+        if let Some((phase, list)) =
+            phase.zip(file.flags.as_ref()).filter(|_| !is(KindName::Compile))
+        {
+            let mistake =
+                yaml.mistake(list, format!("with {}, a {name} case cannot run", phase.name));
             return Err(mistake.hint("drop that flag, or set `kind: compile`"));
         }
         match (name, &file.kernel) {
             (KindName::Compile, _) => Ok(Kind::Compile),
             (KindName::Program, _) => self.program(case, own_files).map(Kind::Program),
-            (KindName::Kernel, Some(kernel)) => read_kernel(yaml, self.dir, kernel).map(Kind::Kernel),
-            (KindName::Kernel, None) => Err(Mistake::new("a kernel case needs a `kernel` key").at(case.place())),
+            (KindName::Kernel, Some(kernel)) => {
+                read_kernel(yaml, self.dir, kernel).map(Kind::Kernel)
+            }
+            (KindName::Kernel, None) => {
+                Err(Mistake::new("a kernel case needs a `kernel` key").at(case.place()))
+            }
         }
     }
 
@@ -242,7 +256,9 @@ impl Reader<'_> {
         let expected = self.file.expected.as_ref().map(|it| self.existing(it)).transpose()?;
         let place = || case.reference.place.clone();
         if expected.is_some() && place().is_some() {
-            return Err(Mistake::new("a program has `expected` or a `reference`, not both").at(place()));
+            return Err(
+                Mistake::new("a program has `expected` or a `reference`, not both").at(place())
+            );
         }
         if place().is_some() && case.reference.sources.is_empty() {
             return Err(Mistake::new("a program's reference needs a `source`").at(place()));
@@ -265,7 +281,11 @@ impl Reader<'_> {
             kernel: entry.kernel.as_ref().map(Text::to_string),
             sources: self.files(&entry.source)?,
             toolkit: entry.toolkit.as_ref().map(Text::to_string),
-            flags: entry.flags.as_ref().map(|_| compiler_flags(self.yaml, &entry.flags)).transpose()?,
+            flags: entry
+                .flags
+                .as_ref()
+                .map(|_| compiler_flags(self.yaml, &entry.flags))
+                .transpose()?,
             place: Some(self.yaml.place(at)),
         })
     }
@@ -281,22 +301,38 @@ impl Reader<'_> {
 
     fn requires(&self) -> Result<Requires, Mistake> {
         let Some(entry) = &self.file.requires else { return Ok(Requires::default()) };
-        Ok(Requires { toolkits: self.yaml.range(&entry.toolkits)?, arch: self.yaml.range(&entry.arch)? })
+        Ok(Requires {
+            toolkits: self.yaml.range(&entry.toolkits)?,
+            arch: self.yaml.range(&entry.arch)?,
+        })
     }
 
     fn limits(&self) -> Result<Limits, Mistake> {
         let mut limits = Limits::default();
         let Some(entry) = &self.file.limits else { return Ok(limits) };
-        for (text, time) in [(&entry.build_time, &mut limits.build_time), (&entry.run_time, &mut limits.run_time)] {
+        for (text, time) in
+            [(&entry.build_time, &mut limits.build_time), (&entry.run_time, &mut limits.run_time)]
+        {
             let Some(text) = text else { continue };
-            let seconds = text.as_str().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+            let seconds =
+                text.as_str().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
             *time = (seconds.or_else(|| humantime::parse_duration(text.as_str()).ok()))
                 .filter(|time| !time.is_zero() && *time <= LONGEST_TIME)
-                .ok_or_else(|| self.yaml.mistake(text, format!("`{text}` is not a time such as 90s or 5m, up to 7 days")))?;
+                .ok_or_else(|| {
+                    self.yaml.mistake(
+                        text,
+                        format!("`{text}` is not a time such as 90s or 5m, up to 7 days"),
+                    )
+                })?;
         }
         if let Some(text) = &entry.build_memory {
             limits.build_memory = (text.as_str().parse().ok().filter(|size| *size >= LEAST_MEMORY))
-                .ok_or_else(|| self.yaml.mistake(text, format!("`{text}` is not a size such as 8GiB, of at least 256MiB")))?;
+                .ok_or_else(|| {
+                    self.yaml.mistake(
+                        text,
+                        format!("`{text}` is not a size such as 8GiB, of at least 256MiB"),
+                    )
+                })?;
         }
         Ok(limits)
     }
@@ -306,14 +342,20 @@ impl Reader<'_> {
         let read = |(entry, place): (&ExpectEntry, Place)| {
             let verdict: Verdict = yaml.value(&entry.verdict)?;
             let only_at_run = matches!(verdict, Verdict::Wrong | Verdict::Flaky);
-            let phase = yaml.optional(&entry.phase)?.unwrap_or(if only_at_run { Phase::Run } else { Phase::Build });
+            let phase = yaml.optional(&entry.phase)?.unwrap_or(if only_at_run {
+                Phase::Run
+            } else {
+                Phase::Build
+            });
             let possible = match (verdict, phase) {
                 (Verdict::Unknown, _) | (Verdict::Error, Phase::Run) => false,
                 (_, Phase::Build) => !only_at_run,
                 (_, Phase::Run) => true,
             };
             if !possible {
-                return Err(Mistake::new(format!("`{verdict}` cannot be expected of a {phase}")).at(place));
+                return Err(
+                    Mistake::new(format!("`{verdict}` cannot be expected of a {phase}")).at(place)
+                );
             }
             Ok(Expectation {
                 toolkits: yaml.range(&entry.toolkits)?,

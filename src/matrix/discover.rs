@@ -42,7 +42,8 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
         return Err(mistake.hint("a case is a folder with case.yaml or case.cu, or one .cu file"));
     }
     if root.is_file() {
-        let folder = root.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder =
+            root.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         return match root.file_name().and_then(|name| name.to_str()) {
             Some(CASE_FILE | CASE_SOURCE) => Ok(vec![folder.into()]),
             _ if is_cuda(root) => Ok(vec![root.into()]),
@@ -56,7 +57,14 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
             Ok(entry) => entry,
             Err(error) if error.loop_ancestor().is_some() => continue,
             // Such as an editor's lock, which is a link to nowhere.
-            Err(error) if error.path().and_then(Path::file_name).is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) => continue,
+            Err(error)
+                if error
+                    .path()
+                    .and_then(Path::file_name)
+                    .is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) =>
+            {
+                continue;
+            }
             Err(error) => return Err(Mistake::new(format!("cannot search for cases: {error}"))),
         };
         let (path, is_dir) = (entry.path(), entry.file_type().is_dir());

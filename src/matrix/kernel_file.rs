@@ -69,18 +69,25 @@ struct ArgumentEntry {
     fields: Option<Vec<At<ArgumentEntry>>>,
 }
 
-pub(super) fn read_kernel(yaml: &Yaml, dir: &Path, at: &At<KernelEntry>) -> Result<Kernel, Mistake> {
+pub(super) fn read_kernel(
+    yaml: &Yaml,
+    dir: &Path,
+    at: &At<KernelEntry>,
+) -> Result<Kernel, Mistake> {
     let entry = &at.value;
     let mut reader = Reader { yaml, dir, count: 0 };
-    let args = yaml.entries(&entry.args)?.into_iter().map(|(arg, place)| reader.argument(arg, place));
+    let args =
+        yaml.entries(&entry.args)?.into_iter().map(|(arg, place)| reader.argument(arg, place));
     let shared_memory = entry.shared_memory.as_ref().map(|text| {
         let size = text.as_str().parse::<bytesize::ByteSize>().ok();
-        size.and_then(|size| u32::try_from(size.as_u64()).ok())
-            .ok_or_else(|| yaml.mistake(text, format!("`{text}` is not a size such as 4096 or 64KiB")))
+        size.and_then(|size| u32::try_from(size.as_u64()).ok()).ok_or_else(|| {
+            yaml.mistake(text, format!("`{text}` is not a size such as 4096 or 64KiB"))
+        })
     });
     let kernel = Kernel {
         name: entry.name.to_string(),
-        grid: dimensions(yaml, &entry.grid, [i32::MAX as u32, 65535, 65535], u64::MAX)?.unwrap_or([1; 3]),
+        grid: dimensions(yaml, &entry.grid, [i32::MAX as u32, 65535, 65535], u64::MAX)?
+            .unwrap_or([1; 3]),
         block: dimensions(yaml, &entry.block, [1024, 1024, 64], 1024)?.unwrap_or([1; 3]),
         cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
         shared_memory: shared_memory.transpose()?.unwrap_or(0),
@@ -88,14 +95,22 @@ pub(super) fn read_kernel(yaml: &Yaml, dir: &Path, at: &At<KernelEntry>) -> Resu
         seed: 0,
         place: yaml.place(&entry.name),
     };
-    let sizes = kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
+    let sizes =
+        kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
     if sizes.fold(0, usize::saturating_add) > LARGEST_BUFFERS {
-        return Err(yaml.mistake(at, "its buffers are over the limit of 2 GiB").hint("lower their `len`"));
+        return Err(yaml
+            .mistake(at, "its buffers are over the limit of 2 GiB")
+            .hint("lower their `len`"));
     }
     Ok(kernel)
 }
 
-fn dimensions(yaml: &Yaml, list: &Option<List>, most: [u32; 3], in_all: u64) -> Result<Option<[u32; 3]>, Mistake> {
+fn dimensions(
+    yaml: &Yaml,
+    list: &Option<List>,
+    most: [u32; 3],
+    in_all: u64,
+) -> Result<Option<[u32; 3]>, Mistake> {
     let Some(at) = list else { return Ok(None) };
     let items = yaml.items(list);
     if !(1..=3).contains(&items.len()) {
@@ -104,7 +119,9 @@ fn dimensions(yaml: &Yaml, list: &Option<List>, most: [u32; 3], in_all: u64) -> 
     let mut sizes = [1; 3];
     for (axis, text) in items.iter().enumerate() {
         sizes[axis] = (text.as_str().parse().ok().filter(|size| (1..=most[axis]).contains(size)))
-            .ok_or_else(|| yaml.mistake(text, format!("`{text}` is not a number from 1 to {}", most[axis])))?;
+            .ok_or_else(|| {
+            yaml.mistake(text, format!("`{text}` is not a number from 1 to {}", most[axis]))
+        })?;
     }
     if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > in_all {
         return Err(yaml.mistake(at, format!("no GPU takes more than {in_all} in all")));
@@ -122,10 +139,16 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn argument(&mut self, entry: &ArgumentEntry, place: Place) -> Result<Argument, Mistake> {
         self.count += 1;
-        let name = entry.name.as_ref().map_or_else(|| format!("argument {}", self.count), Text::to_string);
+        let name =
+            entry.name.as_ref().map_or_else(|| format!("argument {}", self.count), Text::to_string);
         let mistake = |message: &str| Mistake::new(format!("`{name}` {message}")).at(place.clone());
-        let directions = [(Direction::In, &entry.input), (Direction::Out, &entry.out), (Direction::Inout, &entry.inout)];
-        let buffers: Vec<_> = directions.iter().filter_map(|(way, it)| Some((*way, it.as_ref()?))).collect();
+        let directions = [
+            (Direction::In, &entry.input),
+            (Direction::Out, &entry.out),
+            (Direction::Inout, &entry.inout),
+        ];
+        let buffers: Vec<_> =
+            directions.iter().filter_map(|(way, it)| Some((*way, it.as_ref()?))).collect();
         let buffer_keys = [&entry.len, &entry.fill, &entry.min, &entry.max, &entry.file];
         let has_buffer_keys = buffer_keys.iter().any(|key| key.is_some()) || entry.values.is_some();
         let value = match (buffers.as_slice(), &entry.scalar, &entry.value, &entry.fields) {
@@ -138,7 +161,8 @@ impl Reader<'_> {
             }
             ([], _, None, Some(fields)) if !has_buffer_keys => {
                 let yaml = self.yaml;
-                let fields = fields.iter().map(|field| self.argument(&field.value, yaml.place(field)));
+                let fields =
+                    fields.iter().map(|field| self.argument(&field.value, yaml.place(field)));
                 Value::Struct(fields.collect::<Result<_, _>>()?)
             }
             _ => {
@@ -168,10 +192,14 @@ impl Reader<'_> {
         let (fill, own_len) = match (named, &entry.values, &entry.file) {
             (None, None, None) if direction == Direction::Out && !bounded => (Fill::Poison, None),
             _ if direction == Direction::Out => {
-                return Err(mistake("is an `out` buffer, which has no fill").hint("make it `inout`"));
+                return Err(
+                    mistake("is an `out` buffer, which has no fill").hint("make it `inout`")
+                );
             }
             (None | Some("random"), None, None) => (self.random(entry, element, mistake)?, None),
-            _ if bounded => return Err(mistake("has `min` or `max`, which only a random fill takes")),
+            _ if bounded => {
+                return Err(mistake("has `min` or `max`, which only a random fill takes"));
+            }
             (Some("zeros"), None, None) => (Fill::Zeros, None),
             (Some("iota"), None, None) => (Fill::Iota, None),
             (Some("edges"), None, None) => (Fill::Edges, None),
@@ -185,11 +213,17 @@ impl Reader<'_> {
                 let count = npy::count(&self.dir.join(&path), element)
                     .map_err(|error| self.yaml.mistake(name, format!("{name}: {error}")))?;
                 if len.is_some_and(|len| len != count) {
-                    return Err(mistake(&format!("has another `len` than {name}, which holds {count}")));
+                    return Err(mistake(&format!(
+                        "has another `len` than {name}, which holds {count}"
+                    )));
                 }
                 (Fill::File(path), Some(count))
             }
-            _ => return Err(mistake("needs one fill: random, zeros, iota, edges, `values` or a `file`")),
+            _ => {
+                return Err(mistake(
+                    "needs one fill: random, zeros, iota, edges, `values` or a `file`",
+                ));
+            }
         };
         match (len.or(own_len), own_len) {
             (None | Some(0), _) | (_, Some(0)) => Err(mistake("needs a `len` of 1 or more")),
@@ -198,7 +232,12 @@ impl Reader<'_> {
         }
     }
 
-    fn random(&self, entry: &ArgumentEntry, element: Element, mistake: &dyn Fn(&str) -> Mistake) -> Result<Fill, Mistake> {
+    fn random(
+        &self,
+        entry: &ArgumentEntry,
+        element: Element,
+        mistake: &dyn Fn(&str) -> Mistake,
+    ) -> Result<Fill, Mistake> {
         let (least, greatest) = if element.is_float() { (-1, 1) } else { element.integer_range() };
         let bound = |text: &Option<Text>, default| match text {
             Some(text) => self.bits(element, text),

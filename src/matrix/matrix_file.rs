@@ -169,7 +169,8 @@ impl Matrix {
     /// Toolkits as a command line names them: versions, ranges, and names from this matrix.
     pub fn select(&self, text: &str) -> Result<Vec<ToolkitRequest>, Mistake> {
         let named = |name: &str| {
-            let is_it = |it: &&ToolkitRequest| matches!(it, ToolkitRequest::One(spec) if spec.name == name);
+            let is_it =
+                |it: &&ToolkitRequest| matches!(it, ToolkitRequest::One(spec) if spec.name == name);
             self.toolkits.iter().find(is_it).cloned()
         };
         let mut requests = Vec::new();
@@ -194,10 +195,12 @@ impl Matrix {
         let names = || self.variants.iter().map(|variant| variant.name.as_str());
         let found = self.variants.iter().find(|variant| variant.name == name).cloned();
         found.ok_or_else(|| {
-            Mistake::new(format!("there is no variant `{name}`")).hint(match nearest(name, names()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("the variants are {}", names().collect::<Vec<_>>().join(", ")),
-            })
+            Mistake::new(format!("there is no variant `{name}`")).hint(
+                match nearest(name, names()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("the variants are {}", names().collect::<Vec<_>>().join(", ")),
+                },
+            )
         })
     }
 
@@ -211,18 +214,27 @@ impl Matrix {
             among(&entry.cases, &cell.case.name)
                 && among(&entry.variants, &cell.variant.name)
                 && (entry.toolkits.is_empty() || entry.toolkits.iter().any(covers))
-                && entry.arch.as_ref().is_none_or(|range| cell.target().archs().all(|it| range.contains(it)))
+                && entry
+                    .arch
+                    .as_ref()
+                    .is_none_or(|range| cell.target().archs().all(|it| range.contains(it)))
         })
     }
 
-    fn exclusion(&self, yaml: &Yaml, entry: &ExcludeEntry, place: Place) -> Result<Exclusion, Mistake> {
+    fn exclusion(
+        &self,
+        yaml: &Yaml,
+        entry: &ExcludeEntry,
+        place: Place,
+    ) -> Result<Exclusion, Mistake> {
         for toolkits in yaml.items(&entry.toolkits) {
             self.select(toolkits.as_str()).map_err(|it| it.at(yaml.place(&toolkits)))?;
         }
         for variant in yaml.items(&entry.variant) {
             self.variant(variant.as_str()).map_err(|it| it.at(yaml.place(&variant)))?;
         }
-        if [&entry.toolkits, &entry.variant, &entry.case, &entry.arch].iter().all(|it| it.is_none()) {
+        if [&entry.toolkits, &entry.variant, &entry.case, &entry.arch].iter().all(|it| it.is_none())
+        {
             return Err(Mistake::new("this entry would exclude every cell").at(place));
         }
         let names = |list| yaml.items(list).iter().map(Text::to_string).collect();
@@ -257,13 +269,18 @@ impl ToolkitReader<'_> {
     fn entry(&self, entry: &ToolkitEntry, place: Place) -> Result<Vec<ToolkitRequest>, Mistake> {
         let mistake = |message: &str| Mistake::new(message).at(place.clone());
         let implied = match (&entry.image, &entry.path) {
-            (Some(_), Some(_)) => return Err(mistake("a toolkit has an `image` or a `path`, not both")),
+            (Some(_), Some(_)) => {
+                return Err(mistake("a toolkit has an `image` or a `path`, not both"));
+            }
             (Some(_), None) => Some(Provider::Docker),
             (None, Some(_)) => Some(Provider::Local),
             (None, None) => None,
         };
         let named = self.yaml.optional::<Provider>(&entry.provider)?;
-        if implied.zip(named).is_some_and(|(implied, named)| implied != named && named != Provider::Auto) {
+        if implied
+            .zip(named)
+            .is_some_and(|(implied, named)| implied != named && named != Provider::Auto)
+        {
             return Err(mistake("an `image` needs the provider docker, and a `path` local"));
         }
         let own_host = entry.host_compiler.as_ref().map(|it| program(self.dir, it));
@@ -279,8 +296,13 @@ impl ToolkitReader<'_> {
             return self.versions(version, spec);
         }
         let names = [&entry.name, &entry.version, &entry.image, &entry.path];
-        let name = names.into_iter().flatten().next().filter(|_| implied.is_some() || entry.version.is_some());
-        let name = name.ok_or_else(|| mistake("a toolkit needs a `version`, an `image` or a `path`"))?;
+        let name = names
+            .into_iter()
+            .flatten()
+            .next()
+            .filter(|_| implied.is_some() || entry.version.is_some());
+        let name =
+            name.ok_or_else(|| mistake("a toolkit needs a `version`, an `image` or a `path`"))?;
         let version = self.yaml.optional(&entry.version)?;
         Ok(vec![ToolkitRequest::One(ToolkitSpec { name: name.to_string(), version, ..spec })])
     }
@@ -288,7 +310,9 @@ impl ToolkitReader<'_> {
 
 fn requests_for(range: &VersionRange, like: &ToolkitSpec) -> Vec<ToolkitRequest> {
     let request = |part: VersionRange| match part.single() {
-        Some(version) => ToolkitRequest::One(ToolkitSpec { place: like.place.clone(), ..like.sibling(version) }),
+        Some(version) => {
+            ToolkitRequest::One(ToolkitSpec { place: like.place.clone(), ..like.sibling(version) })
+        }
         None => ToolkitRequest::Range(part, like.clone()),
     };
     range.alternatives().map(request).collect()

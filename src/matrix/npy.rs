@@ -41,8 +41,10 @@ fn open(path: &Path, element: Element) -> io::Result<(BufReader<File>, usize)> {
     if header.order() == Order::Fortran && header.shape().len() > 1 {
         return Err(io::Error::other("it is in Fortran order: save numpy.ascontiguousarray of it"));
     }
-    let size = header.shape().iter().try_fold(element.size() as u64, |size, &side| size.checked_mul(side));
+    let size =
+        header.shape().iter().try_fold(element.size() as u64, |size, &side| size.checked_mul(side));
     let left = reader.get_ref().metadata()?.len().saturating_sub(reader.stream_position()?);
-    let size = size.filter(|&size| size <= left).ok_or_else(|| io::Error::other("it is cut short"))?;
+    let size =
+        size.filter(|&size| size <= left).ok_or_else(|| io::Error::other("it is cut short"))?;
     Ok((reader, size as usize / element.size()))
 }

@@ -20,8 +20,9 @@ static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("valid")
 });
 
-static MAIN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\b(?:int\w*|auto|void|signed)\s+(?:__host__\s+)?main\s*\(").expect("valid"));
+static MAIN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\b(?:int\w*|auto|void|signed)\s+(?:__host__\s+)?main\s*\(").expect("valid")
+});
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))
@@ -46,7 +47,8 @@ pub(super) fn is_hidden(entry: &walkdir::DirEntry) -> bool {
 /// Every file under `dir` but hidden ones, sorted, by its path from there.
 pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(|it| !is_hidden(it)) {
+    for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(|it| !is_hidden(it))
+    {
         let entry = entry?;
         if entry.path().is_file() {
             files.extend(entry.path().strip_prefix(dir).map(PathBuf::from));
@@ -56,16 +58,22 @@ pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBuf> {
-    let is_reference = |file: &PathBuf| reference.iter().any(|it| it.strip_prefix(".").unwrap_or(it) == file);
+    let is_reference =
+        |file: &PathBuf| reference.iter().any(|it| it.strip_prefix(".").unwrap_or(it) == file);
     let at_top = || files.iter().filter(|file| is_source(file) && file.components().count() == 1);
     let sources: Vec<_> = at_top().filter(|file| !is_reference(file)).cloned().collect();
     // One file may hold both the kernel and its reference.
-    if sources.is_empty() { at_top().filter(|file| file.ends_with("case.cu")).cloned().collect() } else { sources }
+    if sources.is_empty() {
+        at_top().filter(|file| file.ends_with("case.cu")).cloned().collect()
+    } else {
+        sources
+    }
 }
 
 /// The files that a program may open when it runs.
 pub(super) fn data(files: &[PathBuf]) -> Vec<PathBuf> {
-    let is_data = |file: &&PathBuf| !is_source(file) && !is_header(file) && *file != Path::new(CASE_FILE);
+    let is_data =
+        |file: &&PathBuf| !is_source(file) && !is_header(file) && *file != Path::new(CASE_FILE);
     files.iter().filter(is_data).cloned().collect()
 }
 

@@ -88,7 +88,8 @@ impl<'a> Yaml<'a> {
         if let Ok(Format { schema: Some(schema) }) = serde_saphyr::from_str(&self.text)
             && schema.value > SCHEMA
         {
-            let message = format!("its format is {}, and this release reads up to {SCHEMA}", schema.value);
+            let message =
+                format!("its format is {}, and this release reads up to {SCHEMA}", schema.value);
             return Err(self.mistake(&schema, message).hint("upgrade curegress"));
         }
         let parsed = serde_saphyr::from_str::<Option<T>>(&self.text);
@@ -97,15 +98,20 @@ impl<'a> Yaml<'a> {
 
     fn explain(&self, error: &serde_saphyr::Error) -> Mistake {
         let place = Place { file: self.path.into(), line: error.location().map(|it| it.line()) };
-        if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet() {
+        if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } =
+            error.without_snippet()
+        {
             let hint = match nearest(field, expected.iter().copied()) {
                 Some(key) => format!("did you mean `{key}`?"),
                 None => format!("the keys here are {}", expected.join(", ")),
             };
             return Mistake::new(format!("unknown key `{field}`")).at(place).hint(hint);
         }
-        let mistake = Mistake::new(error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter));
-        let line = place.line.and_then(|line| self.text.lines().nth((line as usize).checked_sub(1)?));
+        let mistake = Mistake::new(
+            error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter),
+        );
+        let line =
+            place.line.and_then(|line| self.text.lines().nth((line as usize).checked_sub(1)?));
         if line.is_some_and(|line| [": >", "- >", "[>", ", >"].iter().any(|it| line.contains(it))) {
             return mistake.at(place).hint("put a range in quotes, as in \">=12.4\"");
         }
@@ -125,7 +131,10 @@ impl<'a> Yaml<'a> {
         text.as_str().parse().map_err(|error: T::Err| self.mistake(text, error.to_string()))
     }
 
-    pub fn optional<T: FromStr<Err: fmt::Display>>(&self, text: &Option<Text>) -> Result<Option<T>, Mistake> {
+    pub fn optional<T: FromStr<Err: fmt::Display>>(
+        &self,
+        text: &Option<Text>,
+    ) -> Result<Option<T>, Mistake> {
         text.as_ref().map(|text| self.value(text)).transpose()
     }
 
@@ -157,7 +166,10 @@ impl<'a> Yaml<'a> {
     }
 
     /// The entries of a list of mappings, each with its place.
-    pub fn entries<'b, T>(&self, many: &'b Option<Many<T>>) -> Result<Vec<(&'b T, Place)>, Mistake> {
+    pub fn entries<'b, T>(
+        &self,
+        many: &'b Option<Many<T>>,
+    ) -> Result<Vec<(&'b T, Place)>, Mistake> {
         let Some(many) = many else { return Ok(Vec::new()) };
         match &many.value {
             Shape::Mapping(one) => Ok(vec![(one, self.place(many))]),
@@ -169,22 +181,28 @@ impl<'a> Yaml<'a> {
     /// A list of words, or one string split as a shell would.
     pub fn words(&self, list: &List) -> Result<Vec<String>, Mistake> {
         match self.scalar(list) {
-            Ok(line) => shlex::split(line.as_str()).ok_or_else(|| self.mistake(list, "a quote is not closed")),
+            Ok(line) => shlex::split(line.as_str())
+                .ok_or_else(|| self.mistake(list, "a quote is not closed")),
             Err(words) => Ok(words.iter().map(Text::to_string).collect()),
         }
     }
 
     /// A range, or a list of ranges of which any may hold.
-    pub fn range<T: FromStr<Err = String>>(&self, list: &Option<List>) -> Result<Option<T>, Mistake> {
+    pub fn range<T: FromStr<Err = String>>(
+        &self,
+        list: &Option<List>,
+    ) -> Result<Option<T>, Mistake> {
         let items: Vec<_> = self.items(list).iter().map(Text::to_string).collect();
-        let parse = |list| items.join(" || ").parse().map_err(|error: String| self.mistake(list, error));
+        let parse =
+            |list| items.join(" || ").parse().map_err(|error: String| self.mistake(list, error));
         list.as_ref().map(parse).transpose()
     }
 }
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|it| (strsim::jaro_winkler(&word.to_lowercase(), it), it));
+    let scored =
+        candidates.into_iter().map(|it| (strsim::jaro_winkler(&word.to_lowercase(), it), it));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
 }
 

@@ -67,7 +67,9 @@ impl Fault {
     pub fn new(cause: impl Into<String>) -> Self {
         let cause = cause.into();
         let cure = if ["No space left", "quota exceeded"].iter().any(|it| cause.contains(it)) {
-            Some("free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk")
+            Some(
+                "free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk",
+            )
         } else if cause.contains("Read-only file system") {
             Some("point CUREGRESS_CACHE_DIR, TMPDIR or --out at a folder that can be written")
         } else {

@@ -9,9 +9,15 @@ pub enum Event<'a> {
     /// This many more cells will be asked for.
     Planned(usize),
     /// A long task, such as a download, has begun or moved on. Amounts are bytes.
-    Working { task: &'a str, done: u64, total: Option<u64> },
+    Working {
+        task: &'a str,
+        done: u64,
+        total: Option<u64>,
+    },
     /// That task has ended, well or not.
-    Worked { task: &'a str },
+    Worked {
+        task: &'a str,
+    },
     /// A toolkit is ready, or could not be had.
     Toolkit(&'a ToolkitInfo),
     Finished(&'a CellResult),

@@ -64,8 +64,25 @@ const NOT_JOINED: &[&str] = &["-lineinfo", "-lib", "-link", "-lto", "-ltoir", "-
 
 /// Switches that make nvcc stop before it links.
 pub const PHASES: &[&str] = &[
-    "-c", "--compile", "-dc", "--device-c", "-dw", "--device-w", "-cubin", "--cubin", "-ptx", "--ptx",
-    "-fatbin", "--fatbin", "-cuda", "--cuda", "-optix-ir", "--optix-ir", "-ltoir", "--ltoir", "-E",
+    "-c",
+    "--compile",
+    "-dc",
+    "--device-c",
+    "-dw",
+    "--device-w",
+    "-cubin",
+    "--cubin",
+    "-ptx",
+    "--ptx",
+    "-fatbin",
+    "--fatbin",
+    "-cuda",
+    "--cuda",
+    "-optix-ir",
+    "--optix-ir",
+    "-ltoir",
+    "--ltoir",
+    "-E",
     "--preprocess",
 ];
 
@@ -131,7 +148,8 @@ pub fn parse(words: &[String]) -> Vec<Flag> {
             (name, value)
         } else if let Some(name) = before.and_then(short) {
             (name, after.map(str::to_owned))
-        } else if let Some(name) = joined.filter(|_| !NOT_JOINED.contains(&before.unwrap_or(word))) {
+        } else if let Some(name) = joined.filter(|_| !NOT_JOINED.contains(&before.unwrap_or(word)))
+        {
             ((*name).to_owned(), Some(word[name.len()..].to_owned()))
         } else {
             (word.clone(), None)
@@ -143,7 +161,8 @@ pub fn parse(words: &[String]) -> Vec<Flag> {
 
 /// Splits a word such as `-Xptxas -O0` in two: in a YAML list, people leave out the comma.
 pub fn separate(words: Vec<String>) -> Vec<String> {
-    let takes_value = |name: &str| WITH_VALUE.iter().any(|(short, long)| name == *short || name == *long);
+    let takes_value =
+        |name: &str| WITH_VALUE.iter().any(|(short, long)| name == *short || name == *long);
     let split = |word: String| match word.split_once(' ') {
         Some((name, value)) if takes_value(name) => vec![name.to_owned(), value.trim().to_owned()],
         _ => vec![word],

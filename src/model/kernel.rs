@@ -29,7 +29,10 @@ pub struct Argument {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Value {
-    Scalar { element: Element, bits: u64 },
+    Scalar {
+        element: Element,
+        bits: u64,
+    },
     Buffer(Buffer),
     /// Passed by value, laid out as C does.
     Struct(Vec<Argument>),
@@ -59,7 +62,11 @@ pub enum Fill {
     Zeros,
     Iota,
     Edges,
-    Random { min: u64, max: u64, seed: u64 },
+    Random {
+        min: u64,
+        max: u64,
+        seed: u64,
+    },
     /// Repeated to the buffer's length.
     Values(Vec<u64>),
     /// A `.npy` file, by the name that the case gives it.

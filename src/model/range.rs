@@ -177,7 +177,8 @@ impl FromStr for VersionRange {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bound = |word: &str| {
-            let numbers = parts(word.strip_suffix(".x").or(word.strip_suffix(".*")).unwrap_or(word));
+            let numbers =
+                parts(word.strip_suffix(".x").or(word.strip_suffix(".*")).unwrap_or(word));
             numbers.filter(|numbers| numbers.len() <= 3).map(Bound)
         };
         Set::parse(text, bound).map(Self).ok_or_else(|| {

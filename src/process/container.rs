@@ -13,7 +13,8 @@ use bollard::{
     container::AttachContainerResults,
     models::{ContainerCreateBody, DeviceRequest, HostConfig},
     query_parameters::{
-        AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
+        AttachContainerOptions, CreateContainerOptions, ListContainersOptions,
+        RemoveContainerOptions,
     },
 };
 use tokio::sync::Mutex;
@@ -56,7 +57,14 @@ struct Running {
 
 impl Container {
     pub fn new(docker: Docker, image: &str, run: &str, gpus: GpuRequest) -> Self {
-        Self { docker, image: image.into(), run: run.into(), gpus, running: Mutex::default(), names: Default::default() }
+        Self {
+            docker,
+            image: image.into(),
+            run: run.into(),
+            gpus,
+            running: Mutex::default(),
+            names: Default::default(),
+        }
     }
 
     /// The name of the running container.
@@ -117,7 +125,8 @@ impl Container {
             ..Default::default()
         };
         // Podman would accept the classic request and give no GPU.
-        let parts = self.docker.version().await.ok().and_then(|it| it.components).unwrap_or_default();
+        let parts =
+            self.docker.version().await.ok().and_then(|it| it.components).unwrap_or_default();
         if parts.iter().any(|part| part.name.contains("Podman")) {
             return vec![Some(cdi)];
         }
@@ -126,11 +135,13 @@ impl Container {
 
     async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, Fault> {
         static STARTED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
-        let name = format!("{}-{}", self.run, STARTED.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        let name =
+            format!("{}-{}", self.run, STARTED.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
         self.names.lock().expect("not poisoned").push(name.clone());
         // The images demand a driver as new as their toolkit, where an older one of the same
         // major version would do. The canary decides that.
-        let env = if gpus.is_some() { "NVIDIA_DISABLE_REQUIRE=1" } else { "NVIDIA_VISIBLE_DEVICES=void" };
+        let env =
+            if gpus.is_some() { "NVIDIA_DISABLE_REQUIRE=1" } else { "NVIDIA_VISIBLE_DEVICES=void" };
         let body = ContainerCreateBody {
             image: Some(self.image.clone()),
             entrypoint: Some(vec!["cat".into()]),
@@ -154,9 +165,21 @@ impl Container {
             ..Default::default()
         };
         let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
-        self.docker.create_container(Some(options), body).await.context("cannot create a container")?;
-        let attach = AttachContainerOptions { stdin: true, stdout: true, stream: true, ..Default::default() };
-        let lifeline = self.docker.attach_container(&name, Some(attach)).await.context("cannot attach to a container")?;
+        self.docker
+            .create_container(Some(options), body)
+            .await
+            .context("cannot create a container")?;
+        let attach = AttachContainerOptions {
+            stdin: true,
+            stdout: true,
+            stream: true,
+            ..Default::default()
+        };
+        let lifeline = self
+            .docker
+            .attach_container(&name, Some(attach))
+            .await
+            .context("cannot attach to a container")?;
         self.docker.start_container(&name, None).await.context("cannot start a container")?;
         Ok(Running { name, _lifeline: lifeline })
     }
@@ -180,10 +203,13 @@ async fn remove(docker: &Docker, name: &str) {
 pub async fn remove_stopped(docker: &Docker) {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let created_before = now.saturating_sub(UNSTARTED_FOR).as_secs() as i64;
-    for (states, before) in [(vec!["exited", "dead"], i64::MAX), (vec!["created"], created_before)] {
+    for (states, before) in [(vec!["exited", "dead"], i64::MAX), (vec!["created"], created_before)]
+    {
         let states = states.into_iter().map(String::from).collect();
-        let filters = HashMap::from([("label".into(), vec![LABEL.into()]), ("status".into(), states)]);
-        let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
+        let filters =
+            HashMap::from([("label".into(), vec![LABEL.into()]), ("status".into(), states)]);
+        let options =
+            ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
         for container in docker.list_containers(Some(options)).await.unwrap_or_default() {
             if let Some(id) = container.id.filter(|_| container.created < Some(before)) {
                 remove(docker, &id).await;

@@ -28,23 +28,31 @@ pub(super) const INPUTS: &str = "fs";
 const OVERTIME: Duration = Duration::from_secs(60);
 
 pub(super) fn job_folder(scratch: &Scratch) -> PathBuf {
-    Path::new("/tmp").join(format!("job-{}", scratch.path().file_name().unwrap_or_default().display()))
+    Path::new("/tmp")
+        .join(format!("job-{}", scratch.path().file_name().unwrap_or_default().display()))
 }
 
 pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished, Fault> {
     let (scratch, inputs) = (job.scratch.path().to_owned(), job.inputs.clone());
-    let archive = blocking(move || pack(&scratch, &inputs)).await.context("cannot read a job's files")?;
+    let archive =
+        blocking(move || pack(&scratch, &inputs)).await.context("cannot read a job's files")?;
     let name = container.started().await?;
     let started = Instant::now();
     let call = tokio::time::timeout(job.time + OVERTIME, call(container, &name, job, &archive));
     let (reply, complaint) = match call.await {
         Ok(Ok(streams)) => streams,
         Ok(Err(fault)) => return Err(container.lose(&name, fault).await),
-        Err(_) => return Err(container.lose(&name, Fault::new("the container stopped answering")).await),
+        Err(_) => {
+            return Err(container.lose(&name, Fault::new("the container stopped answering")).await);
+        }
     };
     let elapsed = started.elapsed();
     if reply.is_empty() || reply.len() % 512 != 0 {
-        let said = String::from_utf8_lossy(if complaint.is_empty() { &reply[..reply.len().min(400)] } else { &complaint });
+        let said = String::from_utf8_lossy(if complaint.is_empty() {
+            &reply[..reply.len().min(400)]
+        } else {
+            &complaint
+        });
         let fault = Fault::new(match said.trim() {
             "" => "the container was killed, or the engine died".into(),
             said => format!("the container could not run the job: {said}"),
@@ -54,7 +62,10 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
     let mut take = |name: &str| files.remove(name).unwrap_or_default();
     let numbers = |bytes: Vec<u8>| -> Vec<u64> {
-        String::from_utf8_lossy(&bytes).split_whitespace().filter_map(|it| it.parse().ok()).collect()
+        String::from_utf8_lossy(&bytes)
+            .split_whitespace()
+            .filter_map(|it| it.parse().ok())
+            .collect()
     };
     let (status, free) = (numbers(take("status")), numbers(take("free")));
     let (&[status], &[blocks, size]) = (status.as_slice(), free.as_slice()) else {
@@ -65,7 +76,11 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     }
     let killed = status == 128 + libc::SIGKILL as u64;
     Ok(Finished {
-        exit: if killed && elapsed >= job.time { Exit::TimedOut } else { Exit::Code(status as i32) },
+        exit: if killed && elapsed >= job.time {
+            Exit::TimedOut
+        } else {
+            Exit::Code(status as i32)
+        },
         stdout: take("stdout"),
         stderr: take("stderr"),
         elapsed,
@@ -75,7 +90,12 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
 }
 
 /// Runs the script, and gives its standard output and error.
-async fn call(container: &Container, name: &str, job: &Job<'_>, archive: &[u8]) -> Result<(Vec<u8>, Vec<u8>), Fault> {
+async fn call(
+    container: &Container,
+    name: &str,
+    job: &Job<'_>,
+    archive: &[u8],
+) -> Result<(Vec<u8>, Vec<u8>), Fault> {
     let folder = job_folder(job.scratch);
     let outputs: Vec<_> = job.outputs.iter().map(|pattern| format!("{WORK}/{pattern}")).collect();
     let script = [
@@ -175,7 +195,9 @@ fn unpack(reply: &[u8], scratch: &Scratch) -> io::Result<HashMap<String, Vec<u8>
         let (path, mut bytes) = (entry.path()?.into_owned(), Vec::new());
         entry.read_to_end(&mut bytes)?;
         match path.strip_prefix(WORK) {
-            Ok(output) => drop(scratch.write(output, bytes).map_err(|fault| io::Error::other(fault.cause))?),
+            Ok(output) => {
+                drop(scratch.write(output, bytes).map_err(|fault| io::Error::other(fault.cause))?)
+            }
             Err(_) => drop(own.insert(path.display().to_string(), bytes)),
         }
     }

@@ -16,11 +16,17 @@ use crate::model::{Context, Fault};
 pub const PARTIAL: &str = ".partial-";
 
 /// Makes `path` appear whole, or not at all.
-pub fn write_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {
+pub fn write_with(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Fault> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let attempt = || {
         fs::create_dir_all(folder)?;
-        let file = tempfile::Builder::new().prefix(PARTIAL).permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL)
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
         let mut writer = BufWriter::new(file.as_file());
         write(&mut writer)?;
         writer.flush()?;
@@ -45,7 +51,8 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<(), Fault> {
 pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let text = fs::read_to_string(path).ok()?;
     let (checksum, json) = text.split_once('\n')?;
-    (blake3::hash(json.as_bytes()).to_hex().as_str() == checksum).then(|| serde_json::from_str(json).ok())?
+    (blake3::hash(json.as_bytes()).to_hex().as_str() == checksum)
+        .then(|| serde_json::from_str(json).ok())?
 }
 
 /// A hash of a value, for the name of a file.
@@ -86,7 +93,9 @@ mod tests {
         save(&path, &[10, 20]).unwrap();
         assert_eq!(load(&path), Some([10, 20]));
         let text = fs::read_to_string(&path).unwrap();
-        for damaged in [text.replace("[10", "[11"), text[..text.len() - 1].to_owned(), String::new()] {
+        for damaged in
+            [text.replace("[10", "[11"), text[..text.len() - 1].to_owned(), String::new()]
+        {
             fs::write(&path, damaged).unwrap();
             assert_eq!(load::<[u32; 2]>(&path), None);
         }
@@ -97,7 +106,10 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("a");
         write(&path, "old").unwrap();
-        assert!(write_with(&path, |file| file.write_all(b"new").and(Err(io::Error::other("full")))).is_err());
+        assert!(
+            write_with(&path, |file| file.write_all(b"new").and(Err(io::Error::other("full"))))
+                .is_err()
+        );
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
     }

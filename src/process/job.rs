@@ -119,9 +119,9 @@ impl Site {
     pub fn path(&self, scratch: &Scratch, input: &Path) -> PathBuf {
         match self {
             Self::Host => input.to_owned(),
-            Self::Container(_) => {
-                exec::job_folder(scratch).join(exec::INPUTS).join(input.strip_prefix("/").unwrap_or(input))
-            }
+            Self::Container(_) => exec::job_folder(scratch)
+                .join(exec::INPUTS)
+                .join(input.strip_prefix("/").unwrap_or(input)),
         }
     }
 

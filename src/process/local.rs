@@ -58,7 +58,8 @@ impl Child {
     }
 
     fn start(job: &Job<'_>) -> io::Result<(Self, Pipes)> {
-        let ((stdin, to_child), (stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let ((stdin, to_child), (stdout, out), (stderr, err)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
         let mut command = Command::new(&job.argv[0]);
         command
             .args(&job.argv[1..])
@@ -83,7 +84,9 @@ impl Child {
         unsafe { command.pre_exec(limit) };
         let pid = Pid::from_raw(command.spawn()?.id() as i32);
         let ended = tokio::task::spawn_blocking(move || {
-            while waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) == Err(Errno::EINTR) {}
+            while waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT)
+                == Err(Errno::EINTR)
+            {}
         });
         let child = Self { pid, ended, reaped: false };
         let pipes = Pipes {
@@ -187,12 +190,16 @@ pub(super) async fn run(job: &Job<'_>) -> Result<Finished, Fault> {
 
     let folder = job.scratch.path();
     let disk = statvfs(folder).context(format!("cannot read {}", folder.display()))?;
-    if disk.blocks() > 0 && disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST_FREE_DISK {
+    if disk.blocks() > 0
+        && disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST_FREE_DISK
+    {
         return Err(disk_full(folder.display()));
     }
     let below = |resource, wanted| getrlimit(resource).is_ok_and(|(_, hard)| hard < wanted);
     let short_of_memory = job.memory.is_some_and(|memory| {
-        below(Resource::RLIMIT_AS, memory) || below(Resource::RLIMIT_DATA, memory) || below(Resource::RLIMIT_STACK, STACK)
+        below(Resource::RLIMIT_AS, memory)
+            || below(Resource::RLIMIT_DATA, memory)
+            || below(Resource::RLIMIT_STACK, STACK)
     });
     Ok(Finished { exit, stdout, stderr, elapsed, peak_memory, short_of_memory })
 }

@@ -32,6 +32,11 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         })
     }
 
+    /// The value, if the work is done.
+    pub fn peek(&self, key: &K) -> Option<V> {
+        self.0.lock().expect("not poisoned").get(key)?.get().cloned()
+    }
+
     pub fn forget(&self, key: &K) {
         self.0.lock().expect("not poisoned").remove(key);
     }

@@ -36,7 +36,11 @@ impl Workspace {
         clear_dead_runs(&parent);
         let create = || {
             let private = fs::Permissions::from_mode(0o700);
-            let dir = tempfile::Builder::new().prefix(PREFIX).rand_bytes(10).permissions(private).tempdir_in(&parent)?;
+            let dir = tempfile::Builder::new()
+                .prefix(PREFIX)
+                .rand_bytes(10)
+                .permissions(private)
+                .tempdir_in(&parent)?;
             // Locked before it gets its name, so that no other run finds it free.
             let lock = tempfile::NamedTempFile::new_in(&dir)?;
             lock.as_file().lock()?;
@@ -67,9 +71,11 @@ impl Workspace {
         if is_shell_safe(real) {
             return Ok(real.to_owned());
         }
-        let alias = self.path().join(format!("alias-{}", super::files::key(&real.to_string_lossy())));
+        let alias =
+            self.path().join(format!("alias-{}", super::files::key(&real.to_string_lossy())));
         if !alias.is_symlink() {
-            std::os::unix::fs::symlink(real, &alias).context(format!("cannot write {}", alias.display()))?;
+            std::os::unix::fs::symlink(real, &alias)
+                .context(format!("cannot write {}", alias.display()))?;
         }
         Ok(alias)
     }
@@ -112,7 +118,11 @@ impl Scratch {
         &self.mark
     }
 
-    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<PathBuf, Fault> {
+    pub fn write(
+        &self,
+        name: impl AsRef<Path>,
+        contents: impl AsRef<[u8]>,
+    ) -> Result<PathBuf, Fault> {
         let path = self.prepare(name.as_ref())?;
         fs::write(&path, contents).context(format!("cannot write {}", path.display()))?;
         Ok(path)
@@ -120,13 +130,18 @@ impl Scratch {
 
     pub fn copy(&self, name: impl AsRef<Path>, from: &Path) -> Result<PathBuf, Fault> {
         let path = self.prepare(name.as_ref())?;
-        fs::copy(from, &path).context(format!("cannot copy {} to {}", from.display(), path.display()))?;
+        fs::copy(from, &path).context(format!(
+            "cannot copy {} to {}",
+            from.display(),
+            path.display()
+        ))?;
         Ok(path)
     }
 
     pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> Result<PathBuf, Fault> {
         let path = self.prepare(name.as_ref())?;
-        std::os::unix::fs::symlink(target, &path).context(format!("cannot write {}", path.display()))?;
+        std::os::unix::fs::symlink(target, &path)
+            .context(format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 

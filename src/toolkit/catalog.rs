@@ -51,13 +51,19 @@ pub enum Freshness {
 
 impl Toolkits {
     /// What `conda` or `pypi` can supply, oldest first.
-    pub async fn releases(&self, provider: Provider, freshness: Freshness) -> Result<Arc<Vec<Release>>, Fault> {
+    pub async fn releases(
+        &self,
+        provider: Provider,
+        freshness: Freshness,
+    ) -> Result<Arc<Vec<Release>>, Fault> {
         let path = self.store.index().join(format!("{provider}-releases"));
         let age = || SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
         let saved = files::load::<Vec<Release>>(&path).map(Arc::new);
         match (&saved, freshness) {
             (Some(saved), Freshness::Any) => return Ok(saved.clone()),
-            (Some(saved), Freshness::Today) if age().is_some_and(|age| age < DAY) => return Ok(saved.clone()),
+            (Some(saved), Freshness::Today) if age().is_some_and(|age| age < DAY) => {
+                return Ok(saved.clone());
+            }
             _ => {}
         }
         let fetch = async || {
@@ -70,7 +76,9 @@ impl Toolkits {
         };
         match (self.catalogs.get(provider, fetch).await, saved) {
             (Err(fault), Some(saved)) if freshness == Freshness::Today => {
-                self.events.emit(Event::Note(&format!("Newer {provider} releases may be missing: {fault}")));
+                self.events.emit(Event::Note(&format!(
+                    "Newer {provider} releases may be missing: {fault}"
+                )));
                 Ok(saved)
             }
             (fetched, _) => fetched,
@@ -78,16 +86,27 @@ impl Toolkits {
     }
 
     /// The release that `version` means on `provider`, if that has one.
-    pub(super) async fn release(&self, provider: Provider, version: Version, freshness: Freshness) -> Result<Option<Release>, Fault> {
+    pub(super) async fn release(
+        &self,
+        provider: Provider,
+        version: Version,
+        freshness: Freshness,
+    ) -> Result<Option<Release>, Fault> {
         if let Some(pinned) = self.pinned(provider, version) {
             return Ok(Some(pinned));
         }
-        Ok(self.releases(provider, freshness).await?.iter().rfind(|it| it.is_named_by(version)).cloned())
+        Ok(self
+            .releases(provider, freshness)
+            .await?
+            .iter()
+            .rfind(|it| it.is_named_by(version))
+            .cloned())
     }
 
     /// The release that this version's minor release stays on, if `version` names it.
     pub fn pinned(&self, provider: Provider, version: Version) -> Option<Release> {
-        files::load::<Release>(&self.pin_path(provider, version)).filter(|it| it.is_named_by(version))
+        files::load::<Release>(&self.pin_path(provider, version))
+            .filter(|it| it.is_named_by(version))
     }
 
     /// From now on, the minor release of `release` means it.

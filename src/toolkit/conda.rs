@@ -49,7 +49,10 @@ pub(super) fn minor_spec(nvcc: Version) -> String {
 
 impl Conda {
     pub(super) fn new(cache: PathBuf, downloader: Downloader) -> Result<Self, Fault> {
-        let gateway = Gateway::builder().with_client(downloader.client.clone()).with_cache_dir(cache).finish();
+        let gateway = Gateway::builder()
+            .with_client(downloader.client.clone())
+            .with_cache_dir(cache)
+            .finish();
         let channel = source("CUREGRESS_CONDA_CHANNEL", "https://conda.anaconda.org/conda-forge")?;
         Ok(Self { gateway, channel, downloader })
     }
@@ -59,14 +62,19 @@ impl Conda {
         let available = self.query(&[NVCC.into()]).await?;
         let records = available.iter().flat_map(RepoData::iter).map(|it| &it.package_record);
         let nvccs = records.filter(|it| it.name.as_normalized() == NVCC);
-        let mut versions: Vec<Version> = nvccs.filter_map(|it| it.version.to_string().parse().ok()).collect();
+        let mut versions: Vec<Version> =
+            nvccs.filter_map(|it| it.version.to_string().parse().ok()).collect();
         versions.sort();
         versions.dedup();
         let solvable = move || {
             versions.retain(|&nvcc| solve(&available, &toolkit_specs(nvcc)).is_ok());
             versions
         };
-        Ok(blocking(solvable).await.into_iter().map(|nvcc| Release::new(Provider::Conda, nvcc)).collect())
+        Ok(blocking(solvable)
+            .await
+            .into_iter()
+            .map(|nvcc| Release::new(Provider::Conda, nvcc))
+            .collect())
     }
 
     /// Fills `prefix`, which will be moved to `home`, with what `specs` need but the packages
@@ -79,17 +87,22 @@ impl Conda {
     ) -> Result<Vec<String>, Fault> {
         let (available, wanted) = (self.query(specs).await?, specs.to_vec());
         let mut records = blocking(move || solve(&available, &wanted)).await?;
-        let name = |record: &RepoDataRecord| format!("{}=", record.package_record.name.as_normalized());
+        let name =
+            |record: &RepoDataRecord| format!("{}=", record.package_record.name.as_normalized());
         records.retain(|record| !beside.iter().any(|it| it.starts_with(&name(record))));
-        let mut packages: Vec<_> = records.iter().map(|it| format!("{}{}", name(it), it.package_record.version)).collect();
+        let mut packages: Vec<_> =
+            records.iter().map(|it| format!("{}{}", name(it), it.package_record.version)).collect();
         packages.sort();
 
         let fetch = async |mut record: RepoDataRecord| {
             let path = downloads.join(record.identifier.to_string());
-            let unhashed = || Fault::new(format!("the channel lists no SHA-256 hash of {}", record.identifier));
+            let unhashed = || {
+                Fault::new(format!("the channel lists no SHA-256 hash of {}", record.identifier))
+            };
             let sha256 = hex::encode(record.package_record.sha256.ok_or_else(unhashed)?);
             self.downloader.file(&record.url, &sha256, &path).await?;
-            record.url = Url::from_file_path(&path).map_err(|()| Fault::new("the cache's path is not absolute"))?;
+            record.url = Url::from_file_path(&path)
+                .map_err(|()| Fault::new("the cache's path is not absolute"))?;
             Ok::<_, Fault>(record)
         };
         let records = try_join_all(records.into_iter().map(fetch)).await?;
@@ -105,8 +118,12 @@ impl Conda {
     async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, Fault> {
         let _task = self.downloader.events.task("reading conda-forge's index");
         let channels = [Channel::from_url(self.channel.clone())];
-        let query = self.gateway.query(channels, [platform(), Subdir::NoArch], parse(specs)?).recursive(true);
-        let answer = query.await.context(format!("cannot read the index of {}", shown(&self.channel)));
+        let query = self
+            .gateway
+            .query(channels, [platform(), Subdir::NoArch], parse(specs)?)
+            .recursive(true);
+        let answer =
+            query.await.context(format!("cannot read the index of {}", shown(&self.channel)));
         let hide_login = |fault: Fault| match self.channel.password() {
             Some(password) => Fault { cause: fault.cause.replace(password, "***"), ..fault },
             None => fault,
@@ -121,11 +138,23 @@ fn parse(specs: &[String]) -> Result<Vec<MatchSpec>, Fault> {
 
 fn solve(available: &[RepoData], specs: &[String]) -> Result<Vec<RepoDataRecord>, Fault> {
     // Only the system is described: what builds must not depend on this machine's GPU.
-    let linux = rattler_virtual_packages::Linux::current().context("cannot read the kernel's version")?;
+    let linux =
+        rattler_virtual_packages::Linux::current().context("cannot read the kernel's version")?;
     let libc = LibC::current().context("cannot read the C library's version")?;
-    let system = [Some(VirtualPackage::Unix), linux.map(VirtualPackage::Linux), libc.map(VirtualPackage::LibC)];
+    let system = [
+        Some(VirtualPackage::Unix),
+        linux.map(VirtualPackage::Linux),
+        libc.map(VirtualPackage::LibC),
+    ];
     let virtual_packages = system.into_iter().flatten().map(GenericVirtualPackage::from).collect();
-    let task = SolverTask { specs: parse(specs)?, virtual_packages, ..SolverTask::from_iter(available.iter().map(RepoData::iter)) };
-    let unsolved = |_| Fault::new(format!("conda-forge cannot supply {}", specs.join(" with "))).cure("try another provider");
+    let task = SolverTask {
+        specs: parse(specs)?,
+        virtual_packages,
+        ..SolverTask::from_iter(available.iter().map(RepoData::iter))
+    };
+    let unsolved = |_| {
+        Fault::new(format!("conda-forge cannot supply {}", specs.join(" with ")))
+            .cure("try another provider")
+    };
     Ok(Solver.solve(task).map_err(unsolved)?.records)
 }

@@ -1,11 +1,6 @@
 //! The Docker Engine: finding it, its images, and the containers of this run.
 
-use std::{
-    collections::HashMap,
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use bollard::{
     Docker,
@@ -50,16 +45,21 @@ impl Image {
     /// The one container of this image with these GPUs.
     pub fn site(&self, gpus: GpuRequest) -> Site {
         let engine = &self.engine;
-        let new = || Arc::new(Container::new(engine.docker.clone(), &self.id, &engine.run, gpus.clone()));
+        let new =
+            || Arc::new(Container::new(engine.docker.clone(), &self.id, &engine.run, gpus.clone()));
         Site::Container(engine.containers.get_now((self.id.clone(), gpus.clone()), new))
     }
 }
 
 fn client(host: Option<&str>) -> Result<Docker, EngineError> {
-    let user = dirs::runtime_dir().into_iter().flat_map(|dir| [dir.join("docker.sock"), dir.join("podman/podman.sock")]);
+    let user = dirs::runtime_dir()
+        .into_iter()
+        .flat_map(|dir| [dir.join("docker.sock"), dir.join("podman/podman.sock")]);
     let mut sockets = [PathBuf::from("/var/run/docker.sock")].into_iter().chain(user);
     match sockets.find(|it| it.exists()).filter(|_| host.is_none()) {
-        Some(socket) => Docker::connect_with_unix(&socket.to_string_lossy(), 120, bollard::API_DEFAULT_VERSION),
+        Some(socket) => {
+            Docker::connect_with_unix(&socket.to_string_lossy(), 120, bollard::API_DEFAULT_VERSION)
+        }
         None => Docker::connect_with_defaults(),
     }
 }
@@ -70,9 +70,15 @@ impl DockerEngine {
         let is_remote = host.as_ref().is_some_and(|host| !host.starts_with("unix:"));
         let ask = async {
             let docker = client(host.as_deref())?.negotiate_version().await?;
-            let (info, images) = futures::try_join!(docker.info(), docker.list_images(None::<ListImagesOptions>))?;
-            let by_runtime = info.runtimes.iter().flatten().any(|(name, _)| name.contains("nvidia"));
-            let by_cdi = info.discovered_devices.iter().flatten().any(|it| it.id.as_ref().is_some_and(|id| id.starts_with("nvidia.com/gpu")));
+            let (info, images) =
+                futures::try_join!(docker.info(), docker.list_images(None::<ListImagesOptions>))?;
+            let by_runtime =
+                info.runtimes.iter().flatten().any(|(name, _)| name.contains("nvidia"));
+            let by_cdi = info
+                .discovered_devices
+                .iter()
+                .flatten()
+                .any(|it| it.id.as_ref().is_some_and(|id| id.starts_with("nvidia.com/gpu")));
             let by_hook = !is_remote && which::which("nvidia-container-runtime-hook").is_ok();
             remove_stopped(&docker).await;
             Ok::<_, EngineError>(Arc::new(Self {
@@ -86,11 +92,19 @@ impl DockerEngine {
             }))
         };
         let what = "the Docker Engine does not answer";
-        tokio::time::timeout(PATIENCE, ask).await.context(what).and_then(|it| it.context(what)).map_err(|it| it.cure(CURE))
+        tokio::time::timeout(PATIENCE, ask)
+            .await
+            .context(what)
+            .and_then(|it| it.context(what))
+            .map_err(|it| it.cure(CURE))
     }
 
     /// The image of this name, pulled if the engine does not hold it.
-    pub(super) async fn image(self: &Arc<Self>, name: &str, events: &Events) -> Result<Image, Error> {
+    pub(super) async fn image(
+        self: &Arc<Self>,
+        name: &str,
+        events: &Events,
+    ) -> Result<Image, Error> {
         let mut found = self.docker.inspect_image(name).await;
         if let Err(EngineError::DockerResponseServerError { status_code: 404, .. }) = found {
             self.pull(name, events).await?;
@@ -98,7 +112,11 @@ impl DockerEngine {
         }
         let found = found.context(format!("cannot inspect {name}")).map_err(|it| it.cure(CURE))?;
         let id = found.id.unwrap_or_else(|| name.into());
-        let digest = found.repo_digests.iter().flatten().find_map(|it| Some(it.split_once('@')?.1.to_owned()));
+        let digest = found
+            .repo_digests
+            .iter()
+            .flatten()
+            .find_map(|it| Some(it.split_once('@')?.1.to_owned()));
         Ok(Image { engine: self.clone(), digest: digest.unwrap_or_else(|| id.clone()), id })
     }
 
@@ -107,7 +125,15 @@ impl DockerEngine {
         let fault = loop {
             attempts += 1;
             let Err(fault) = self.pull_once(name, events).await else { return Ok(()) };
-            let passing = ["EOF", "connection reset", "timeout", "verification failed", "Bad Gateway", "Service Unavailable", "toomanyrequests"];
+            let passing = [
+                "EOF",
+                "connection reset",
+                "timeout",
+                "verification failed",
+                "Bad Gateway",
+                "Service Unavailable",
+                "toomanyrequests",
+            ];
             if attempts == 3 || !passing.iter().any(|it| fault.cause.contains(it)) {
                 break fault;
             }
@@ -115,7 +141,9 @@ impl DockerEngine {
         };
         let says = |words: &[&str]| words.iter().any(|it| fault.cause.contains(it));
         if says(&["manifest unknown", "invalid reference format"]) {
-            return Err(Mistake::new(format!("there is no image {name}")).hint("check its tag, or name another `image`").into());
+            return Err(Mistake::new(format!("there is no image {name}"))
+                .hint("check its tag, or name another `image`")
+                .into());
         }
         let cure = if says(&["toomanyrequests"]) {
             "wait for the registry's rate limit to pass, or raise it with `docker login`"
@@ -133,12 +161,26 @@ impl DockerEngine {
         let from_image = Some(if has_tag { name.to_owned() } else { format!("{name}:latest") });
         let (task, registry) = (events.task(format!("pulling {name}")), registry_of(name));
         let login = blocking(move || login(registry)).await;
-        let mut stream = self.docker.create_image(Some(CreateImageOptions { from_image, ..Default::default() }), None, login);
+        let mut stream = self.docker.create_image(
+            Some(CreateImageOptions { from_image, ..Default::default() }),
+            None,
+            login,
+        );
         let (mut layers, what) = (HashMap::new(), format!("cannot pull {name}"));
-        while let Some(item) = tokio::time::timeout(PULL_PATIENCE, stream.try_next()).await.context(&what)?.context(&what)? {
-            if let (Some(layer), Some(detail), Some("Downloading")) = (item.id, item.progress_detail, item.status.as_deref()) {
-                layers.insert(layer, [detail.current, detail.total].map(|it| it.unwrap_or(0) as u64));
-                task.progress(layers.values().map(|it| it[0]).sum(), Some(layers.values().map(|it| it[1]).sum()));
+        while let Some(item) = tokio::time::timeout(PULL_PATIENCE, stream.try_next())
+            .await
+            .context(&what)?
+            .context(&what)?
+        {
+            if let (Some(layer), Some(detail), Some("Downloading")) =
+                (item.id, item.progress_detail, item.status.as_deref())
+            {
+                layers
+                    .insert(layer, [detail.current, detail.total].map(|it| it.unwrap_or(0) as u64));
+                task.progress(
+                    layers.values().map(|it| it[0]).sum(),
+                    Some(layers.values().map(|it| it[1]).sum()),
+                );
             }
         }
         Ok(())
@@ -151,16 +193,25 @@ impl DockerEngine {
 
 fn registry_of(image: &str) -> String {
     match image.split_once('/') {
-        Some((host, _)) if host != "docker.io" && (host.contains(['.', ':']) || host == "localhost") => host.into(),
+        Some((host, _))
+            if host != "docker.io" && (host.contains(['.', ':']) || host == "localhost") =>
+        {
+            host.into()
+        }
         _ => "https://index.docker.io/v1/".into(),
     }
 }
 
 fn login(registry: String) -> Option<DockerCredentials> {
-    let found = docker_credential::get_credential(&registry).or_else(|_| docker_credential::get_podman_credential(&registry));
+    let found = docker_credential::get_credential(&registry)
+        .or_else(|_| docker_credential::get_podman_credential(&registry));
     let empty = DockerCredentials { serveraddress: Some(registry), ..Default::default() };
     Some(match found.ok()? {
-        DockerCredential::IdentityToken(token) => DockerCredentials { identitytoken: Some(token), ..empty },
-        DockerCredential::UsernamePassword(name, password) => DockerCredentials { username: Some(name), password: Some(password), ..empty },
+        DockerCredential::IdentityToken(token) => {
+            DockerCredentials { identitytoken: Some(token), ..empty }
+        }
+        DockerCredential::UsernamePassword(name, password) => {
+            DockerCredentials { username: Some(name), password: Some(password), ..empty }
+        }
     })
 }

@@ -10,7 +10,8 @@ use crate::model::{Context, Events, Fault};
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
-pub(super) const NETWORK_CURE: &str = "check the network and run again: installed toolkits need none";
+pub(super) const NETWORK_CURE: &str =
+    "check the network and run again: installed toolkits need none";
 
 /// The address in this variable, else `default`, as a folder.
 pub(super) fn source(variable: &str, default: &str) -> Result<Url, Fault> {
@@ -47,7 +48,11 @@ impl Downloader {
     }
 
     /// A small document, or nothing if the server has none.
-    pub(super) async fn document(&self, url: &Url, accept: &str) -> Result<Option<bytes::Bytes>, Fault> {
+    pub(super) async fn document(
+        &self,
+        url: &Url,
+        accept: &str,
+    ) -> Result<Option<bytes::Bytes>, Fault> {
         retrying(url, async || match self.get(url, accept).await? {
             Some(response) => response.bytes().await.map(Some).map_err(passing),
             None => Ok(None),
@@ -57,9 +62,16 @@ impl Downloader {
 
     pub(super) async fn file(&self, url: &Url, sha256: &str, path: &Path) -> Result<(), Fault> {
         let task = self.events.task(path.file_name().unwrap_or_default().to_string_lossy());
-        let unwritable = |error| Setback::Lasting(Fault::new(format!("cannot write {}: {error}", path.display())));
+        let unwritable = |error| {
+            Setback::Lasting(Fault::new(format!("cannot write {}: {error}", path.display())))
+        };
         retrying(url, async || {
-            let missing = || Setback::Lasting(Fault::new("the server does not have it").cure("run `curegress toolkits --update`, or try another provider"));
+            let missing = || {
+                Setback::Lasting(
+                    Fault::new("the server does not have it")
+                        .cure("run `curegress toolkits --update`, or try another provider"),
+                )
+            };
             let mut response = self.get(url, "*/*").await?.ok_or_else(missing)?;
             let mut file = std::fs::File::create(path).map_err(unwritable)?;
             let (total, mut done, mut hasher) = (response.content_length(), 0, Sha256::new());
@@ -70,7 +82,10 @@ impl Downloader {
                 task.progress(done, total);
             }
             if !hex::encode(hasher.finalize()).eq_ignore_ascii_case(sha256) {
-                return Err(Setback::Passing(Fault::new("what arrived does not have its SHA-256 hash"), None));
+                return Err(Setback::Passing(
+                    Fault::new("what arrived does not have its SHA-256 hash"),
+                    None,
+                ));
             }
             Ok(())
         })
@@ -78,14 +93,33 @@ impl Downloader {
     }
 
     async fn get(&self, url: &Url, accept: &str) -> Result<Option<Response>, Setback> {
-        let response = self.client.get(url.clone()).header(header::ACCEPT, accept).send().await.map_err(passing)?;
+        let response = self
+            .client
+            .get(url.clone())
+            .header(header::ACCEPT, accept)
+            .send()
+            .await
+            .map_err(passing)?;
         let status = response.status();
         let fault = || Fault::new(format!("the server answered {status}"));
-        let wait = || response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs);
+        let wait = || {
+            response
+                .headers()
+                .get(header::RETRY_AFTER)?
+                .to_str()
+                .ok()?
+                .parse()
+                .ok()
+                .map(Duration::from_secs)
+        };
         match status {
             StatusCode::NOT_FOUND => Ok(None),
-            StatusCode::TOO_MANY_REQUESTS => Err(Setback::Passing(fault().cure("wait for the rate limit to pass"), wait())),
-            _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Err(Setback::Passing(fault(), wait())),
+            StatusCode::TOO_MANY_REQUESTS => {
+                Err(Setback::Passing(fault().cure("wait for the rate limit to pass"), wait()))
+            }
+            _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
+                Err(Setback::Passing(fault(), wait()))
+            }
             _ if status.is_success() => Ok(Some(response)),
             _ => Err(Setback::Lasting(fault())),
         }
@@ -103,10 +137,15 @@ async fn retrying<T>(url: &Url, attempt: impl AsyncFn() -> Result<T, Setback>) -
         match attempt().await {
             Ok(value) => return Ok(value),
             Err(Setback::Passing(_, wait)) if made < ATTEMPTS => {
-                tokio::time::sleep(wait.unwrap_or(Duration::from_millis(125 << made)).min(LONGEST_WAIT)).await;
+                tokio::time::sleep(
+                    wait.unwrap_or(Duration::from_millis(125 << made)).min(LONGEST_WAIT),
+                )
+                .await;
             }
             Err(Setback::Passing(fault, _) | Setback::Lasting(fault)) => {
-                return Err(fault.during(format!("cannot download {}", shown(url))).cure(NETWORK_CURE));
+                return Err(fault
+                    .during(format!("cannot download {}", shown(url)))
+                    .cure(NETWORK_CURE));
             }
         }
     }

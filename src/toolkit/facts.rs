@@ -38,35 +38,64 @@ pub(super) struct HostFacts {
 
 /// Changes with any write to these files, one that keeps the size and the modification time too.
 pub(super) fn stamp(paths: &[PathBuf]) -> String {
-    let stamp = |path: &PathBuf| path.metadata().ok().map(|it| (it.ino(), it.len(), it.mtime(), it.ctime(), it.ctime_nsec()));
+    let stamp = |path: &PathBuf| {
+        path.metadata().ok().map(|it| (it.ino(), it.len(), it.mtime(), it.ctime(), it.ctime_nsec()))
+    };
     files::key(&paths.iter().map(|path| (path.to_string_lossy(), stamp(path))).collect::<Vec<_>>())
 }
 
 /// The programs and libraries of the toolkit at `root` that go into a build. Headers are
 /// followed one by one, by the build cache.
 pub(super) fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
-    let programs = ["nvcc.profile", "cudafe++", "ptxas", "nvlink", "fatbinary", "tileiras"].map(|it| nvcc.with_file_name(it));
-    let others = ["nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "nvvm/lib64/libnvvm.so"].map(|it| root.join(it));
-    let libraries = ["lib64", "lib"].into_iter().flat_map(|dir| ["libcudart_static.a", "libcudadevrt.a"].map(|it| root.join(dir).join(it)));
-    [nvcc.to_owned()].into_iter().chain(programs).chain(others).chain(libraries).filter(|it| it.is_file()).collect()
+    let programs = ["nvcc.profile", "cudafe++", "ptxas", "nvlink", "fatbinary", "tileiras"]
+        .map(|it| nvcc.with_file_name(it));
+    let others = ["nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "nvvm/lib64/libnvvm.so"]
+        .map(|it| root.join(it));
+    let libraries = ["lib64", "lib"]
+        .into_iter()
+        .flat_map(|dir| ["libcudart_static.a", "libcudadevrt.a"].map(|it| root.join(dir).join(it)));
+    [nvcc.to_owned()]
+        .into_iter()
+        .chain(programs)
+        .chain(others)
+        .chain(libraries)
+        .filter(|it| it.is_file())
+        .collect()
 }
 
 impl Toolkits {
     /// A hash of these files' contents, so that a copied or restored cache still serves.
     pub(super) async fn contents(&self, paths: Vec<PathBuf>) -> Result<String, Fault> {
         let key = ("contents", stamp(&paths));
-        let hash = move || paths.iter().map(|path| files::hash(path).context(format!("cannot read {}", path.display()))).collect::<Result<Vec<_>, _>>();
+        let hash = move || {
+            paths
+                .iter()
+                .map(|path| files::hash(path).context(format!("cannot read {}", path.display())))
+                .collect::<Result<Vec<_>, _>>()
+        };
         self.store.remember(&key, async || Ok(files::key(&blocking(hash).await?))).await
     }
 
     pub(super) async fn nvcc_facts(&self, nvcc: &Asked<'_>) -> Result<NvccFacts, Fault> {
         let ask = async || {
             let said = self.ask(nvcc, &["--version"]).await?;
-            let version = said.split_whitespace().find_map(|word| word.strip_prefix('V')?.parse().ok());
-            let version = version.ok_or_else(|| Fault::new(format!("{} is not nvcc: it said {:?}", nvcc.program.display(), said.trim())))?;
+            let version =
+                said.split_whitespace().find_map(|word| word.strip_prefix('V')?.parse().ok());
+            let version = version.ok_or_else(|| {
+                Fault::new(format!(
+                    "{} is not nvcc: it said {:?}",
+                    nvcc.program.display(),
+                    said.trim()
+                ))
+            })?;
             // The option came with 11.1. Without a list, nvcc itself refuses what it cannot target.
-            let listed = if version < Version::new(11, 1) { String::new() } else { self.ask(nvcc, &["--list-gpu-code"]).await? };
-            let mut archs: Vec<Arch> = listed.split_whitespace().filter_map(|it| it.parse().ok()).collect();
+            let listed = if version < Version::new(11, 1) {
+                String::new()
+            } else {
+                self.ask(nvcc, &["--list-gpu-code"]).await?
+            };
+            let mut archs: Vec<Arch> =
+                listed.split_whitespace().filter_map(|it| it.parse().ok()).collect();
             archs.sort();
             Ok(NvccFacts { version, archs })
         };
@@ -76,19 +105,42 @@ impl Toolkits {
     pub(super) async fn host_facts(&self, host: &Asked<'_>) -> Result<HostFacts, Fault> {
         let ask = async || {
             let macros = self.ask(host, &["-x", "c++", "-dM", "-E", "/dev/null"]).await?;
-            let number = |name: &str| macros.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' ')?.trim().parse().ok());
-            let version = |[major, minor, patch]: [&str; 3]| Some(Version::new(number(major)?, number(minor)?).with_patch(number(patch)?));
-            let clang = version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]).map(|it| ("clang++", it));
-            let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]).map(|it| ("g++", it));
-            let (name, version) = clang.or(gcc).ok_or_else(|| Fault::new(format!("{} is neither g++ nor clang++", host.program.display())))?;
+            let number = |name: &str| {
+                macros.lines().find_map(|line| {
+                    line.strip_prefix("#define ")?
+                        .strip_prefix(name)?
+                        .strip_prefix(' ')?
+                        .trim()
+                        .parse()
+                        .ok()
+                })
+            };
+            let version = |[major, minor, patch]: [&str; 3]| {
+                Some(Version::new(number(major)?, number(minor)?).with_patch(number(patch)?))
+            };
+            let clang = version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"])
+                .map(|it| ("clang++", it));
+            let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])
+                .map(|it| ("g++", it));
+            let (name, version) = clang.or(gcc).ok_or_else(|| {
+                Fault::new(format!("{} is neither g++ nor clang++", host.program.display()))
+            })?;
             let library = self.ask(host, &["-print-file-name=libstdc++.a"]).await?;
             let mut parts = Vec::new();
             for part in ["cc1plus", "as", "ld"].into_iter().filter(|_| host.site.is_host()) {
-                parts.extend(which::which(self.ask(host, &[&format!("-print-prog-name={part}")]).await?.trim()));
+                parts.extend(which::which(
+                    self.ask(host, &[&format!("-print-prog-name={part}")]).await?.trim(),
+                ));
             }
-            Ok(HostFacts { compiler: HostCompiler { name: name.into(), version }, has_static_libstdcxx: library.starts_with('/'), parts })
+            Ok(HostFacts {
+                compiler: HostCompiler { name: name.into(), version },
+                has_static_libstdcxx: library.starts_with('/'),
+                parts,
+            })
         };
-        self.store.remember(&("host compiler", host.identity, host.program.to_string_lossy()), ask).await
+        self.store
+            .remember(&("host compiler", host.identity, host.program.to_string_lossy()), ask)
+            .await
     }
 
     /// The standard output of a call that must succeed.
@@ -98,7 +150,10 @@ impl Toolkits {
         job.env = environment(asked.site, &scratch, &[]);
         let finished = asked.site.run(&job).await?;
         if !finished.succeeded() {
-            return Err(Fault::new(format!("{program} does not run: {}", finished.stderr_text().trim())));
+            return Err(Fault::new(format!(
+                "{program} does not run: {}",
+                finished.stderr_text().trim()
+            )));
         }
         Ok(finished.stdout_text().into_owned())
     }

@@ -15,7 +15,8 @@ use crate::{
 const COMMON_GCC: u32 = 12;
 
 /// The first toolkit whose headers fit each glibc that broke older ones.
-const GLIBC_CLASHES: &[(Version, Version)] = &[(Version::new(2, 41), Version::new(13, 0)), (Version::new(2, 42), Version::new(13, 2))];
+const GLIBC_CLASHES: &[(Version, Version)] =
+    &[(Version::new(2, 41), Version::new(13, 0)), (Version::new(2, 42), Version::new(13, 2))];
 
 #[derive(Clone)]
 pub(super) struct Host {
@@ -33,12 +34,20 @@ fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
 
 impl Toolkits {
     /// For a toolkit on this machine.
-    pub(super) async fn host_compiler(&self, spec: &ToolkitSpec, nvcc: Version) -> Result<Host, Error> {
+    pub(super) async fn host_compiler(
+        &self,
+        spec: &ToolkitSpec,
+        nvcc: Version,
+    ) -> Result<Host, Error> {
         if let Some(named) = &spec.host_compiler {
             if let Ok(major) = named.parse() {
                 return Ok(self.conda_compiler(major).await?);
             }
-            let absent = |_| Mistake::new(format!("there is no host compiler `{named}`")).at(spec.place.clone()).hint("install it, or give a number such as 12 for that g++ from conda-forge");
+            let absent = |_| {
+                Mistake::new(format!("there is no host compiler `{named}`"))
+                    .at(spec.place.clone())
+                    .hint("install it, or give a number such as 12 for that g++ from conda-forge")
+            };
             let program = which::which(named).map_err(absent)?;
             return Ok(self.examine(&program, Some(named.clone())).await?);
         }
@@ -50,30 +59,45 @@ impl Toolkits {
     }
 
     /// The system's g++, and whether it can serve this toolkit.
-    pub async fn system_compiler_for(&self, toolkit: Version) -> Result<(crate::model::HostCompiler, bool), Fault> {
+    pub async fn system_compiler_for(
+        &self,
+        toolkit: Version,
+    ) -> Result<(crate::model::HostCompiler, bool), Fault> {
         let compiler = self.system_compiler().await?.facts.compiler;
         let serves = fits(compiler.version, conda::glibc(), toolkit);
         Ok((compiler, serves))
     }
 
     async fn system_compiler(&self) -> Result<Host, Fault> {
-        self.examine(&which::which("g++").map_err(|_| Fault::new("there is no g++ on the PATH"))?, None).await
+        self.examine(
+            &which::which("g++").map_err(|_| Fault::new("there is no g++ on the PATH"))?,
+            None,
+        )
+        .await
     }
 
     async fn conda_compiler(&self, major: u32) -> Result<Host, Fault> {
         let platform = conda::platform();
         // An old C library fits every toolkit's headers, and its programs run on more machines.
         let specs = [format!("gxx_impl_{platform} {major}.*"), format!("sysroot_{platform} <2.35")];
-        let fill = async |prefix: &Path, downloads: &Path, home: &Path| self.conda()?.install(&specs, &[], [prefix, downloads, home]).await;
-        let installed = self.install(&format!("g++-{major}"), fill).await.map_err(|it| it.during(format!("cannot get g++ {major}")))?;
-        let program = installed.path.join(format!("bin/{}-conda-linux-gnu-g++", std::env::consts::ARCH));
+        let fill = async |prefix: &Path, downloads: &Path, home: &Path| {
+            self.conda()?.install(&specs, &[], [prefix, downloads, home]).await
+        };
+        let installed = self
+            .install(&format!("g++-{major}"), fill)
+            .await
+            .map_err(|it| it.during(format!("cannot get g++ {major}")))?;
+        let program =
+            installed.path.join(format!("bin/{}-conda-linux-gnu-g++", std::env::consts::ARCH));
         self.examine(&program, Some(major.to_string())).await
     }
 
     async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, Fault> {
         let examine = async || {
             let own = vec![program.to_owned()];
-            let facts = self.host_facts(&Asked { site: &Site::Host, program, identity: &stamp(&own) }).await?;
+            let facts = self
+                .host_facts(&Asked { site: &Site::Host, program, identity: &stamp(&own) })
+                .await?;
             let identity = self.contents([own, facts.parts.clone()].concat()).await?;
             Ok(Host { program: program.to_owned(), facts, identity, choice: None })
         };
@@ -87,7 +111,9 @@ mod tests {
 
     #[test]
     fn a_compiler_or_a_c_library_that_is_too_new_does_not_fit() {
-        let fits = |[gcc, glibc, toolkit]: [&str; 3]| fits(gcc.parse().unwrap(), glibc.parse().ok(), toolkit.parse().unwrap());
+        let fits = |[gcc, glibc, toolkit]: [&str; 3]| {
+            fits(gcc.parse().unwrap(), glibc.parse().ok(), toolkit.parse().unwrap())
+        };
         assert!(fits(["12.2.0", "2.36", "12.0.76"]) && fits(["14.2.0", "2.41", "13.0.88"]));
         assert!(!fits(["13.2.0", "2.39", "12.2.140"]));
         assert!(!fits(["14.2.0", "2.41", "12.9.86"]) && !fits(["15.1.0", "2.42", "13.1.115"]));

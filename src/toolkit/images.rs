@@ -6,9 +6,30 @@ pub(super) const REPOSITORY: &str = "nvidia/cuda";
 
 /// Each minor release with the newest update known to have a devel image on our Ubuntu.
 const NEWEST: &[(u32, u32, u32)] = &[
-    (11, 0, 3), (11, 1, 1), (11, 2, 2), (11, 3, 1), (11, 4, 3), (11, 5, 2), (11, 6, 2), (11, 7, 1), (11, 8, 0),
-    (12, 0, 1), (12, 1, 1), (12, 2, 2), (12, 3, 2), (12, 4, 1), (12, 5, 1), (12, 6, 3), (12, 8, 1), (12, 9, 1),
-    (13, 0, 3), (13, 1, 2), (13, 2, 1), (13, 3, 1), (13, 4, 3), (13, 5, 0),
+    (11, 0, 3),
+    (11, 1, 1),
+    (11, 2, 2),
+    (11, 3, 1),
+    (11, 4, 3),
+    (11, 5, 2),
+    (11, 6, 2),
+    (11, 7, 1),
+    (11, 8, 0),
+    (12, 0, 1),
+    (12, 1, 1),
+    (12, 2, 2),
+    (12, 3, 2),
+    (12, 4, 1),
+    (12, 5, 1),
+    (12, 6, 3),
+    (12, 8, 1),
+    (12, 9, 1),
+    (13, 0, 3),
+    (13, 1, 2),
+    (13, 2, 1),
+    (13, 3, 1),
+    (13, 4, 3),
+    (13, 5, 0),
 ];
 
 /// The updates that have images, oldest first. NVIDIA has deleted the early ones of 11.x.
@@ -41,14 +62,24 @@ pub(super) fn tag(version: Version) -> Option<String> {
 
 /// The release in an image's name, if it is a devel image of NVIDIA's.
 pub(super) fn release_of(image: &str) -> Option<Version> {
-    let tag = image.trim_start_matches("docker.io/").trim_start_matches("nvcr.io/").strip_prefix(REPOSITORY)?.strip_prefix(':')?;
+    let tag = image
+        .trim_start_matches("docker.io/")
+        .trim_start_matches("nvcr.io/")
+        .strip_prefix(REPOSITORY)?
+        .strip_prefix(':')?;
     tag.split('-').next().filter(|_| tag.contains("-devel-"))?.parse().ok()
 }
 
 /// Of the images that the engine holds, the best for `version`.
 pub(super) fn best_held(held: &[String], version: Version) -> Option<&String> {
-    let fitting = held.iter().filter_map(|image| Some((release_of(image).filter(|&it| is_named(it, version))?, image)));
-    fitting.max_by_key(|&(release, image)| (image.ends_with(system(release)), release, !image.contains("cudnn"))).map(|it| it.1)
+    let fitting = held
+        .iter()
+        .filter_map(|image| Some((release_of(image).filter(|&it| is_named(it, version))?, image)));
+    fitting
+        .max_by_key(|&(release, image)| {
+            (image.ends_with(system(release)), release, !image.contains("cudnn"))
+        })
+        .map(|it| it.1)
 }
 
 #[cfg(test)]
@@ -67,8 +98,13 @@ mod tests {
 
     #[test]
     fn only_a_devel_image_of_that_version_serves() {
-        let held = ["12.4.1-runtime-ubuntu22.04", "12.4.1-devel-ubuntu20.04", "12.4.0-devel-ubuntu22.04"].map(|tag| format!("nvidia/cuda:{tag}"));
+        let held =
+            ["12.4.1-runtime-ubuntu22.04", "12.4.1-devel-ubuntu20.04", "12.4.0-devel-ubuntu22.04"]
+                .map(|tag| format!("nvidia/cuda:{tag}"));
         let best = |text: &str| best_held(&held, text.parse().unwrap());
-        assert_eq!((best("12.4"), best("12.4.131"), best("12.6")), (Some(&held[2]), Some(&held[1]), None));
+        assert_eq!(
+            (best("12.4"), best("12.4.131"), best("12.6")),
+            (Some(&held[2]), Some(&held[1]), None)
+        );
     }
 }

@@ -36,7 +36,11 @@ fn package_providers(provider: Provider) -> &'static [Provider] {
 impl Toolkits {
     /// The columns that `requests` ask for. One that does not exist is a mistake. One whose
     /// provider is down is kept, and its cells will be `unknown`.
-    pub async fn resolve(&self, requests: &[ToolkitRequest], freshness: Freshness) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
+    pub async fn resolve(
+        &self,
+        requests: &[ToolkitRequest],
+        freshness: Freshness,
+    ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
         let mut specs: Vec<Arc<ToolkitSpec>> = Vec::new();
         for request in requests {
             let more = match request {
@@ -46,13 +50,23 @@ impl Toolkits {
                     // The minor release stands for its newest patch, unless the range stops short of that.
                     let column = |patches: &[Version]| {
                         let newest = patches.iter().rfind(|&&it| range.contains(it))?;
-                        let version = if Some(newest) == patches.last() { newest.minor_release() } else { *newest };
-                        Some(ToolkitSpec { name: newest.minor_release().to_string(), place: like.place.clone(), ..like.sibling(version) })
+                        let version = if Some(newest) == patches.last() {
+                            newest.minor_release()
+                        } else {
+                            *newest
+                        };
+                        Some(ToolkitSpec {
+                            name: newest.minor_release().to_string(),
+                            place: like.place.clone(),
+                            ..like.sibling(version)
+                        })
                     };
                     let minors = available.chunk_by(|a, b| a.minor_release() == b.minor_release());
                     let found: Vec<_> = minors.filter_map(column).collect();
                     if found.is_empty() {
-                        return Err(self.no_such(format!("no toolkit is in the range `{range}`"), like).await);
+                        return Err(self
+                            .no_such(format!("no toolkit is in the range `{range}`"), like)
+                            .await);
                     }
                     found
                 }
@@ -65,7 +79,9 @@ impl Toolkits {
                     None => specs.push(Arc::new(spec)),
                     Some(twin) if Self::key(twin) == Self::key(&spec) => {}
                     Some(_) => {
-                        let mistake = Mistake::new(format!("two toolkits are named `{}`", spec.name)).at(spec.place);
+                        let mistake =
+                            Mistake::new(format!("two toolkits are named `{}`", spec.name))
+                                .at(spec.place);
                         return Err(mistake.hint("give one of them a `name`").into());
                     }
                 }
@@ -75,14 +91,27 @@ impl Toolkits {
     }
 
     /// Every minor release that can be got like `like`, oldest first.
-    pub async fn minors(&self, like: &ToolkitSpec, freshness: Freshness) -> Result<Vec<Arc<ToolkitSpec>>, Fault> {
+    pub async fn minors(
+        &self,
+        like: &ToolkitSpec,
+        freshness: Freshness,
+    ) -> Result<Vec<Arc<ToolkitSpec>>, Fault> {
         let provider = like.sibling(Version::new(0, 0)).provider;
-        let minors: BTreeSet<_> = self.available(provider, freshness).await?.into_iter().map(Version::minor_release).collect();
+        let minors: BTreeSet<_> = self
+            .available(provider, freshness)
+            .await?
+            .into_iter()
+            .map(Version::minor_release)
+            .collect();
         Ok(minors.into_iter().map(|minor| Arc::new(like.sibling(minor))).collect())
     }
 
     /// Every patch release that `provider` has, oldest first, by nvcc's number where that is known.
-    pub async fn available(&self, provider: Provider, freshness: Freshness) -> Result<Vec<Version>, Fault> {
+    pub async fn available(
+        &self,
+        provider: Provider,
+        freshness: Freshness,
+    ) -> Result<Vec<Version>, Fault> {
         let mut versions = BTreeSet::new();
         for &provider in package_providers(provider) {
             versions.extend(self.releases(provider, freshness).await?.iter().map(|it| it.nvcc));
@@ -93,13 +122,16 @@ impl Toolkits {
             _ => None,
         };
         if let Some(engine) = engine {
-            let listed = images::releases().filter(|_| provider == Provider::Docker || engine.gives_gpus);
+            let listed =
+                images::releases().filter(|_| provider == Provider::Docker || engine.gives_gpus);
             let held = engine.held.iter().filter_map(|image| images::release_of(image));
             versions.extend(listed.chain(held).map(|release| release.nvcc().unwrap_or(release)));
         }
         if provider == Provider::Local {
             let entries = std::fs::read_dir("/usr/local").into_iter().flatten().flatten();
-            versions.extend(entries.filter_map(|it| it.file_name().to_str()?.strip_prefix("cuda-")?.parse::<Version>().ok()));
+            versions.extend(entries.filter_map(|it| {
+                it.file_name().to_str()?.strip_prefix("cuda-")?.parse::<Version>().ok()
+            }));
         }
         Ok(versions.into_iter().collect())
     }
@@ -123,31 +155,60 @@ impl Toolkits {
         let no_image = || self.no_such(format!("no nvidia/cuda image of {version} is known"), spec);
         let without_docker = match (spec.provider, self.engine_for(spec.provider).await) {
             (Provider::Docker, Some(engine)) => {
-                return match images::best_held(&engine?.held, version).cloned().or_else(|| images::tag(version)) {
+                return match images::best_held(&engine?.held, version)
+                    .cloned()
+                    .or_else(|| images::tag(version))
+                {
                     Some(image) => named(Source::Image(image)),
                     None => Err(no_image().await),
                 };
             }
             (_, Some(Ok(engine))) => {
-                let held = images::best_held(&engine.held, version).map(|it| (it.clone(), "holds the image"));
-                let pulled = images::tag(version).filter(|_| engine.gives_gpus).map(|it| (it, "can give containers a GPU"));
+                let held = images::best_held(&engine.held, version)
+                    .map(|it| (it.clone(), "holds the image"));
+                let pulled = images::tag(version)
+                    .filter(|_| engine.gives_gpus)
+                    .map(|it| (it, "can give containers a GPU"));
                 if let Some((image, because)) = held.or(pulled) {
-                    return Ok(Located { source: Source::Image(image), because: Some(format!("the Docker Engine {because}")) });
+                    return Ok(Located {
+                        source: Source::Image(image),
+                        because: Some(format!("the Docker Engine {because}")),
+                    });
                 }
-                Some(if engine.gives_gpus { "no image of it is known" } else { "the Docker Engine has no image of it and no GPU" })
+                Some(if engine.gives_gpus {
+                    "no image of it is known"
+                } else {
+                    "the Docker Engine has no image of it and no GPU"
+                })
             }
             (_, Some(Err(_))) => Some("no Docker Engine answers"),
             (_, None) => None,
         };
         let Some(release) = self.in_packages(spec.provider, version).await? else {
-            let from = if spec.provider == Provider::Auto { "conda-forge or PyPI".into() } else { spec.provider.to_string() };
-            return Err(self.no_such(format!("there is no toolkit {version} from {from}"), spec).await);
+            let from = if spec.provider == Provider::Auto {
+                "conda-forge or PyPI".into()
+            } else {
+                spec.provider.to_string()
+            };
+            return Err(self
+                .no_such(format!("there is no toolkit {version} from {from}"), spec)
+                .await);
         };
-        let also = if release.provider == Provider::Pypi { ", and conda-forge could not supply it" } else { "" };
-        Ok(Located { source: Source::Packages(release), because: without_docker.map(|why| format!("{why}{also}")) })
+        let also = if release.provider == Provider::Pypi {
+            ", and conda-forge could not supply it"
+        } else {
+            ""
+        };
+        Ok(Located {
+            source: Source::Packages(release),
+            because: without_docker.map(|why| format!("{why}{also}")),
+        })
     }
 
-    async fn engine_for(&self, provider: Provider) -> Option<Result<Arc<super::DockerEngine>, Fault>> {
+    async fn engine_for(
+        &self,
+        provider: Provider,
+    ) -> Option<Result<Arc<super::DockerEngine>, Fault>> {
         match provider {
             Provider::Auto | Provider::Docker => Some(self.engine().await),
             _ => None,
@@ -155,7 +216,11 @@ impl Toolkits {
     }
 
     /// Nothing, only if every provider has just said that it lacks `version`.
-    async fn in_packages(&self, provider: Provider, version: Version) -> Result<Option<Release>, Fault> {
+    async fn in_packages(
+        &self,
+        provider: Provider,
+        version: Version,
+    ) -> Result<Option<Release>, Fault> {
         let providers = package_providers(provider);
         if let Some(pinned) = providers.iter().find_map(|&it| self.pinned(it, version)) {
             return Ok(Some(pinned));
@@ -175,30 +240,46 @@ impl Toolkits {
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
         let versions = self.available(spec.provider, Freshness::Any).await.unwrap_or_default();
-        let of_minor = |it: &&Version| spec.version.is_some_and(|own| own.minor_release() == it.minor_release());
+        let of_minor = |it: &&Version| {
+            spec.version.is_some_and(|own| own.minor_release() == it.minor_release())
+        };
         let mut names: Vec<_> = versions.iter().filter(of_minor).map(Version::to_string).collect();
         if names.is_empty() {
             names = versions.iter().map(|it| it.minor_release().to_string()).collect();
             names.dedup();
         }
-        let hint = format!("use one of {}, or name an `image` or a `path` in the matrix", names.join(", "));
+        let hint = format!(
+            "use one of {}, or name an `image` or a `path` in the matrix",
+            names.join(", ")
+        );
         Mistake::new(message).at(spec.place.clone()).hint(hint).into()
     }
 }
 
 /// The nvcc at the spec's path, else that of the usual folder for its version, else the user's own.
 fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, Mistake> {
-    let inside = |dir: &Path| [dir.join("bin/nvcc"), dir.join("nvcc"), dir.to_owned()].into_iter().find(|it| it.is_file());
+    let inside = |dir: &Path| {
+        [dir.join("bin/nvcc"), dir.join("nvcc"), dir.to_owned()].into_iter().find(|it| it.is_file())
+    };
     let found = match (&spec.path, spec.version) {
         (Some(path), _) => inside(path),
         (None, version) => {
-            let usual = version.map(|it| PathBuf::from(format!("/usr/local/cuda-{}", it.minor_release())));
-            let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+            let usual =
+                version.map(|it| PathBuf::from(format!("/usr/local/cuda-{}", it.minor_release())));
+            let named = ["CUDA_HOME", "CUDA_PATH"]
+                .into_iter()
+                .filter_map(std::env::var_os)
+                .map(PathBuf::from);
             usual.into_iter().chain(named).chain(which::which("nvcc")).find_map(|it| inside(&it))
         }
     };
     found.and_then(|nvcc| nvcc.canonicalize().ok()).ok_or_else(|| {
-        let place = spec.path.as_ref().map_or_else(|| format!("for toolkit {}", spec.name), |it| format!("in {}", it.display()));
-        Mistake::new(format!("there is no nvcc {place}")).at(spec.place.clone()).hint("set `path` to the folder that holds bin/nvcc")
+        let place = spec.path.as_ref().map_or_else(
+            || format!("for toolkit {}", spec.name),
+            |it| format!("in {}", it.display()),
+        );
+        Mistake::new(format!("there is no nvcc {place}"))
+            .at(spec.place.clone())
+            .hint("set `path` to the folder that holds bin/nvcc")
     })
 }

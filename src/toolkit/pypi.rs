@@ -34,7 +34,8 @@ pub(super) const COMPILER: &[&str] = &["nvcc", "crt", "nvvm", "cudart", "cccl"];
 const FIRST_MAJOR: u32 = 13;
 
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^Requires-Dist: ([\w.-]+)\s*\(?([^;)]*)\)?\s*;.*extra == ['"]([\w-]+)['"]"#).expect("valid")
+    Regex::new(r#"(?m)^Requires-Dist: ([\w.-]+)\s*\(?([^;)]*)\)?\s*;.*extra == ['"]([\w-]+)['"]"#)
+        .expect("valid")
 });
 
 #[derive(Deserialize)]
@@ -78,24 +79,41 @@ impl Pypi {
             return Err(Fault::new(format!("{} does not list cuda-toolkit", shown(&self.index))));
         }
         let real = wheels.iter().filter(|it| it.version.release()[0] >= FIRST_MAJOR.into());
-        Ok(try_join_all(real.map(|wheel| self.release(wheel))).await?.into_iter().flatten().collect())
+        Ok(try_join_all(real.map(|wheel| self.release(wheel)))
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     async fn release(&self, wheel: &Wheel) -> Result<Option<Release>, Fault> {
-        let Some(bytes) = self.downloader.document(&wheel.url, "*/*").await? else { return Ok(None) };
+        let Some(bytes) = self.downloader.document(&wheel.url, "*/*").await? else {
+            return Ok(None);
+        };
         let metadata = metadata(&bytes).context(format!("cannot read {}", wheel.filename))?;
         let mut extras: BTreeMap<String, Vec<(String, String)>> = BTreeMap::new();
-        for (_, [project, versions, extra]) in REQUIREMENT.captures_iter(&metadata).map(|it| it.extract()) {
+        for (_, [project, versions, extra]) in
+            REQUIREMENT.captures_iter(&metadata).map(|it| it.extract())
+        {
             extras.entry(extra.into()).or_default().push((project.into(), versions.trim().into()));
         }
         extras.remove("all");
         let Ok(parts) = self.choose(&extras, COMPILER).await? else { return Ok(None) };
         let numbers = |version: &pep440_rs::Version| match *version.release() {
-            [major, minor, patch, ..] => Some(Version::new(major as u32, minor as u32).with_patch(patch as u32)),
+            [major, minor, patch, ..] => {
+                Some(Version::new(major as u32, minor as u32).with_patch(patch as u32))
+            }
             _ => None,
         };
-        let nvcc = parts.iter().find(|it| it.project == "nvidia-cuda-nvcc").and_then(|it| numbers(&it.version));
-        Ok(nvcc.map(|nvcc| Release { release: numbers(&wheel.version), extras, ..Release::new(Provider::Pypi, nvcc) }))
+        let nvcc = parts
+            .iter()
+            .find(|it| it.project == "nvidia-cuda-nvcc")
+            .and_then(|it| numbers(&it.version));
+        Ok(nvcc.map(|nvcc| Release {
+            release: numbers(&wheel.version),
+            extras,
+            ..Release::new(Provider::Pypi, nvcc)
+        }))
     }
 
     /// Fills `prefix` with the wheels of these extras of `release`, but those that `beside` lists.
@@ -110,9 +128,19 @@ impl Pypi {
         let mut wheels = self.choose(&release.extras, extras).await?.map_err(lacking)?;
         let package = |wheel: &Wheel| format!("{}={}", wheel.project, wheel.version);
         wheels.retain(|wheel| !beside.contains(&package(wheel)));
-        let paths: Vec<_> = wheels.iter().map(|wheel| downloads.join(format!("{}-{}.whl", wheel.project, wheel.version))).collect();
-        try_join_all(wheels.iter().zip(&paths).map(|(it, path)| self.downloader.file(&it.url, &it.sha256, path))).await?;
-        let _task = self.downloader.events.task(format!("unpacking {} {}", extras[0], release.nvcc));
+        let paths: Vec<_> = wheels
+            .iter()
+            .map(|wheel| downloads.join(format!("{}-{}.whl", wheel.project, wheel.version)))
+            .collect();
+        try_join_all(
+            wheels
+                .iter()
+                .zip(&paths)
+                .map(|(it, path)| self.downloader.file(&it.url, &it.sha256, path)),
+        )
+        .await?;
+        let _task =
+            self.downloader.events.task(format!("unpacking {} {}", extras[0], release.nvcc));
         let prefix = prefix.to_owned();
         let unpack = move || {
             for path in paths {
@@ -132,12 +160,18 @@ impl Pypi {
     ) -> Result<Result<Vec<Wheel>, String>, Fault> {
         let mut chosen = BTreeMap::new();
         for extra in wanted {
-            let Some(requirements) = extras.get(*extra) else { return Ok(Err(format!("{extra} for this release"))) };
+            let Some(requirements) = extras.get(*extra) else {
+                return Ok(Err(format!("{extra} for this release")));
+            };
             for (project, versions) in requirements {
                 // Where an extra allows a range, the project's own extra has this release's pin.
-                let pins = extras.values().flatten().filter(|it| it.0 == *project && it.1.starts_with("=="));
+                let pins = extras
+                    .values()
+                    .flatten()
+                    .filter(|it| it.0 == *project && it.1.starts_with("=="));
                 let versions = pins.map(|it| &it.1).next().unwrap_or(versions);
-                let allowed: VersionSpecifiers = versions.parse().context(format!("cannot read {project}{versions}"))?;
+                let allowed: VersionSpecifiers =
+                    versions.parse().context(format!("cannot read {project}{versions}"))?;
                 let wheels = self.wheels(project).await?;
                 let Some(wheel) = wheels.iter().rfind(|it| allowed.contains(&it.version)) else {
                     return Ok(Err(format!("{project}{versions}")));
@@ -152,15 +186,26 @@ impl Pypi {
     async fn wheels(&self, project: &str) -> Result<Arc<Vec<Wheel>>, Fault> {
         let read = async || {
             let url = self.index.join(&format!("{project}/")).context(project)?;
-            let page = self.downloader.document(&url, "application/vnd.pypi.simple.v1+json").await?;
+            let page =
+                self.downloader.document(&url, "application/vnd.pypi.simple.v1+json").await?;
             let page = page.map(|it| serde_json::from_slice::<Page>(&it)).transpose();
-            let files = page.context(format!("{} is not an index in JSON (PEP 691)", shown(&url)))?.map(|it| it.files);
+            let files = page
+                .context(format!("{} is not an index in JSON (PEP 691)", shown(&url)))?
+                .map(|it| it.files);
             let wheel = |mut file: Listed| {
                 let tags = file.filename.strip_suffix(".whl")?;
-                let fits = tags.ends_with("-any") || (tags.contains("-manylinux") && tags.ends_with(std::env::consts::ARCH));
-                let version: pep440_rs::Version = tags.split('-').nth(1).filter(|_| fits)?.parse().ok()?;
+                let fits = tags.ends_with("-any")
+                    || (tags.contains("-manylinux") && tags.ends_with(std::env::consts::ARCH));
+                let version: pep440_rs::Version =
+                    tags.split('-').nth(1).filter(|_| fits)?.parse().ok()?;
                 let (url, sha256) = (url.join(&file.url).ok()?, file.hashes.remove("sha256")?);
-                version.is_stable().then(|| Wheel { project: project.into(), version, filename: file.filename, url, sha256 })
+                version.is_stable().then(|| Wheel {
+                    project: project.into(),
+                    version,
+                    filename: file.filename,
+                    url,
+                    sha256,
+                })
             };
             let mut wheels: Vec<_> = files.into_iter().flatten().filter_map(wheel).collect();
             wheels.sort_by(|a, b| a.version.cmp(&b.version));
@@ -193,7 +238,8 @@ fn complete(prefix: &Path) -> io::Result<()> {
         if path.parent().is_some_and(|it| it.ends_with("bin")) {
             fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
         }
-        let plain = name.split_once(".so.").map(|(stem, _)| path.with_file_name(format!("{stem}.so")));
+        let plain =
+            name.split_once(".so.").map(|(stem, _)| path.with_file_name(format!("{stem}.so")));
         if let Some(plain) = plain.filter(|it| !it.exists()) {
             symlink(entry.file_name(), plain)?;
         }

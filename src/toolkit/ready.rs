@@ -49,13 +49,22 @@ impl Toolkit {
 
 /// Of the caller's variables, only those that let programs start get through: `NVCC_APPEND_FLAGS`,
 /// `CPATH` and their like would change verdicts.
-pub(super) fn environment(site: &Site, scratch: &Scratch, programs: &[PathBuf]) -> Vec<(String, String)> {
+pub(super) fn environment(
+    site: &Site,
+    scratch: &Scratch,
+    programs: &[PathBuf],
+) -> Vec<(String, String)> {
     let text = |path: &Path| path.to_string_lossy().into_owned();
-    let mut env = vec![("LC_ALL".into(), "C".into()), ("TMPDIR".into(), text(&site.scratch(scratch)))];
+    let mut env =
+        vec![("LC_ALL".into(), "C".into()), ("TMPDIR".into(), text(&site.scratch(scratch)))];
     if site.is_host() {
         let own = std::env::var_os("PATH").unwrap_or_default();
         let usual = ["/usr/bin", "/bin"].map(PathBuf::from);
-        let folders = programs.iter().cloned().chain(std::env::split_paths(&own).filter(|it| it.is_absolute())).chain(usual);
+        let folders = programs
+            .iter()
+            .cloned()
+            .chain(std::env::split_paths(&own).filter(|it| it.is_absolute()))
+            .chain(usual);
         env.push(("PATH".into(), folders.map(|it| text(&it)).collect::<Vec<_>>().join(":")));
         env.extend(std::env::var("LD_LIBRARY_PATH").map(|value| ("LD_LIBRARY_PATH".into(), value)));
     }

@@ -77,22 +77,39 @@ impl Toolkits {
     pub async fn get(&self, spec: &ToolkitSpec) -> Result<Arc<Toolkit>, Error> {
         let fetch = async || {
             let fetched = self.fetch(spec).await.map(Arc::new);
-            self.events.emit(Event::Toolkit(&fetched.as_ref().map_or_else(|_| Self::absent(spec), |it| it.info.clone())));
+            self.events.emit(Event::Toolkit(
+                &fetched.as_ref().map_or_else(|_| Self::absent(spec), |it| it.info.clone()),
+            ));
             fetched.map_err(|error| match error {
-                Error::Mistake(mistake) if mistake.place.is_none() => mistake.at(spec.place.clone()).into(),
+                Error::Mistake(mistake) if mistake.place.is_none() => {
+                    mistake.at(spec.place.clone()).into()
+                }
                 other => other,
             })
         };
         self.ready.get((spec.name.clone(), Self::key(spec)), fetch).await
     }
 
+    /// The toolkit, if it has been got already.
+    pub fn ready(&self, spec: &ToolkitSpec) -> Option<Arc<Toolkit>> {
+        self.ready.peek(&(spec.name.clone(), Self::key(spec)))?.ok()
+    }
+
     /// The column of a toolkit that could not be had, or was never needed.
     pub fn absent(spec: &ToolkitSpec) -> ToolkitInfo {
-        ToolkitInfo { name: spec.name.clone(), provider: spec.provider, image: spec.image.clone(), ..Default::default() }
+        ToolkitInfo {
+            name: spec.name.clone(),
+            provider: spec.provider,
+            image: spec.image.clone(),
+            ..Default::default()
+        }
     }
 
     pub async fn engine(&self) -> Result<Arc<DockerEngine>, Fault> {
-        self.engine.get_or_init(|| Box::pin(DockerEngine::connect(self.workspace.id()))).await.clone()
+        self.engine
+            .get_or_init(|| Box::pin(DockerEngine::connect(self.workspace.id())))
+            .await
+            .clone()
     }
 
     /// Removes this run's containers.
@@ -105,7 +122,11 @@ impl Toolkits {
     /// Installs a release, if it is not there yet.
     pub async fn install_release(&self, release: &Release) -> Result<Installed, Fault> {
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
-            Provider::Conda => self.conda()?.install(&conda::toolkit_specs(release.nvcc), &[], [prefix, downloads, home]).await,
+            Provider::Conda => {
+                self.conda()?
+                    .install(&conda::toolkit_specs(release.nvcc), &[], [prefix, downloads, home])
+                    .await
+            }
             _ => self.pypi()?.install(release, pypi::COMPILER, &[], [prefix, downloads]).await,
         };
         self.install(&Store::name(release.provider, release.nvcc), fill).await
@@ -127,26 +148,40 @@ impl Toolkits {
     }
 
     pub(super) fn key(spec: &ToolkitSpec) -> Key {
-        (spec.version, spec.provider, spec.image.clone(), spec.path.clone(), spec.host_compiler.clone())
+        (
+            spec.version,
+            spec.provider,
+            spec.image.clone(),
+            spec.path.clone(),
+            spec.host_compiler.clone(),
+        )
     }
 
     pub(super) fn conda(&self) -> Result<&Conda, Fault> {
-        let new = || Conda::new(self.store.index().join("conda"), Downloader::new(self.events.clone())?);
+        let new =
+            || Conda::new(self.store.index().join("conda"), Downloader::new(self.events.clone())?);
         self.conda.get_or_init(new).as_ref().map_err(Fault::clone)
     }
 
     pub(super) fn pypi(&self) -> Result<&Pypi, Fault> {
-        self.pypi.get_or_init(|| Pypi::new(Downloader::new(self.events.clone())?)).as_ref().map_err(Fault::clone)
+        self.pypi
+            .get_or_init(|| Pypi::new(Downloader::new(self.events.clone())?))
+            .as_ref()
+            .map_err(Fault::clone)
     }
 
     async fn fetch(&self, spec: &ToolkitSpec) -> Result<Toolkit, Error> {
         let Located { source, because } = self.locate(spec).await?;
         let info = ToolkitInfo { chosen_because: because, ..Self::absent(spec) };
         let toolkit = match source {
-            Source::Image(image) => self.in_image(spec, ToolkitInfo { provider: Provider::Docker, ..info }, image).await?,
+            Source::Image(image) => {
+                self.in_image(spec, ToolkitInfo { provider: Provider::Docker, ..info }, image)
+                    .await?
+            }
             Source::Local(nvcc) => {
                 let path = nvcc.ancestors().nth(2).map(PathBuf::from);
-                self.on_host(spec, ToolkitInfo { provider: Provider::Local, path, ..info }, &nvcc).await?
+                self.on_host(spec, ToolkitInfo { provider: Provider::Local, path, ..info }, &nvcc)
+                    .await?
             }
             Source::Packages(release) => {
                 let Installed { path, packages } = self.install_release(&release).await?;
@@ -154,34 +189,67 @@ impl Toolkits {
                 if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
                     let _ = self.pin(&release);
                 }
-                let root = if release.provider == Provider::Pypi { pypi::root(&path, release.nvcc) } else { path };
+                let root = if release.provider == Provider::Pypi {
+                    pypi::root(&path, release.nvcc)
+                } else {
+                    path
+                };
                 let info = ToolkitInfo { provider: release.provider, packages, ..info };
                 let damaged = |error| match error {
-                    Error::Fault(fault) => fault.cure(format!("if the install is damaged, remove it: curegress cache remove {}", release.nvcc)).into(),
+                    Error::Fault(fault) => fault
+                        .cure(format!(
+                            "if the install is damaged, remove it: curegress cache remove {}",
+                            release.nvcc
+                        ))
+                        .into(),
                     mistake => mistake,
                 };
-                let toolkit = self.on_host(spec, info, &root.join("bin/nvcc")).await.map_err(damaged)?;
+                let toolkit =
+                    self.on_host(spec, info, &root.join("bin/nvcc")).await.map_err(damaged)?;
                 Toolkit { release: Some(release), ..toolkit }
             }
         };
-        if spec.version.is_some_and(|asked| asked.minor_release() != toolkit.version.minor_release()) {
-            let mistake = Mistake::new(format!("toolkit `{}` turns out to be nvcc {}", spec.name, toolkit.version));
+        if spec
+            .version
+            .is_some_and(|asked| asked.minor_release() != toolkit.version.minor_release())
+        {
+            let mistake = Mistake::new(format!(
+                "toolkit `{}` turns out to be nvcc {}",
+                spec.name, toolkit.version
+            ));
             return Err(mistake.hint("correct its `version`, `image` or `path`").into());
         }
         Ok(toolkit)
     }
 
-    async fn on_host(&self, spec: &ToolkitSpec, info: ToolkitInfo, nvcc: &Path) -> Result<Toolkit, Error> {
+    async fn on_host(
+        &self,
+        spec: &ToolkitSpec,
+        info: ToolkitInfo,
+        nvcc: &Path,
+    ) -> Result<Toolkit, Error> {
         let real_root = nvcc.ancestors().nth(2).unwrap_or(nvcc);
         let identity = self.contents(toolkit_parts(real_root, nvcc)).await?;
         let root = self.workspace.alias(real_root)?;
         let nvcc = root.join(nvcc.strip_prefix(real_root).unwrap_or(nvcc));
-        let facts = self.nvcc_facts(&Asked { site: &Site::Host, program: &nvcc, identity: &identity }).await?;
+        let facts = self
+            .nvcc_facts(&Asked { site: &Site::Host, program: &nvcc, identity: &identity })
+            .await?;
         let host = self.host_compiler(spec, facts.version).await?;
         let host_folder = self.workspace.alias(host.program.parent().unwrap_or(&host.program))?;
         Ok(Toolkit {
-            fingerprint: files::key(&(identity, host.identity, &info.packages, real_root.to_string_lossy())),
-            info: ToolkitInfo { nvcc: Some(facts.version), archs: facts.archs, host_compiler: Some(host.facts.compiler), ..info },
+            fingerprint: files::key(&(
+                identity,
+                host.identity,
+                &info.packages,
+                real_root.to_string_lossy(),
+            )),
+            info: ToolkitInfo {
+                nvcc: Some(facts.version),
+                archs: facts.archs,
+                host_compiler: Some(host.facts.compiler),
+                ..info
+            },
             version: facts.version,
             nvcc,
             root,
@@ -193,16 +261,27 @@ impl Toolkits {
         })
     }
 
-    async fn in_image(&self, spec: &ToolkitSpec, info: ToolkitInfo, name: String) -> Result<Toolkit, Error> {
+    async fn in_image(
+        &self,
+        spec: &ToolkitSpec,
+        info: ToolkitInfo,
+        name: String,
+    ) -> Result<Toolkit, Error> {
         let image = self.engine().await?.image(&name, &self.events).await?;
         let (site, identity) = (image.site(GpuRequest::None), image.id.as_str());
         let asked = |program| Asked { site: &site, program, identity };
-        let cure = |fault: Fault| fault.during(&name).cure("use a `devel` image: it needs nvcc, g++, sh, tar and coreutils");
-        let find = async || match self.ask(&asked(Path::new("sh")), &["-c", FIND_NVCC]).await?.trim() {
-            "" => Err(Fault::new("the image has no nvcc")),
-            path => Ok(PathBuf::from(path)),
+        let cure = |fault: Fault| {
+            fault
+                .during(&name)
+                .cure("use a `devel` image: it needs nvcc, g++, sh, tar and coreutils")
         };
-        let nvcc: PathBuf = self.store.remember(&("nvcc's path", identity), find).await.map_err(cure)?;
+        let find =
+            async || match self.ask(&asked(Path::new("sh")), &["-c", FIND_NVCC]).await?.trim() {
+                "" => Err(Fault::new("the image has no nvcc")),
+                path => Ok(PathBuf::from(path)),
+            };
+        let nvcc: PathBuf =
+            self.store.remember(&("nvcc's path", identity), find).await.map_err(cure)?;
         let facts = self.nvcc_facts(&asked(&nvcc)).await.map_err(cure)?;
         let host_compiler = PathBuf::from(match &spec.host_compiler {
             Some(major) if major.parse::<u32>().is_ok() => format!("g++-{major}"),

@@ -16,9 +16,11 @@ const RECORD: &str = "installed.json";
 
 /// `CUREGRESS_CACHE_DIR`, else the user's cache folder.
 pub fn cache_dir() -> Result<PathBuf, Fault> {
-    let named = std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let named =
+        std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
     let dir = named.or_else(|| Some(dirs::cache_dir()?.join("curegress")));
-    let dir = dir.ok_or_else(|| Fault::new("there is no home folder").cure("set CUREGRESS_CACHE_DIR"))?;
+    let dir =
+        dir.ok_or_else(|| Fault::new("there is no home folder").cure("set CUREGRESS_CACHE_DIR"))?;
     std::path::absolute(dir).context("cannot find the cache")
 }
 
@@ -62,7 +64,10 @@ impl Store {
     /// The names of all installs.
     pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.installs()).into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).filter(|it| !it.starts_with('.')).collect();
+        let mut names: Vec<_> = entries
+            .filter_map(|it| it.file_name().into_string().ok())
+            .filter(|it| !it.starts_with('.'))
+            .collect();
         names.sort();
         names
     }

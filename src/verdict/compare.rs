@@ -144,7 +144,8 @@ mod tests {
     use super::*;
 
     fn floats(tolerance: Tolerance, got: &[f32], want: &[f32]) -> Option<Difference> {
-        let bytes = |values: &[f32]| values.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
+        let bytes =
+            |values: &[f32]| values.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
         compare_buffer("y", Element::F32, tolerance, &bytes(got), &bytes(want))
     }
 

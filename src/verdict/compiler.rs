@@ -237,7 +237,9 @@ impl<'a> CompilerLog<'a> {
         });
         reported.or_else(|| {
             self.own_lines().find_map(|line| {
-                let message = |it: regex::Captures| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned());
+                let message = |it: regex::Captures| {
+                    Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())
+                };
                 let old = OLD_INTERNAL.captures(line).and_then(message);
                 old.or_else(|| LLVM_ABORT.captures(line).and_then(message))
             })

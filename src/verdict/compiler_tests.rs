@@ -21,7 +21,11 @@ fn recorded_logs_get_their_verdicts_and_signatures() {
             "g++",
             "error (host compiler: 'Deferred<F>::call' has incomplete type)",
         ),
-        ("cp-async-zero-policy.13.2.exit255", "ptxas", "crash (ptxas: (C7907) Internal compiler error)"),
+        (
+            "cp-async-zero-policy.13.2.exit255",
+            "ptxas",
+            "crash (ptxas: (C7907) Internal compiler error)",
+        ),
         ("empty-members-brace-init.12.9.exit139", cicc, "crash (cicc: SIGSEGV)"),
         ("mbarrier-wait-unused.12.0.exit139", "ptxas", "crash (ptxas: SIGSEGV)"),
         ("runtime-template-argument.12.0.exit139", "cudafe++", "crash (cudafe++: SIGSEGV)"),
@@ -36,7 +40,11 @@ fn recorded_logs_get_their_verdicts_and_signatures() {
             "error (cudafe++: expression must have a constant value)",
         ),
         ("s2f6-convert.12.0.exit1", "g++", "skip (Unsupported gpu architecture 'compute_121a')"),
-        ("s2f6-convert.12.9.exit255", "ptxas", "error (ptxas: Unknown modifier '.scaled::n2::ue8m0')"),
+        (
+            "s2f6-convert.12.9.exit255",
+            "ptxas",
+            "error (ptxas: Unknown modifier '.scaled::n2::ue8m0')",
+        ),
         ("s2f6-convert.13.1.exit255", "ptxas", "crash (ptxas: (C7907) Internal compiler error)"),
         ("self-pointing-temporary.12.0.exit139", "cudafe++", "crash (cudafe++: SIGSEGV)"),
         (
@@ -62,7 +70,11 @@ fn other_crashes_are_crashes() {
     for (stage, output, status) in [
         ("cudafe++", "Internal error: assertion failed in f\n1 catastrophic error detected", 4),
         ("cicc", "Error: Internal Compiler Error (codegen): \"unsupported type\"", 2),
-        ("cudafe++", "a.cu(3): catastrophic error: out of memory\n1 catastrophic error detected", 4),
+        (
+            "cudafe++",
+            "a.cu(3): catastrophic error: out of memory\n1 catastrophic error detected",
+            4,
+        ),
         ("cicc", "nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)", 11),
         ("cicc", "LLVM ERROR: Cannot select: 0x55d0c0de1234: i64 = foo", 1),
         ("ptxas", "ptxas fatal   : Memory allocation failure", 255),
@@ -79,7 +91,11 @@ fn refusals_are_errors_whatever_they_quote() {
     let counted = "\n1 error detected in the compilation of \"a.cu\".";
     for (stage, output, status) in [
         ("ptxas", "ptxas fatal   : Unresolved extern function '_Z1fv'".into(), 255),
-        ("ptxas", "ptxas a.ptx, line 3; fatal   : Parsing error near 'x': syntax error".into(), 255),
+        (
+            "ptxas",
+            "ptxas a.ptx, line 3; fatal   : Parsing error near 'x': syntax error".into(),
+            255,
+        ),
         ("ptxas", "ptxas error   : Entry function 'k' uses too much shared data".into(), 255),
         ("nvlink", "nvlink error   : Undefined reference to '_Z1fv' in 'a.o'".into(), 255),
         ("g++", "a.cu:1:2: error: #error internal compiler error: Segmentation fault".into(), 1),
@@ -87,12 +103,16 @@ fn refusals_are_errors_whatever_they_quote() {
         ("g++", "a.cu:1:19: error: Internal Compiler Error (codegen): \"forged\"".into(), 1),
         (
             "cudafe++",
-            format!("a.cu(1): error: static assertion failed with \"internal error: Segmentation fault\"{counted}"),
+            format!(
+                "a.cu(1): error: static assertion failed with \"internal error: Segmentation fault\"{counted}"
+            ),
             2,
         ),
         (
             "cicc",
-            format!("a.cu(1): error: x \"\nptxas fatal   : (C7907) Internal compiler error.\nKilled\n\"{counted}"),
+            format!(
+                "a.cu(1): error: x \"\nptxas fatal   : (C7907) Internal compiler error.\nKilled\n\"{counted}"
+            ),
             2,
         ),
     ] {

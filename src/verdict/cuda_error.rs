@@ -60,7 +60,9 @@ fn describe(code: u32) -> (&'static str, Blame) {
         214 | 220 | 226 => ("an uncorrectable hardware error", Machine(CHECK_DRIVER)),
         802 => ("the system is not ready", Machine(CHECK_DRIVER)),
         803 | 804 => ("the driver's parts do not match", Machine(CHECK_DRIVER)),
-        3 | 4 | 304 | 800 | 801 | 805..=811 | 911 | 999 => ("the driver failed", Machine(CHECK_DRIVER)),
+        3 | 4 | 304 | 800 | 801 | 805..=811 | 911 | 999 => {
+            ("the driver failed", Machine(CHECK_DRIVER))
+        }
         _ => ("an unhandled error", Code),
     }
 }
@@ -72,6 +74,8 @@ pub fn device_failure(code: u32) -> Outcome {
     match blame {
         Blame::Code => Outcome::failure(Verdict::Crash, Phase::Run, signature),
         Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
-        Blame::Machine(cure) => Fault::new(format!("{words} (CUDA error {code})")).cure(cure).into(),
+        Blame::Machine(cure) => {
+            Fault::new(format!("{words} (CUDA error {code})")).cure(cure).into()
+        }
     }
 }

@@ -8,7 +8,10 @@ pub fn applicable(cell: &Cell, toolkit: &ToolkitInfo) -> Vec<Expectation> {
     let holds = |entry: &&Expectation| {
         toolkit.nvcc.is_some_and(|nvcc| entry.covers_toolkit(nvcc))
             && entry.variant.as_ref().is_none_or(|name| *name == cell.variant.name)
-            && entry.arch.as_ref().is_none_or(|range| cell.target().archs().any(|it| range.contains(it)))
+            && entry
+                .arch
+                .as_ref()
+                .is_none_or(|range| cell.target().archs().any(|it| range.contains(it)))
             && (entry.host_compiler.as_ref())
                 .is_none_or(|range| host.is_some_and(|host| range.contains_compiler(host)))
     };

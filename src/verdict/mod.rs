@@ -6,15 +6,15 @@ mod compare;
 mod compiler;
 mod cuda_error;
 mod expectation;
+mod outputs;
 mod program;
 mod signature;
 mod stdout;
 
 pub use attempts::settle;
-pub use compare::{compare_buffer, differences_outcome};
 pub use compiler::{CompilerLog, Missing};
 pub use cuda_error::device_failure;
 pub use expectation::{applicable, judge};
+pub use outputs::compare_outputs;
 pub use program::{ProbeReport, program_outcome};
 pub use signature::{demangle, signal_outcome};
-pub use stdout::compare_stdout;

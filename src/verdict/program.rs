@@ -36,7 +36,8 @@ impl ProbeReport {
                 "launch" => report.taken_from_launch.push(number as u32),
                 "launches" => report.launches = number as u64,
                 "driver" if number > 0 => {
-                    report.driver = Some(Version::new(number as u32 / 1000, number as u32 % 1000 / 10));
+                    report.driver =
+                        Some(Version::new(number as u32 / 1000, number as u32 % 1000 / 10));
                 }
                 _ => {}
             }
@@ -77,11 +78,14 @@ pub fn program_outcome(exit: Exit, probe: &ProbeReport, stderr: &str) -> Outcome
         return Fault::new(format!("the program could not write: {last_words}")).into();
     }
 
-    let wrong = |message: &str| Outcome::failure(Verdict::Wrong, Phase::Run, signature("program", message));
+    let wrong =
+        |message: &str| Outcome::failure(Verdict::Wrong, Phase::Run, signature("program", message));
     let assertion = last_words.find("Assertion `").map(|start| &last_words[start..]);
     let launch_error = probe.taken_from_launch.first().filter(|_| failed);
     match (exit, assertion, probe.pending.first().or(launch_error)) {
-        (Exit::TimedOut, ..) => Outcome::failure(Verdict::Timeout, Phase::Run, "program: over the time limit"),
+        (Exit::TimedOut, ..) => {
+            Outcome::failure(Verdict::Timeout, Phase::Run, "program: over the time limit")
+        }
         (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong(assertion),
         (Exit::Signal(number), ..) => signal_outcome("program", number, Phase::Run),
         (_, _, Some(&code)) => device_failure(code),
@@ -132,6 +136,9 @@ mod tests {
         assert_eq!(verdict(Exit::Signal(9), "main 0", ""), Verdict::Unknown);
         assert_eq!(verdict(Exit::Code(1), "main 0\ntaken 2\nexit 1", ""), Verdict::Unknown);
         assert_eq!(verdict(Exit::Signal(11), "main 0\npending 35", ""), Verdict::Unknown);
-        assert_eq!(verdict(Exit::Code(1), "", "version `GLIBCXX_3.4.32' not found"), Verdict::Unknown);
+        assert_eq!(
+            verdict(Exit::Code(1), "", "version `GLIBCXX_3.4.32' not found"),
+            Verdict::Unknown
+        );
     }
 }

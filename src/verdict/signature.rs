@@ -37,7 +37,10 @@ pub fn signature(stage: &str, message: &str) -> String {
         text = pattern.replace_all(&text, *replacement).into_owned();
     }
     let text = text.trim().trim_end_matches('.');
-    format!("{stage}: {}", text.chars().filter(|c| !c.is_control()).take(LONGEST).collect::<String>())
+    format!(
+        "{stage}: {}",
+        text.chars().filter(|c| !c.is_control()).take(LONGEST).collect::<String>()
+    )
 }
 
 /// A symbol as the source spells it, with its parameters. Under `-rdc`, a file-local symbol

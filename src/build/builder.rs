@@ -1,0 +1,345 @@
+//! Gives the build of a recipe: from the cache, or else from nvcc with all that it needs.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::{Duration, SystemTime},
+};
+
+use super::{
+    Build, BuildCache, Closure, Product, Recipe,
+    cache::Cost,
+    closure::plain_flags,
+    compile::{Attempt, Compiled},
+    gate::Gate,
+    paths::check_sources,
+    view::View,
+};
+use crate::{
+    model::{Error, Event, Events, Fault, Limits, Mistake, Verdict, flags::Flag},
+    process::{Memo, Scratch, Workspace, files},
+    toolkit::{Component, Toolkit, Toolkits},
+    verdict::Missing,
+};
+
+const PROBE: &str = include_str!("probe.cpp");
+
+/// Whether the caller will use the artefact, or only the verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Verdict,
+    Artefact,
+}
+
+/// What decides a recipe's closure.
+type ClosureKey = (PathBuf, Vec<PathBuf>, Vec<String>);
+
+pub struct Builder {
+    toolkits: Arc<Toolkits>,
+    workspace: Arc<Workspace>,
+    events: Events,
+    /// Nothing under `--no-cache`.
+    cache: Option<BuildCache>,
+    gate: Gate,
+    view: View,
+    closures: Memo<ClosureKey, Result<Arc<Closure>, Mistake>>,
+    under_way: Memo<(String, PathBuf), Result<Build, Error>>,
+    probes: Memo<String, Result<PathBuf, Fault>>,
+    own_sources: Memo<&'static str, Result<PathBuf, Fault>>,
+    cache_failed: OnceLock<()>,
+}
+
+struct Order<'a> {
+    toolkit: &'a Toolkit,
+    recipe: &'a Recipe,
+    flags: Vec<Flag>,
+    closure: Arc<Closure>,
+    key: String,
+}
+
+impl Builder {
+    pub fn new(
+        toolkits: Arc<Toolkits>,
+        workspace: Arc<Workspace>,
+        events: Events,
+        cache: Option<&Path>,
+        jobs: usize,
+    ) -> Self {
+        Self {
+            toolkits,
+            workspace,
+            events,
+            cache: cache.map(BuildCache::new),
+            gate: Gate::new(jobs, Gate::free_memory()),
+            view: View::default(),
+            closures: Memo::default(),
+            under_way: Memo::default(),
+            probes: Memo::default(),
+            own_sources: Memo::default(),
+            cache_failed: OnceLock::new(),
+        }
+    }
+
+    /// Files are read once in a run, so a changed source needs a new path.
+    pub async fn build(
+        &self,
+        toolkit: &Toolkit,
+        recipe: &Recipe,
+        need: Need,
+    ) -> Result<Build, Error> {
+        let flags = plain_flags(recipe)?;
+        let closure = self.scan(recipe, &flags)?;
+        let words: Vec<_> = flags.iter().flat_map(|flag| &flag.words).collect();
+        let limits = (recipe.limits.build_time, recipe.limits.build_memory.as_u64());
+        let probe = (recipe.product == Product::Program).then_some(PROBE);
+        let sources: Vec<_> = recipe.sources.iter().map(|it| it.to_string_lossy()).collect();
+        let key = files::key(&(
+            env!("CARGO_PKG_VERSION"),
+            &toolkit.fingerprint,
+            recipe.product,
+            sources,
+            words,
+            limits,
+            probe,
+            &closure.key,
+        ));
+        let order = Order { toolkit, recipe, flags, closure, key };
+        let mut build = match self.cached(&order, need) {
+            Some(build) => build,
+            None => {
+                let name = (order.key.clone(), recipe.dir.clone());
+                let build = self.under_way.get(name.clone(), || self.build_anew(&order)).await;
+                self.under_way.forget(&name);
+                build?
+            }
+        };
+        for library in build.artefact.iter_mut().flat_map(|it| &mut it.libraries) {
+            *library = recipe.dir.join(&library);
+        }
+        Ok(build)
+    }
+
+    /// The user's files that a recipe may read.
+    pub fn closure(&self, recipe: &Recipe) -> Result<Arc<Closure>, Mistake> {
+        self.scan(recipe, &plain_flags(recipe)?)
+    }
+
+    /// A recipe for a source of our own.
+    pub fn own_recipe(
+        &self,
+        name: &'static str,
+        text: &str,
+        product: Product,
+        flags: Vec<String>,
+    ) -> Result<Recipe, Fault> {
+        let dir = self.own_sources.get_now(name, || {
+            let dir = self.workspace.path().join("sources").join(name);
+            files::write(&dir.join(name), text).map(|()| dir)
+        })?;
+        Ok(Recipe {
+            dir,
+            sources: vec![name.into()],
+            flags,
+            product,
+            limits: Limits::default(),
+            ours: true,
+        })
+    }
+
+    fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<Closure>, Mistake> {
+        let finding = flags.iter().filter(|it| {
+            it.takes_paths() || it.is(&["-l"]) || Component::with_flag(&it.name).is_some()
+        });
+        let key = (
+            recipe.dir.clone(),
+            recipe.sources.clone(),
+            finding.flat_map(|it| it.words.clone()).collect(),
+        );
+        self.closures.get_now(key, || {
+            check_sources(recipe)
+                .and_then(|()| Closure::scan(&self.view, recipe, flags))
+                .map(Arc::new)
+        })
+    }
+
+    fn cached(&self, order: &Order, need: Need) -> Option<Build> {
+        let (cache, dir) = (self.cache.as_ref()?, &order.recipe.dir);
+        let mut entry = cache.entry(&order.key)?;
+        let names = cache.check_common(&entry.common, &self.view)?;
+        entry.own.is_fresh(&self.view, dir, &order.closure, &names).then_some(())?;
+        if let Some(artefact) = entry.build.artefact.as_mut().filter(|_| need == Need::Artefact) {
+            artefact.file = cache.artefact(&artefact.hash)?;
+            artefact.libraries.iter().all(|it| dir.join(it).is_file()).then_some(())?;
+        }
+        Some(Build { cached: true, ..entry.build })
+    }
+
+    async fn build_anew(&self, order: &Order<'_>) -> Result<Build, Error> {
+        let Order { toolkit, recipe, .. } = *order;
+        let probe = match recipe.product {
+            Product::Program => Some(self.probe(toolkit).await?),
+            _ => None,
+        };
+        let history = files::key(&(
+            recipe.dir.to_string_lossy(),
+            &recipe.sources,
+            &recipe.flags,
+            &toolkit.info.name,
+        ));
+        let last = self.cache.as_ref().and_then(|cache| cache.cost(&history)).unwrap_or_default();
+        // Others wait for our own sources, so those go first.
+        let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
+        let (mut closure, mut components) =
+            (order.closure.clone(), order.closure.components.clone());
+        loop {
+            let mut addons = Vec::new();
+            // The scan may name a component that the code does not use, and that cannot be had.
+            for &component in &components {
+                addons.extend(self.toolkits.addon(toolkit, component).await);
+            }
+            let _turn = self.gate.enter(last).await;
+            let (scratch, started) = (self.workspace.scratch()?, SystemTime::now());
+            let attempt = Attempt {
+                toolkit,
+                recipe,
+                flags: &order.flags,
+                closure: &closure,
+                addons: &addons,
+                probe: probe.as_deref(),
+                scratch: &scratch,
+            };
+            let compiled = attempt.run().await?;
+            if let Some(wider) = self.with_unseen_files(order, &closure, &compiled) {
+                closure = Arc::new(wider);
+            } else if !self
+                .add_component(toolkit, compiled.missing.as_ref(), &mut components)
+                .await?
+            {
+                if let Some(cache) = self.cache.as_ref().filter(|_| !recipe.ours) {
+                    cache.store_cost(&history, compiled.cost);
+                }
+                return Ok(self.keep(order, compiled, started, scratch)?);
+            }
+        }
+    }
+
+    /// A container holds only the closure. This adds the files that nvcc would have read outside.
+    fn with_unseen_files(
+        &self,
+        order: &Order,
+        closure: &Closure,
+        compiled: &Compiled,
+    ) -> Option<Closure> {
+        order.toolkit.image.as_ref()?;
+        let dir = &order.recipe.dir;
+        let mut paths = match &compiled.missing {
+            Some(Missing::Header(name)) => closure.anywhere(name),
+            _ => Vec::new(),
+        };
+        if let Some(read) = &compiled.read {
+            let names = read.names();
+            for folder in &closure.include_folders {
+                let shadows = self.view.look_alikes(&dir.join(folder), &names).into_iter();
+                let is_read = |inner: &PathBuf| {
+                    read.here.iter().chain(&read.in_image).any(|it| it.ends_with(inner))
+                };
+                paths.extend(shadows.filter(is_read).map(|it| folder.join(it)));
+            }
+        }
+        paths.retain(|path| !closure.files.contains_key(path));
+        Some(closure.with(&self.view, dir, paths))
+            .filter(|wider| wider.files.len() > closure.files.len())
+    }
+
+    /// Whether what is `missing` belongs to a component that the next attempt will have.
+    async fn add_component(
+        &self,
+        toolkit: &Toolkit,
+        missing: Option<&Missing>,
+        components: &mut BTreeSet<Component>,
+    ) -> Result<bool, Fault> {
+        let (component, name) = match missing {
+            Some(Missing::Header(name)) => (Component::with_header(name), name.clone()),
+            Some(Missing::Library(name)) => (Component::with_library(name), format!("-l{name}")),
+            None => return Ok(false),
+        };
+        let Some(component) = component else { return Ok(false) };
+        if !toolkit.is_from_packages() {
+            let fault = Fault::new(format!(
+                "this install of the toolkit lacks `{name}`, a part of {}",
+                component.name()
+            ));
+            return Err(fault.cure("add that component to it, or use `--provider conda`"));
+        }
+        self.toolkits
+            .addon(toolkit, component)
+            .await
+            .map_err(|fault| fault.during(format!("the case needs `{name}`")))?;
+        Ok(components.insert(component))
+    }
+
+    /// Moves the artefact out of the scratch folder, and stores the build if it can be trusted.
+    fn keep(
+        &self,
+        order: &Order,
+        compiled: Compiled,
+        started: SystemTime,
+        _scratch: Scratch,
+    ) -> Result<Build, Fault> {
+        let (mut build, dir) = (compiled.build, &order.recipe.dir);
+        let noted = |fault: Fault| {
+            if self.cache_failed.set(()).is_ok() {
+                self.events.emit(Event::Note(&format!("Builds are not being cached: {fault}")));
+            }
+        };
+        if let Some(artefact) = &mut build.artefact {
+            let stored = self.cache.as_ref().and_then(|cache| {
+                cache.store_artefact(&artefact.hash, &artefact.file).map_err(noted).ok()
+            });
+            artefact.file = match stored {
+                Some(file) => file,
+                None => BuildCache::new(self.workspace.path())
+                    .store_artefact(&artefact.hash, &artefact.file)?,
+            };
+        }
+        let is_lasting = match build.outcome.verdict {
+            Verdict::Built => true,
+            Verdict::Crash | Verdict::Error | Verdict::Skip => {
+                !order.recipe.ours && compiled.missing.is_none()
+            }
+            _ => false,
+        };
+        // With no word of its headers, only nvcc's refusal of the flags themselves is sure to recur.
+        let refused = build.outcome.verdict == Verdict::Skip
+            || build.outcome.stage() == Some("nvcc")
+            || order.recipe.ours;
+        let read = compiled.read.or_else(|| refused.then(Default::default));
+        if let Some((cache, read)) =
+            self.cache.as_ref().zip(read).filter(|_| is_lasting && order.closure.is_unchanged(dir))
+            && let Some((common, own)) = read.record(&self.view, dir, &order.closure, started)
+        {
+            let _ = cache.store(&order.key, &common, own, &build).map_err(noted);
+        }
+        Ok(build)
+    }
+
+    async fn probe(&self, toolkit: &Toolkit) -> Result<PathBuf, Fault> {
+        let build = async || {
+            let flags = ["-w", "-O1", "-Xcompiler", "-fPIC"].map(String::from).into();
+            let recipe = self.own_recipe("probe.cpp", PROBE, Product::File, flags)?;
+            let build = Box::pin(self.build(toolkit, &recipe, Need::Artefact))
+                .await
+                .map_err(Error::into_fault)?;
+            let failed = || {
+                build
+                    .outcome
+                    .fault()
+                    .unwrap_or_else(|| Fault::new(build.outcome.summary()))
+                    .during("the probe does not build")
+            };
+            Ok(build.artefact.clone().ok_or_else(failed)?.file)
+        };
+        self.probes.get(toolkit.fingerprint.clone(), build).await
+    }
+}

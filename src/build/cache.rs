@@ -1,0 +1,148 @@
+//! The build cache on disk. Each file appears whole and is checked when it is read, so runs share
+//! the cache without locks, and any file of it may be removed at any time.
+
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{
+    Build,
+    dependencies::{Common, Names, Own},
+    view::View,
+};
+use crate::{
+    model::{Context, Fault},
+    process::{Memo, files},
+};
+
+/// A file's time says when it was last used, to within this.
+const USE_PRECISION: Duration = Duration::from_secs(3600);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// The name of its [`Common`] headers.
+    pub common: String,
+    pub own: Own,
+    pub build: Build,
+}
+
+/// What a build took the last time.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Cost {
+    pub time: Duration,
+    pub memory: Option<u64>,
+}
+
+pub struct BuildCache {
+    root: PathBuf,
+    checked: Memo<String, Option<Arc<Names>>>,
+}
+
+impl BuildCache {
+    pub fn new(cache: &Path) -> Self {
+        Self { root: cache.join("builds/v1"), checked: Memo::default() }
+    }
+
+    /// The bytes that it holds.
+    pub fn size(&self) -> u64 {
+        self.files().iter().map(|(_, size, _)| size).sum()
+    }
+
+    /// Removes what was used longest ago until at most `cap` bytes are left. Gives the bytes freed.
+    pub fn prune(&self, cap: u64) -> Result<u64, Fault> {
+        let mut files = self.files();
+        files.sort();
+        let before: u64 = files.iter().map(|(_, size, _)| size).sum();
+        let mut left = before;
+        for (_, size, path) in files {
+            if left <= cap && cap > 0 {
+                break;
+            }
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(error).context(format!("cannot remove {}", path.display()));
+                }
+                _ => left -= size,
+            }
+        }
+        Ok(before - left)
+    }
+
+    pub(super) fn entry(&self, key: &str) -> Option<Entry> {
+        files::load(&used(self.path("entries", key)))
+    }
+
+    pub(super) fn store(
+        &self,
+        key: &str,
+        common: &Common,
+        own: Own,
+        build: &Build,
+    ) -> Result<(), Fault> {
+        let name = files::key(common);
+        if self.checked.get_now(name.clone(), || None).is_none() {
+            files::save(&self.path("headers", &name), common)?;
+            self.checked.forget(&name);
+        }
+        files::save(&self.path("entries", key), &Entry { common: name, own, build: build.clone() })
+    }
+
+    /// The names in a list of common headers, if none of them has changed.
+    pub(super) fn check_common(&self, name: &str, view: &View) -> Option<Arc<Names>> {
+        let check =
+            || files::load::<Common>(&used(self.path("headers", name)))?.check(view).map(Arc::new);
+        self.checked.get_now(name.to_owned(), check)
+    }
+
+    /// The artefact with this hash, if it is there and whole.
+    pub(super) fn artefact(&self, hash: &str) -> Option<PathBuf> {
+        Some(used(self.path("artefacts", hash)))
+            .filter(|path| files::hash(path).is_ok_and(|it| it == hash))
+    }
+
+    pub(super) fn store_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, Fault> {
+        let path = self.path("artefacts", hash);
+        files::write_with(&path, |file| io::copy(&mut File::open(from)?, file).map(drop))?;
+        let _ = fs::set_permissions(&path, Permissions::from_mode(0o644));
+        Ok(path)
+    }
+
+    pub(super) fn cost(&self, key: &str) -> Option<Cost> {
+        files::load(&self.path("costs", key))
+    }
+
+    pub(super) fn store_cost(&self, key: &str, cost: Cost) {
+        // It only orders later builds.
+        let _ = files::save(&self.path("costs", key), &cost);
+    }
+
+    fn path(&self, kind: &str, key: &str) -> PathBuf {
+        let (first, rest) = key.split_at_checked(2).unwrap_or(("", key));
+        self.root.join(kind).join(first).join(rest)
+    }
+
+    fn files(&self) -> Vec<(SystemTime, u64, PathBuf)> {
+        let described = |entry: walkdir::DirEntry| {
+            let facts = entry.metadata().ok().filter(|it| it.is_file())?;
+            Some((facts.modified().ok()?, facts.len(), entry.into_path()))
+        };
+        WalkDir::new(&self.root).into_iter().flatten().filter_map(described).collect()
+    }
+}
+
+/// Marks a file as used now, for [`BuildCache::prune`].
+fn used(path: PathBuf) -> PathBuf {
+    let age = path.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+    if age.is_some_and(|age| age > USE_PRECISION) {
+        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+    path
+}

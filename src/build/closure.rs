@@ -1,0 +1,209 @@
+//! The user's files that a build may read, found without a compiler.
+//!
+//! Every `#include` is followed, whatever `#if` stands round it, to every folder that holds its
+//! name. So the closure is too large rather than too small: it keys the cache, and it is what a
+//! container gets. What it cannot see, such as an include through a macro, the compiler reports
+//! afterwards: see `dependencies`.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{Recipe, view::View};
+use crate::{
+    model::{
+        Mistake, Place,
+        flags::{self, Flag},
+    },
+    process::files,
+    toolkit::Component,
+};
+
+const INCLUDE_OPTIONS: &[&str] = &["-I", "-isystem", "-iquote"];
+const DEEPEST_OPTIONS_FILE: usize = 8;
+
+/// Paths are as nvcc would find them from the recipe's folder.
+#[derive(Debug, Default)]
+pub struct Closure {
+    /// Each file with the hash of its contents.
+    pub files: BTreeMap<PathBuf, String>,
+    pub include_folders: Vec<PathBuf>,
+    pub(super) library_folders: Vec<PathBuf>,
+    /// The parts of a full toolkit that it names.
+    pub(super) components: BTreeSet<Component>,
+    pub(super) key: String,
+}
+
+/// A recipe's flags, with the contents of each options file in its place, and the include folders
+/// that go to the host compiler as flags of their own.
+pub(super) fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
+    fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mistake> {
+        let mut plain = Vec::new();
+        for flag in flags::parse(words) {
+            if flag.is(&["-optf"]) {
+                for path in flag.list().map(|name| dir.join(name)) {
+                    let mistake = |cause: String| Mistake::new(cause).at(Place::file(&path));
+                    if depth == DEEPEST_OPTIONS_FILE {
+                        return Err(mistake("this options file includes itself".into()));
+                    }
+                    let text = fs::read_to_string(&path).map_err(|error| {
+                        mistake(format!("cannot read this options file: {error}"))
+                    })?;
+                    let words = shlex::split(&text.replace('\r', ""))
+                        .ok_or_else(|| mistake("a quote is not closed".into()))?;
+                    plain.extend(expand(&words, dir, depth + 1)?);
+                }
+                continue;
+            }
+            let passed_on = flags::parse(&flag.list().map(str::to_owned).collect::<Vec<_>>());
+            match passed_on.as_slice() {
+                [inner]
+                    if flag.is(&["-Xcompiler"])
+                        && inner.is(INCLUDE_OPTIONS)
+                        && !inner.words[0].contains(' ') =>
+                {
+                    plain.extend(inner.value.as_deref().map(|folder| inner.with_value(folder)));
+                }
+                _ => plain.push(flag),
+            }
+        }
+        Ok(plain)
+    }
+    expand(&recipe.flags, &recipe.dir, 0)
+}
+
+impl Closure {
+    pub(super) fn scan(view: &View, recipe: &Recipe, flags: &[Flag]) -> Result<Self, Mistake> {
+        let paths = |names| flags::values(flags, names).map(PathBuf::from).collect::<Vec<_>>();
+        let mut closure = Self {
+            include_folders: paths(INCLUDE_OPTIONS),
+            library_folders: paths(&["-L"]),
+            ..Self::default()
+        };
+        if let Some(source) =
+            recipe.sources.iter().find(|it| view.source(&recipe.dir.join(it)).is_none())
+        {
+            return Err(
+                Mistake::new("this source cannot be read").at(Place::file(recipe.dir.join(source)))
+            );
+        }
+        let mut pending = recipe.sources.clone();
+        for name in flags::values(flags, &["-include", ""]) {
+            pending.extend(closure.candidates(name, Some(Path::new(""))));
+        }
+        closure.follow(view, &recipe.dir, pending);
+        for name in flags::values(flags, &["-l"]) {
+            let names = name.strip_prefix(':').map_or_else(
+                || vec![format!("lib{name}.a"), format!("lib{name}.so")],
+                |file| vec![file.into()],
+            );
+            let paths = closure
+                .library_folders
+                .iter()
+                .flat_map(|folder| names.iter().map(|name| folder.join(name)));
+            let found: Vec<_> = paths
+                .filter_map(|path| {
+                    Some((path.clone(), view.hash(&recipe.dir.join(path))?.to_string()))
+                })
+                .collect();
+            closure.components.extend(Component::with_library(name).filter(|_| found.is_empty()));
+            closure.files.extend(found);
+        }
+        closure.components.extend(flags.iter().filter_map(|flag| Component::with_flag(&flag.name)));
+        closure.key = files::key(
+            &closure
+                .files
+                .iter()
+                .map(|(path, hash)| (path.to_string_lossy(), hash))
+                .collect::<Vec<_>>(),
+        );
+        Ok(closure)
+    }
+
+    /// A copy that also holds those of `paths` that exist, and all that they include.
+    pub(super) fn with(&self, view: &View, dir: &Path, paths: Vec<PathBuf>) -> Self {
+        let mut wider = Self {
+            files: self.files.clone(),
+            include_folders: self.include_folders.clone(),
+            library_folders: self.library_folders.clone(),
+            components: self.components.clone(),
+            key: self.key.clone(),
+        };
+        wider.follow(view, dir, paths);
+        wider
+    }
+
+    /// Everywhere that a header of this name could be found from any of its files.
+    pub(super) fn anywhere(&self, name: &str) -> Vec<PathBuf> {
+        self.files.keys().flat_map(|file| self.candidates(name, file.parent())).collect()
+    }
+
+    /// Whether the files are still those that were hashed.
+    pub(super) fn is_unchanged(&self, dir: &Path) -> bool {
+        self.files
+            .iter()
+            .all(|(path, hash)| files::hash(&dir.join(path)).is_ok_and(|now| now == *hash))
+    }
+
+    fn candidates(&self, name: &str, beside: Option<&Path>) -> Vec<PathBuf> {
+        let folders = beside.into_iter().chain(self.include_folders.iter().map(PathBuf::as_path));
+        let absolute = Path::new(name).is_absolute().then(|| name.into());
+        folders.map(|folder| folder.join(name)).chain(absolute).collect()
+    }
+
+    fn follow(&mut self, view: &View, dir: &Path, mut pending: Vec<PathBuf>) {
+        // Headers that include each other through `..` have no end of spellings.
+        let mut followed = HashSet::new();
+        while let Some(path) = pending.pop() {
+            let Some(source) = view.source(&dir.join(&path)) else { continue };
+            let real_folder = dir.join(&path).parent().and_then(|it| it.canonicalize().ok());
+            let is_new = followed.insert((real_folder, path.file_name().map(ToOwned::to_owned)));
+            self.files.insert(path.clone(), source.hash.clone());
+            for (name, quoted) in source.includes.iter().filter(|_| is_new) {
+                let mut found = self.candidates(name, path.parent().filter(|_| *quoted));
+                found.retain(|it| view.source(&dir.join(it)).is_some());
+                self.components.extend(Component::with_header(name).filter(|_| found.is_empty()));
+                pending.extend(found.into_iter().filter(|it| !self.files.contains_key(it)));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{build::Product, model::Limits};
+
+    #[test]
+    fn every_header_that_could_be_read_is_found() {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            (
+                "a.cu",
+                "#include \"sub/b.h\"\n#if 0\n # include <c.h>\n#endif\n#include <cublas_v2.h>",
+            ),
+            ("sub/b.h", "#include \"../sub/b.h\"\n#if __has_include(\"d.h\")"),
+            ("sub/d.h", ""),
+            ("inc/c.h", ""),
+            ("inc/unused.h", ""),
+            ("flags.rsp", "-I inc\r\n"),
+        ] {
+            files::write(&dir.path().join(name), text).unwrap();
+        }
+        let recipe = Recipe {
+            dir: dir.path().into(),
+            sources: vec!["a.cu".into()],
+            flags: vec!["--options-file=flags.rsp".into()],
+            product: Product::Check,
+            limits: Limits::default(),
+            ours: false,
+        };
+        let closure =
+            Closure::scan(&View::default(), &recipe, &plain_flags(&recipe).unwrap()).unwrap();
+        let names: Vec<_> = closure.files.keys().map(|it| it.to_str().unwrap()).collect();
+        assert_eq!(names, ["a.cu", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"]);
+        assert_eq!(closure.components.len(), 1);
+    }
+}

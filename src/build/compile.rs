@@ -1,0 +1,312 @@
+//! One attempt at a build: the nvcc calls of a recipe, in a scratch folder.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{
+    Artefact, Build, Closure, Product, Recipe,
+    cache::Cost,
+    dependencies::{Read, parse_rules},
+    entries, libraries,
+    paths::Paths,
+    recipe::Step,
+};
+use crate::{
+    model::{Context, Error, Fault, Mistake, Outcome, Phase, Place, Verdict, flags::Flag},
+    process::{Finished, Job, Scratch, Site, files},
+    toolkit::{Addon, Toolkit},
+    verdict::{CompilerLog, Missing},
+};
+
+/// What `probe.cpp` stands in front of.
+const WRAPPED: &[&str] = &[
+    "main",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "cudaGetLastError",
+    "cudaDeviceReset",
+    "cudaLaunchKernel",
+    "cudaLaunchKernel_ptsz",
+    "__cudaLaunchKernel",
+    "__cudaLaunchKernel_ptsz",
+];
+
+/// Of a longer log, both ends are kept.
+const LONGEST_LOG: usize = 256 << 10;
+
+pub(super) struct Attempt<'a> {
+    pub toolkit: &'a Toolkit,
+    pub recipe: &'a Recipe,
+    pub flags: &'a [Flag],
+    pub closure: &'a Closure,
+    pub addons: &'a [Addon],
+    pub probe: Option<&'a Path>,
+    pub scratch: &'a Scratch,
+}
+
+pub(super) struct Compiled {
+    /// Its artefact lies in the scratch folder.
+    pub build: Build,
+    pub missing: Option<Missing>,
+    /// Nothing if the compiler stopped before it said.
+    pub read: Option<Read>,
+    pub cost: Cost,
+}
+
+impl Attempt<'_> {
+    pub async fn run(&self) -> Result<Compiled, Error> {
+        let site = self.toolkit.site();
+        let mut paths = Paths::new(&site, self.scratch, &self.recipe.dir);
+        let flags: Vec<_> =
+            self.flags.iter().map(|flag| paths.flag(flag)).collect::<Result<_, _>>()?;
+        let sources: Vec<_> =
+            self.recipe.sources.iter().map(|it| paths.file(it)).collect::<Result<_, _>>()?;
+        let there = site.scratch(self.scratch);
+        let steps =
+            self.recipe.steps(&flags, &sources, |name| there.join(name).display().to_string());
+
+        let outcome = Outcome::new(Verdict::Built, Phase::Build);
+        let build = Build {
+            outcome,
+            log: String::new(),
+            seconds: 0.0,
+            resources: Vec::new(),
+            entries: Vec::new(),
+            artefact: None,
+            cached: false,
+        };
+        let mut compiled =
+            Compiled { build, missing: None, read: Some(Read::default()), cost: Cost::default() };
+        let mut probed = false;
+        for (index, step) in steps.iter().enumerate() {
+            let probe = self.probe.filter(|_| step.links);
+            let mut finished = self.call(&site, index, step, probe, &mut compiled.cost).await?;
+            probed = probe.is_some() && finished.succeeded();
+            if probe.is_some()
+                && !probed
+                && CompilerLog::new(&finished.stderr_text()).failed_to_link()
+            {
+                finished = self.call(&site, index, step, None, &mut compiled.cost).await?;
+            }
+            if !step.links {
+                compiled.read =
+                    compiled.read.and_then(|read| self.add_read(read, index, &paths, &there));
+            }
+            if !self.judge(step, &finished, &mut compiled)? {
+                break;
+            }
+        }
+        compiled.build.seconds = compiled.cost.time.as_millis() as f64 / 1000.0;
+        compiled.build.log = shortened(compiled.build.log);
+        if let Some(last) = steps
+            .last()
+            .filter(|_| compiled.build.succeeded() && self.recipe.product != Product::Check)
+        {
+            compiled.build.artefact = Some(self.artefact(last, probed)?);
+            compiled.build.entries = self.entries(steps.len());
+        }
+        Ok(compiled)
+    }
+
+    fn keeps_ptx(&self) -> bool {
+        matches!(self.recipe.product, Product::Cubin | Product::Fatbin)
+    }
+
+    async fn call(
+        &self,
+        site: &Site,
+        index: usize,
+        step: &Step,
+        probe: Option<&Path>,
+        cost: &mut Cost,
+    ) -> Result<Finished, Fault> {
+        let (toolkit, there) = (self.toolkit, site.scratch(self.scratch));
+        let text = |path: &Path| path.display().to_string();
+        let programs: Vec<_> = self.addons.iter().flat_map(|it| it.programs.clone()).collect();
+        let mut env = toolkit.environment(self.scratch, &programs);
+        let mut argv =
+            vec![text(&toolkit.nvcc), "-v".into(), "-ccbin".into(), text(&toolkit.host_compiler)];
+        if !self.flags.iter().any(|flag| flag.is(&["--resource-usage", "-res-usage"])) {
+            argv.push("--resource-usage".into());
+        }
+        argv.extend(step.words.iter().cloned());
+        if self.keeps_ptx()
+            || self
+                .flags
+                .iter()
+                .any(|flag| flag.is(&["-keep", "--keep", "-save-temps", "--save-temps"]))
+        {
+            self.scratch.write(format!("kept{index}/.keep"), "")?;
+            argv.extend([
+                "--keep".into(),
+                "--keep-dir".into(),
+                text(&there.join(format!("kept{index}"))),
+            ]);
+        }
+        argv.extend(
+            self.addons.iter().flat_map(|it| &it.includes).map(|it| format!("-I{}", it.display())),
+        );
+        let rules = text(&there.join(format!("rules{index}")));
+        if step.links {
+            argv.extend(self.library_folders().iter().map(|it| format!("-L{}", it.display())));
+        } else if toolkit.info.host_compiler.as_ref().is_some_and(|it| it.name == "g++") {
+            // Unlike `-MD`, this costs no time, and is written when the preprocessor fails too.
+            env.push(("SUNPRO_DEPENDENCIES".into(), format!("{rules} out")));
+        } else {
+            argv.extend(["-MD".into(), "-MF".into(), rules]);
+        }
+        if step.links && self.recipe.product == Product::Program && toolkit.has_static_libstdcxx {
+            argv.extend(["-Xcompiler".into(), "-static-libstdc++,-static-libgcc".into()]);
+        }
+        if let Some(probe) = probe {
+            self.scratch.copy("probe.o", probe)?;
+            let wraps: Vec<_> = WRAPPED.iter().map(|name| format!("--wrap={name}")).collect();
+            argv.extend([text(&there.join("probe.o")), "-Xlinker".into(), wraps.join(",")]);
+        }
+
+        let (dir, closure) = (&self.recipe.dir, self.closure);
+        let inputs =
+            closure.files.keys().chain(&closure.include_folders).chain(&closure.library_folders);
+        let job = Job {
+            cwd: Some(site.path(self.scratch, dir)),
+            env,
+            time: self
+                .recipe
+                .limits
+                .build_time
+                .saturating_sub(cost.time)
+                .max(Duration::from_millis(1)),
+            memory: Some(self.recipe.limits.build_memory.as_u64()),
+            one_stream: true,
+            inputs: inputs
+                .map(|it| dir.join(it))
+                .chain([dir.clone()])
+                .filter(|it| !site.is_host() && it.exists())
+                .collect(),
+            outputs: &["out*", "rules*", "kept*/*.ptx"],
+            ..Job::new(argv, self.scratch)
+        };
+        let finished = site.run(&job).await?;
+        *cost = Cost {
+            time: cost.time + finished.elapsed,
+            memory: cost.memory.max(finished.peak_memory),
+        };
+        Ok(finished)
+    }
+
+    /// Adds a call's evidence to `compiled`, and says whether the build goes on.
+    fn judge(
+        &self,
+        step: &Step,
+        finished: &Finished,
+        compiled: &mut Compiled,
+    ) -> Result<bool, Error> {
+        let text = finished.stderr_text();
+        let log = CompilerLog::new(&text);
+        let succeeded = finished.succeeded() && self.scratch.path().join(&step.output).is_file();
+        compiled.build.log += &log.readable(!succeeded);
+        compiled.build.resources.extend(log.resources());
+        if succeeded {
+            return Ok(true);
+        }
+        let outcome = log.failure(finished.exit);
+        if outcome
+            .signature
+            .as_deref()
+            .is_some_and(|it| it.ends_with("undefined reference to `main'"))
+        {
+            let mistake =
+                Mistake::new("this is a program case, and no source of it defines `main`");
+            return Err(mistake
+                .at(Place::file(&self.recipe.dir))
+                .hint("add `main`, or write `kind: compile` in its case.yaml")
+                .into());
+        }
+        compiled.missing = log.missing();
+        compiled.build.outcome = if outcome.verdict == Verdict::Crash && finished.short_of_memory {
+            let fault = Fault::new(format!(
+                "the compiler died with less memory than `build_memory` allows it: {}",
+                outcome.summary()
+            ));
+            fault.cure("raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`").into()
+        } else {
+            outcome
+        };
+        Ok(false)
+    }
+
+    fn add_read(
+        &self,
+        mut read: Read,
+        index: usize,
+        paths: &Paths,
+        scratch: &Path,
+    ) -> Option<Read> {
+        let reported = parse_rules(&self.scratch.text(format!("rules{index}")));
+        for path in &reported {
+            match paths.original(path) {
+                // The toolkit may be reached through a link that lasts for one run.
+                Some(own)
+                    if own.starts_with(&self.toolkit.root) && self.toolkit.image.is_none() =>
+                {
+                    read.here.insert(own.canonicalize().ok()?)
+                }
+                Some(own) => !own.starts_with(scratch) && read.here.insert(own),
+                None => !path.starts_with(scratch) && read.in_image.insert(path.clone()),
+            };
+        }
+        (!reported.is_empty()).then_some(read)
+    }
+
+    fn library_folders(&self) -> Vec<PathBuf> {
+        self.addons
+            .iter()
+            .flat_map(|it| it.libraries.clone())
+            .chain(self.toolkit.library_folders())
+            .collect()
+    }
+
+    fn artefact(&self, last: &Step, probed: bool) -> Result<Artefact, Fault> {
+        let file = self.scratch.path().join(&last.output);
+        let hash = files::hash(&file).context(format!("cannot read {}", file.display()))?;
+        let ours = self.library_folders().into_iter().filter_map(|it| it.canonicalize().ok());
+        let folders: Vec<_> = self.closure.library_folders.iter().cloned().chain(ours).collect();
+        let libraries = libraries::needed_by(&file, &self.recipe.dir, &folders);
+        Ok(Artefact { hash, file, libraries, probed })
+    }
+
+    fn entries(&self, steps: usize) -> Vec<entries::Entry> {
+        let folders = (0..steps)
+            .flat_map(|index| fs::read_dir(self.scratch.path().join(format!("kept{index}"))));
+        let mut kept: Vec<_> = folders
+            .flatten()
+            .flatten()
+            .map(|it| it.path())
+            .filter(|it| it.extension().is_some_and(|it| it == "ptx"))
+            .collect();
+        kept.sort();
+        let mut found = Vec::new();
+        for entry in kept.iter().flat_map(|path| entries::parse(&self.scratch.text(path))) {
+            if !found.contains(&entry) {
+                found.push(entry);
+            }
+        }
+        found
+    }
+}
+
+fn shortened(log: String) -> String {
+    if log.len() <= LONGEST_LOG {
+        return log;
+    }
+    let (head, tail) = (
+        log.floor_char_boundary(LONGEST_LOG / 2),
+        log.floor_char_boundary(log.len() - LONGEST_LOG / 2),
+    );
+    format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
+}

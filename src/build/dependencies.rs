@@ -1,0 +1,171 @@
+//! The headers that a build really read, and whether they are still what it read.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Closure, view::View};
+use crate::process::files;
+
+/// The host compiler looks here before its own folders, though it may have read nothing here.
+const LOCAL_INCLUDES: &str = "/usr/local/include";
+
+/// The headers beyond the closure that have absolute paths: the toolkit's and the system's. Most
+/// builds of a toolkit read the same ones, so the list is stored and checked once for them all.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Common {
+    files: Vec<(PathBuf, String)>,
+    /// Those inside an image, whose id stands for their contents.
+    in_image: Vec<PathBuf>,
+    look_alikes: String,
+}
+
+/// What belongs to one build: headers that only the compiler found, and what could shadow any.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Own {
+    files: Vec<(PathBuf, String)>,
+    look_alikes: Vec<PathBuf>,
+}
+
+/// The paths that a compiler reported.
+#[derive(Debug, Default)]
+pub(super) struct Read {
+    pub here: BTreeSet<PathBuf>,
+    pub in_image: BTreeSet<PathBuf>,
+}
+
+pub(super) type Names = HashSet<OsString>;
+
+/// The prerequisites of make rules, as gcc and nvcc write them.
+pub(super) fn parse_rules(text: &str) -> Vec<PathBuf> {
+    let text =
+        text.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    let lists = text.lines().filter_map(|rule| rule.split_once(": ")).map(|(_, list)| list);
+    lists.flat_map(str::split_ascii_whitespace).map(|path| path.replace('\0', " ").into()).collect()
+}
+
+fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Names {
+    paths.flat_map(|path| path.iter().map(OsString::from)).collect()
+}
+
+impl Read {
+    pub fn names(&self) -> Names {
+        names(self.here.iter().chain(&self.in_image))
+    }
+
+    /// The record of a build that began at `started`, unless a header has changed since.
+    pub fn record(
+        &self,
+        view: &View,
+        dir: &Path,
+        closure: &Closure,
+        started: SystemTime,
+    ) -> Option<(Common, Own)> {
+        let hashed = |path: &PathBuf| {
+            let changed = dir.join(path).metadata().and_then(|it| it.modified()).ok()?;
+            let is_settled = changed < started || changed > SystemTime::now();
+            Some((path.clone(), view.hash(&dir.join(path)).filter(|_| is_settled)?.to_string()))
+        };
+        let beyond = self.here.iter().filter(|path| !closure.files.contains_key(*path));
+        let (common, own): (Vec<_>, Vec<_>) = beyond
+            .map(hashed)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .partition(|(path, _)| path.is_absolute());
+        let mut common = Common {
+            files: common,
+            in_image: self.in_image.iter().cloned().collect(),
+            ..Common::default()
+        };
+        let names = common.names();
+        common.look_alikes = common.look_alikes(view, &names);
+        Some((common, Own::new(view, dir, closure, own, &names)))
+    }
+}
+
+impl Common {
+    /// The names in its paths, if nothing has changed.
+    pub fn check(&self, view: &View) -> Option<Names> {
+        let names = self.names();
+        let same = self.files.iter().all(|(path, hash)| view.hash(path).as_deref() == Some(hash));
+        (same && self.look_alikes == self.look_alikes(view, &names)).then_some(names)
+    }
+
+    fn names(&self) -> Names {
+        names(self.files.iter().map(|(path, _)| path).chain(&self.in_image))
+    }
+
+    fn look_alikes(&self, view: &View, names: &Names) -> String {
+        let mut folders: BTreeSet<_> =
+            self.files.iter().filter_map(|(path, _)| path.parent()).collect();
+        folders.extend(self.in_image.is_empty().then_some(Path::new(LOCAL_INCLUDES)));
+        // A search of a folder covers those inside it.
+        let outermost = folders
+            .iter()
+            .filter(|folder| !folder.ancestors().skip(1).any(|it| folders.contains(it)));
+        files::key(&outermost.map(|folder| view.look_alikes(folder, names)).collect::<Vec<_>>())
+    }
+}
+
+impl Own {
+    pub fn is_fresh(&self, view: &View, dir: &Path, closure: &Closure, common: &Names) -> bool {
+        let now = self
+            .files
+            .iter()
+            .map(|(path, _)| Some((path.clone(), view.hash(&dir.join(path))?.to_string())));
+        now.collect::<Option<_>>()
+            .is_some_and(|files| Self::new(view, dir, closure, files, common) == *self)
+    }
+
+    fn new(
+        view: &View,
+        dir: &Path,
+        closure: &Closure,
+        files: Vec<(PathBuf, String)>,
+        common: &Names,
+    ) -> Self {
+        let own = names(files.iter().map(|(path, _)| path));
+        let mut folders: BTreeSet<_> =
+            closure.include_folders.iter().map(PathBuf::as_path).collect();
+        folders.extend(
+            closure
+                .files
+                .keys()
+                .chain(files.iter().map(|(path, _)| path))
+                .filter_map(|it| it.parent()),
+        );
+        let both: Names;
+        let names = if own.is_empty() {
+            common
+        } else {
+            both = own.union(common).cloned().collect();
+            &both
+        };
+        let found = |folder: &'_ Path| {
+            view.look_alikes(&dir.join(folder), names)
+                .iter()
+                .map(|it| folder.join(it))
+                .collect::<Vec<_>>()
+        };
+        Self { look_alikes: folders.into_iter().flat_map(found).collect(), files }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_give_their_prerequisites() {
+        let rules = "x: a.h my\\ dir/b\\#.h \\\n /c$$.h\nout.o : d.h \\\n    e.h\n\nd.h:\n";
+        assert_eq!(
+            parse_rules(rules),
+            ["a.h", "my dir/b#.h", "/c$.h", "d.h", "e.h"].map(PathBuf::from)
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! Lets builds start: the longest first, on no more cores and memory than there are.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Mutex, time::Duration};
+
+use tokio::sync::oneshot;
+
+use super::cache::Cost;
+
+/// For a build that has not been measured.
+const USUAL_MEMORY: u64 = 512 << 20;
+
+/// The longest first, and else in the order of asking.
+type Rank = (Reverse<Duration>, u64);
+
+pub(super) struct Gate {
+    jobs: usize,
+    memory: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    asked: u64,
+    waiting: BTreeMap<Rank, (u64, oneshot::Sender<()>)>,
+    running: BTreeMap<Rank, u64>,
+}
+
+/// A build's place, in the queue or through the gate, until it is dropped.
+pub(super) struct Turn<'a> {
+    gate: &'a Gate,
+    rank: Rank,
+}
+
+impl Gate {
+    pub fn new(jobs: usize, memory: u64) -> Self {
+        Self { jobs, memory, state: Mutex::default() }
+    }
+
+    /// The memory that is free now, within this process's control group.
+    pub fn free_memory() -> u64 {
+        let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+        system.refresh_memory();
+        let group =
+            system.cgroup_limits().map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
+        system.available_memory().min(group)
+    }
+
+    pub async fn enter(&self, cost: Cost) -> Turn<'_> {
+        let (open, opened) = oneshot::channel();
+        let turn = {
+            let mut state = self.state.lock().expect("not poisoned");
+            state.asked += 1;
+            let rank = (Reverse(cost.time), state.asked);
+            state.waiting.insert(rank, (cost.memory.unwrap_or(USUAL_MEMORY), open));
+            Turn { gate: self, rank }
+        };
+        // Builds that ask together are all in the queue before the first is let in.
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        self.admit(&mut self.state.lock().expect("not poisoned"));
+        let _ = opened.await;
+        turn
+    }
+
+    fn admit(&self, state: &mut State) {
+        while let Some(first) =
+            state.waiting.first_entry().filter(|_| state.running.len() < self.jobs)
+        {
+            let held: u64 = state.running.values().sum();
+            if !state.running.is_empty() && held + first.get().0 > self.memory {
+                return;
+            }
+            let (rank, (memory, open)) = first.remove_entry();
+            state.running.insert(rank, memory);
+            let _ = open.send(());
+        }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let mut state = self.gate.state.lock().expect("not poisoned");
+        state.waiting.remove(&self.rank);
+        state.running.remove(&self.rank);
+        self.gate.admit(&mut state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For each build as it starts: its seconds, and how many then run.
+    async fn starts(gate: Gate, builds: &[(u64, u64)]) -> Vec<(u64, usize)> {
+        let started = Mutex::new(Vec::new());
+        futures::future::join_all(builds.iter().map(async |&(seconds, memory)| {
+            let _turn =
+                gate.enter(Cost { time: Duration::from_secs(seconds), memory: Some(memory) }).await;
+            started.lock().unwrap().push((seconds, gate.state.lock().unwrap().running.len()));
+            tokio::task::yield_now().await;
+        }))
+        .await;
+        started.into_inner().unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_longest_starts_first() {
+        assert_eq!(
+            starts(Gate::new(1, 10), &[(1, 1), (3, 1), (2, 1)]).await,
+            [(3, 1), (2, 1), (1, 1)]
+        );
+    }
+
+    #[tokio::test]
+    async fn builds_share_the_memory_and_one_too_large_runs_alone() {
+        assert_eq!(
+            starts(Gate::new(8, 10), &[(9, 50), (2, 5), (2, 5)]).await,
+            [(9, 1), (2, 2), (2, 2)]
+        );
+    }
+}

@@ -1,0 +1,46 @@
+//! The shared libraries that a program needs beyond the system's.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use object::{
+    Endianness, ReadCache,
+    elf::{DT_NEEDED, FileHeader64},
+    read::elf::{Dyn, FileHeader},
+};
+
+/// The driver's libraries. A toolkit's stubs of them must never be loaded.
+const DRIVER: &[&str] = &["libcuda.so", "libnvidia-"];
+
+/// Those that lie in `folders`, with those that they need in turn. Relative paths start at `dir`.
+pub(super) fn needed_by(program: &Path, dir: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
+    let (mut found, mut pending) = (Vec::new(), needed(program).unwrap_or_default());
+    while let Some(name) = pending.pop() {
+        let mut paths =
+            folders.iter().filter(|it| !it.ends_with("stubs")).map(|folder| folder.join(&name));
+        let path = paths
+            .find(|path| dir.join(path).is_file())
+            .filter(|_| !DRIVER.iter().any(|it| name.starts_with(it)));
+        if let Some(path) = path.filter(|path| !found.contains(path)) {
+            pending.extend(needed(&dir.join(&path)).unwrap_or_default());
+            found.push(path);
+        }
+    }
+    found
+}
+
+fn needed(path: &Path) -> Option<Vec<String>> {
+    let data = &ReadCache::new(File::open(path).ok()?);
+    let header = FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let sections = header.sections(endian, data).ok()?;
+    let (entries, index) = sections.dynamic(endian, data).ok()??;
+    let strings = sections.strings(endian, data, index).ok()?;
+    let names = entries
+        .iter()
+        .filter(|it| it.tag(endian) == DT_NEEDED)
+        .filter_map(|it| it.string(endian, strings).ok());
+    Some(names.map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+}

@@ -1,0 +1,21 @@
+//! Turns a recipe and a toolkit into an artefact or a failure, and keeps the build cache.
+
+mod builder;
+mod cache;
+mod closure;
+mod compile;
+mod dependencies;
+mod entries;
+mod gate;
+mod libraries;
+mod paths;
+mod product;
+mod recipe;
+mod view;
+
+pub use builder::{Builder, Need};
+pub use cache::BuildCache;
+pub use closure::Closure;
+pub use entries::find_kernel;
+pub use product::{Artefact, Build};
+pub use recipe::{Product, Recipe};

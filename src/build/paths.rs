@@ -1,0 +1,100 @@
+//! The user's paths as nvcc must be given them, and back.
+//!
+//! nvcc puts paths between double quotes and hands them to a shell. A folder whose name would not
+//! survive that is reached through a link.
+
+use std::path::{Path, PathBuf};
+
+use super::{Recipe, recipe::as_argument};
+use crate::{
+    model::{Error, Mistake, Place, flags::Flag},
+    process::{Scratch, Site},
+};
+
+const SPECIAL: [char; 5] = ['$', '`', '"', '\\', '\n'];
+
+pub(super) struct Paths<'a> {
+    site: &'a Site,
+    scratch: &'a Scratch,
+    dir: &'a Path,
+    /// Each link, with the folder that it stands for.
+    links: Vec<(PathBuf, PathBuf)>,
+}
+
+/// Refuses sources that no link can help: nvcc also hands the shell each one's real path.
+pub(super) fn check_sources(recipe: &Recipe) -> Result<(), Mistake> {
+    for source in &recipe.sources {
+        let path = recipe.dir.join(source);
+        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let name = source.file_name().unwrap_or_default().to_string_lossy();
+        let runs_a_command =
+            ["`", "$(", "${", "\n"].into_iter().find(|it| real.to_string_lossy().contains(it));
+        if let Some(text) = runs_a_command.or_else(|| name.matches(SPECIAL).next()) {
+            let mistake = Mistake::new(format!(
+                "nvcc cannot build a file with {text:?} in its path: it hands paths to a shell"
+            ));
+            return Err(mistake.at(Place::file(path)).hint("rename the file or its folder"));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Paths<'a> {
+    pub fn new(site: &'a Site, scratch: &'a Scratch, dir: &'a Path) -> Self {
+        Self { site, scratch, dir, links: Vec::new() }
+    }
+
+    pub fn file(&mut self, path: &Path) -> Result<String, Error> {
+        let (folder, name) =
+            path.parent().zip(path.file_name()).unwrap_or((Path::new(""), path.as_os_str()));
+        Ok(as_argument(&Path::new(&self.folder(folder)?).join(name).to_string_lossy()))
+    }
+
+    pub fn folder(&mut self, path: &Path) -> Result<String, Error> {
+        let there = if path.is_absolute() && path.exists() {
+            self.site.path(self.scratch, path)
+        } else {
+            path.to_owned()
+        };
+        if !there.to_string_lossy().contains(SPECIAL) {
+            return Ok(there.to_string_lossy().into_owned());
+        }
+        let name = format!("link{}", self.links.len());
+        self.scratch.link(&name, &self.site.path(self.scratch, &self.dir.join(path)))?;
+        let link = self.site.scratch(self.scratch).join(name);
+        self.links.push((link.clone(), path.to_owned()));
+        Ok(link.to_string_lossy().into_owned())
+    }
+
+    pub fn flag(&mut self, flag: &Flag) -> Result<Flag, Error> {
+        if !flag.takes_paths() || flag.value.is_none() {
+            return Ok(flag.clone());
+        }
+        let is_file = flag.is(&["", "-include"]);
+        let items = flag
+            .list()
+            .map(Path::new)
+            .map(|it| if is_file { self.file(it) } else { self.folder(it) });
+        let value = items.collect::<Result<Vec<_>, _>>()?.join(",");
+        Ok(if flag.value.as_ref() == Some(&value) || value.is_empty() {
+            flag.clone()
+        } else {
+            flag.with_value(&value)
+        })
+    }
+
+    /// A path that the compiler reported, as the user would write it. An image's files have none.
+    pub fn original(&self, path: &Path) -> Option<PathBuf> {
+        let linked = self
+            .links
+            .iter()
+            .find_map(|(link, folder)| Some(folder.join(path.strip_prefix(link).ok()?)));
+        linked.or_else(|| {
+            if path.is_relative() {
+                Some(path.to_owned())
+            } else {
+                self.site.host_path(self.scratch, path)
+            }
+        })
+    }
+}

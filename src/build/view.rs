@@ -1,0 +1,89 @@
+//! Files and folders as one run sees them: each is read once, however many cells use it.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
+
+use regex::bytes::Regex;
+
+use crate::process::{Memo, files};
+
+/// No `#include` names more folders than this.
+const DEEPEST_INCLUDE: usize = 8;
+
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?-u)(?:#[ \t]*(?:include(?:_next)?|embed)|__has_include(?:_next)?[ \t]*\()[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)"#;
+    Regex::new(pattern).expect("valid")
+});
+
+pub(super) struct Source {
+    pub hash: String,
+    /// Each name that it may include, and whether that stands in quotes.
+    pub includes: Vec<(String, bool)>,
+}
+
+#[derive(Default)]
+pub(super) struct View {
+    hashes: Memo<PathBuf, Option<Arc<str>>>,
+    sources: Memo<PathBuf, Option<Arc<Source>>>,
+    listings: Memo<PathBuf, Arc<[OsString]>>,
+}
+
+impl View {
+    pub fn hash(&self, path: &Path) -> Option<Arc<str>> {
+        self.hashes.get_now(path.to_owned(), || files::hash(path).ok().map(Arc::from))
+    }
+
+    pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
+        self.sources.get_now(path.to_owned(), || {
+            let text = path.is_file().then(|| fs::read(path).ok())??;
+            let includes = INCLUDE.captures_iter(&text).filter_map(|found| {
+                let name = found.get(1).or(found.get(2))?;
+                Some((
+                    String::from_utf8_lossy(name.as_bytes()).into_owned(),
+                    found.get(1).is_some(),
+                ))
+            });
+            Some(Arc::new(Source {
+                includes: includes.collect(),
+                hash: blake3::hash(&text).to_hex().to_string(),
+            }))
+        })
+    }
+
+    /// The files under `folder` whose paths from there are made of `names` alone. With the names
+    /// in the paths of a build's headers, these are all that could be found in place of one.
+    pub fn look_alikes(&self, folder: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
+        let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(inner) = pending.pop() {
+            for name in
+                self.listing(&folder.join(&inner)).iter().filter(|name| names.contains(*name))
+            {
+                let path = inner.join(name);
+                if self.listing(&folder.join(&path)).is_empty() {
+                    found.push(path);
+                } else if path.components().count() < DEEPEST_INCLUDE {
+                    pending.push(path);
+                }
+            }
+        }
+        found
+    }
+
+    fn listing(&self, folder: &Path) -> Arc<[OsString]> {
+        self.listings.get_now(folder.to_owned(), || {
+            let mut names: Vec<_> = fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|it| it.file_name())
+                .collect();
+            names.sort();
+            names.into()
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! Which command was asked for, and its exit code.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use super::{output, pack, report, run};
+use crate::{
+    gpu,
+    model::{Answer, Context, Error},
+};
+
+const AFTER_HELP: &str = "\
+Example:
+  curegress run bug.cu --toolkits 12.4,12.9,13.0
+
+Exit codes:
+  0  as expected, or yes
+  1  not as expected, or no
+  2  a mistake in the command, the matrix or a case
+  3  no answer: something is unknown, or needed a GPU and had none";
+
+/// Find out which CUDA toolkit versions break your code.
+#[derive(Parser)]
+#[command(name = "curegress", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Pack(pack::Pack),
+    Report(report::Report),
+}
+
+impl Command {
+    async fn run(self) -> Result<Answer, Error> {
+        match self {
+            Self::Run(command) => command.run().await,
+            Self::Pack(command) => command.run().await,
+            Self::Report(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the command that this process was started with.
+///
+/// The process must be the `curegress` binary, or one whose `main` only calls this: it starts
+/// copies of itself to talk to the GPU.
+pub fn main() -> ExitCode {
+    let answer = match std::env::args_os().nth(1).as_ref().and_then(|it| it.to_str()) {
+        Some(gpu::WORKER_COMMAND) => {
+            gpu::serve().context("the worker failed").map(|()| Answer::Yes).map_err(Error::from)
+        }
+        Some(gpu::SURVEY_COMMAND) => {
+            output::print(&format!("\n{}\n", serde_json::json!(gpu::survey_here())))
+                .map(|()| Answer::Yes)
+        }
+        _ => run(Cli::parse().command),
+    };
+    ExitCode::from(match answer.inspect_err(output::error) {
+        Ok(Answer::Yes) => 0,
+        Ok(Answer::No) => 1,
+        Ok(Answer::Mistake) | Err(Error::Mistake(_)) => 2,
+        Ok(Answer::Unknown) | Err(Error::Fault(_)) => 3,
+    })
+}
+
+fn run(command: Command) -> Result<Answer, Error> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .context("cannot start")?;
+    let answer = runtime.block_on(command.run());
+    // After Ctrl-C, a thread may still be unpacking a download.
+    runtime.shutdown_background();
+    answer
+}

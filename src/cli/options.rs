@@ -1,0 +1,74 @@
+//! The flags that commands share.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use crate::model::{ArchChoice, Provider};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Table,
+    Json,
+}
+
+/// Where toolkits come from.
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Toolkits")]
+pub(super) struct Sources {
+    /// The matrix file [default: matrix.yaml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub matrix: Option<PathBuf>,
+
+    /// Versions, ranges or names from the matrix: 12.4,12.9 or '>=12.8,<13.3'
+    #[arg(long, value_name = "LIST")]
+    pub toolkits: Vec<String>,
+
+    /// auto, docker, conda, pypi or local
+    #[arg(long)]
+    pub provider: Option<Provider>,
+
+    /// A C++ compiler, or a number for that g++ from conda-forge
+    #[arg(long, value_name = "COMPILER")]
+    pub host_compiler: Option<String>,
+}
+
+/// The flags of every command that asks for cells.
+#[derive(Debug, Clone, Default, Args)]
+pub(super) struct Options {
+    #[command(flatten)]
+    pub sources: Sources,
+
+    /// native, or architectures such as sm_80,sm_90
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Cells")]
+    pub arch: Vec<ArchChoice>,
+
+    /// Only this variant of the matrix
+    #[arg(long, value_name = "NAME", help_heading = "Cells")]
+    pub variant: Vec<String>,
+
+    /// Build, and run nothing
+    #[arg(long, help_heading = "Cells")]
+    pub compile_only: bool,
+
+    /// Exit 3 if a cell that has to run finds no GPU
+    #[arg(long, conflicts_with = "compile_only", help_heading = "Cells")]
+    pub require_gpu: bool,
+
+    /// Run each cell this many times, in fresh processes
+    #[arg(long, value_name = "N", help_heading = "Cells")]
+    pub repeat: Option<NonZeroUsize>,
+
+    /// Builds at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", help_heading = "Cells")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Neither read nor write the build cache
+    #[arg(long, help_heading = "Cells")]
+    pub no_cache: bool,
+
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    pub format: Format,
+}

@@ -1,0 +1,60 @@
+//! `curegress pack`.
+
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use clap::Args;
+
+use super::{
+    options::Options,
+    output,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    engine::Bundle,
+    model::{Answer, Error, Results, counted},
+    process::blocking,
+};
+
+/// Build into a bundle, for a GPU machine with no toolkits or network
+#[derive(Args)]
+#[command(after_help = "Example:\n  curegress pack --arch sm_90 -o nightly.bundle")]
+pub(super) struct Pack {
+    /// Folders or .cu files [default: the cases of the matrix]
+    #[arg(value_name = "CASE")]
+    cases: Vec<PathBuf>,
+
+    /// The bundle to write
+    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Pack {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.pack(setup).await).await
+    }
+
+    async fn pack(&self, setup: &Setup) -> Result<Answer, Error> {
+        let cases = setup.cases(&self.cases)?;
+        let columns = setup.columns().await?;
+        let cells = setup.cells(&cases, &columns).await?;
+        setup.record_cells(None, &columns, &cells)?;
+        let prepared = setup.engine.pack(&cells).await;
+        let results = Results { require_gpu: false, ..setup.journal.finish().0 };
+        let (bundle, path) = (Bundle::new(results.toolkits.clone(), prepared), self.out.clone());
+        blocking(move || bundle.write(&path)).await?;
+        setup.progress.clear();
+        output::results(&results, Path::new(""), self.options.format)?;
+        let size = ByteSize(self.out.metadata().map_or(0, |it| it.len()));
+        output::say(&format!(
+            "Packed {} into {} ({}).",
+            counted(cells.len(), "cell"),
+            self.out.display(),
+            size.display().si()
+        ));
+        Ok(results.answer())
+    }
+}

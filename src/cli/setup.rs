@@ -1,0 +1,230 @@
+//! What every command that asks for cells starts from: the matrix, the engine and its readers.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::{options::Options, progress::Progress};
+use crate::{
+    engine::{Engine, Journal, Settings},
+    matrix::{self, MATRIX_FILE, Matrix, Overrides},
+    model::{
+        Answer, Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA,
+        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec,
+    },
+    toolkit::{Freshness, Toolkits, cache_dir},
+};
+
+const REPORTS: &str = "reports";
+
+pub(super) struct Setup {
+    pub options: Options,
+    pub engine: Engine,
+    pub journal: Arc<Journal>,
+    pub progress: Arc<Progress>,
+    /// Cancelled by Ctrl-C, SIGTERM or SIGHUP.
+    pub stop: CancellationToken,
+}
+
+/// Runs `command`, and then clears away all that it started.
+///
+/// A signal ends the command at its next wait. One that has something to report first waits
+/// through `stop.run_until_cancelled`, and then reports without waiting again.
+pub(super) async fn with_engine(
+    options: &Options,
+    command: impl AsyncFnOnce(&Setup) -> Result<Answer, Error>,
+) -> Result<Answer, Error> {
+    with_matrix(options, load_matrix(options)?, command).await
+}
+
+pub(super) async fn with_matrix(
+    options: &Options,
+    matrix: Matrix,
+    command: impl AsyncFnOnce(&Setup) -> Result<Answer, Error>,
+) -> Result<Answer, Error> {
+    let setup = Setup::new(options, matrix)?;
+    let answer = setup.stop.run_until_cancelled(command(&setup)).await;
+    setup.progress.clear();
+    setup.engine.close().await;
+    answer.unwrap_or_else(|| Err(Fault::new("stopped by a signal").into()))
+}
+
+pub(super) fn load_matrix(options: &Options) -> Result<Matrix, Mistake> {
+    let sources = &options.sources;
+    let overrides =
+        Overrides { provider: sources.provider, host_compiler: sources.host_compiler.clone() };
+    let path = sources.matrix.as_deref().or(Some(Path::new(MATRIX_FILE)).filter(|it| it.exists()));
+    path.map_or_else(|| Ok(Matrix::without_file(&overrides)), |path| Matrix::load(path, &overrides))
+}
+
+impl Setup {
+    fn new(options: &Options, matrix: Matrix) -> Result<Self, Error> {
+        let stop = CancellationToken::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signal, stop) =
+                (signal(kind).context("cannot watch for signals")?, stop.clone());
+            tokio::spawn(async move { signal.recv().await.inspect(|()| stop.cancel()) });
+        }
+        let sources = &options.sources;
+        let repeated = [
+            ("--matrix", sources.matrix.as_ref().map(|it| it.display().to_string())),
+            ("--provider", sources.provider.map(|it| it.to_string())),
+            ("--host-compiler", sources.host_compiler.clone()),
+            ("--repeat", options.repeat.map(|it| it.to_string())),
+        ];
+        let repeated = repeated
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten();
+        let settings = Settings {
+            cache: cache_dir()?,
+            cache_builds: !options.no_cache,
+            jobs: options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
+            compile_only: options.compile_only,
+            require_gpu: options.require_gpu,
+            repeat: options.repeat.map_or(1, usize::from),
+            repeated_flags: repeated
+                .chain(options.compile_only.then(|| "--compile-only".into()))
+                .collect(),
+        };
+        let (journal, progress) = (Arc::new(Journal::default()), Arc::new(Progress::default()));
+        let readers = (journal.clone(), progress.clone());
+        let events = Events::default()
+            .with_reader(move |event| readers.0.read(event))
+            .with_reader(move |event| readers.1.read(event));
+        Ok(Self {
+            options: options.clone(),
+            engine: Engine::new(settings, matrix, events)?,
+            journal,
+            progress,
+            stop,
+        })
+    }
+
+    /// The toolkits of `--toolkits`, or else of the matrix. There may be none.
+    pub fn requests(&self) -> Result<Vec<ToolkitRequest>, Mistake> {
+        match self.options.sources.toolkits.as_slice() {
+            [] => Ok(self.engine.matrix.toolkits.clone()),
+            named => self.engine.matrix.select(&named.join(",")),
+        }
+    }
+
+    /// Those toolkits, of which there is at least one, sharing a host compiler.
+    pub async fn columns(&self) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
+        let columns = self.engine.toolkits.resolve(&self.requests()?, Freshness::Any).await?;
+        if columns.is_empty() {
+            let mistake = Mistake::new("no toolkit is named").at(self
+                .engine
+                .matrix
+                .file
+                .as_ref()
+                .map(crate::model::Place::file));
+            return Err(mistake.hint("add `--toolkits 12.4,12.9`, or list `toolkits` in matrix.yaml (`curegress init` writes one)").into());
+        }
+        self.engine.toolkits.share_host_compiler(&columns);
+        Ok(columns)
+    }
+
+    /// The cases at `paths`, or with none those of the matrix. A path may be the name of one of those.
+    pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, Mistake> {
+        let matrix = &self.engine.matrix;
+        if paths.is_empty() && matrix.file.is_none() {
+            return Err(Mistake::new(format!("no case is named, and there is no {MATRIX_FILE} here")).hint("name a case, as in `curegress run bug.cu --toolkits 12.9`, or start with `curegress init`"));
+        }
+        if paths.is_empty() {
+            return matrix::find_cases(&matrix.cases);
+        }
+        let listed = if paths.iter().all(|it| it.exists()) {
+            Vec::new()
+        } else {
+            matrix::find_cases(&matrix.cases).unwrap_or_default()
+        };
+        let root = |path: &PathBuf| {
+            let named =
+                listed.iter().find(|case| !path.exists() && *path.as_os_str() == *case.name);
+            (named.map_or(path, |case| &case.path).clone(), None)
+        };
+        matrix::find_cases(&paths.iter().map(root).collect::<Vec<_>>())
+    }
+
+    /// Each case on each column, with the variants and architectures that were asked for.
+    pub async fn cells(
+        &self,
+        cases: &[Arc<Case>],
+        columns: &[Arc<ToolkitSpec>],
+    ) -> Result<Vec<Cell>, Mistake> {
+        let mut matrix = self.engine.matrix.clone();
+        if !self.options.variant.is_empty() {
+            let names: indexmap::IndexSet<_> = self.options.variant.iter().collect();
+            matrix.variants =
+                names.into_iter().map(|name| matrix.variant(name)).collect::<Result<_, _>>()?;
+        }
+        let choices = if self.options.arch.is_empty() { &matrix.archs } else { &self.options.arch };
+        matrix::plan(&matrix, cases, columns, &self.engine.archs(choices, columns).await)
+    }
+
+    /// Has the journal keep these cells, and with a `folder` write them there as they finish.
+    pub fn record(
+        &self,
+        folder: Option<&Path>,
+        toolkits: Vec<ToolkitInfo>,
+        planned: Vec<CellId>,
+    ) -> Result<(), Fault> {
+        let (settings, machine) = (&self.engine.settings, &self.engine.runner.machine);
+        let results = Results {
+            schema: RESULTS_SCHEMA,
+            curegress: env!("CARGO_PKG_VERSION").into(),
+            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            compile_only: settings.compile_only,
+            require_gpu: !settings.compile_only
+                && (settings.require_gpu || machine.lacks_its_gpu()),
+            gpus: machine.gpus(),
+            toolkits,
+            ..Results::default()
+        };
+        self.journal.start(folder, results, planned)
+    }
+
+    pub fn record_cells(
+        &self,
+        folder: Option<&Path>,
+        columns: &[Arc<ToolkitSpec>],
+        cells: &[Cell],
+    ) -> Result<(), Fault> {
+        self.record(
+            folder,
+            columns.iter().map(|it| Toolkits::absent(it)).collect(),
+            cells.iter().map(Cell::id).collect(),
+        )
+    }
+}
+
+/// The folder for a run's results: `out`, or a new one under `reports`.
+pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Fault> {
+    if let Some(out) = out {
+        return Ok(out.to_owned());
+    }
+    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+    let create = || {
+        fs::create_dir_all(REPORTS)?;
+        let mut folder = Path::new(REPORTS).join(&time);
+        for number in 2.. {
+            match fs::create_dir(&folder) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                    folder.set_file_name(format!("{time}-{number}"))
+                }
+                made => return made.map(|()| folder),
+            }
+        }
+        Ok(folder)
+    };
+    create()
+        .context(format!("cannot make a folder in {REPORTS}"))
+        .map_err(|fault| fault.cure("name another with --out"))
+}

@@ -1,0 +1,169 @@
+//! A bundle: prepared cells and their files, in one archive that needs only a driver to run.
+//!
+//! It is a tar file under zstd, of `manifest.json` and then `files/HASH`. Nothing is unpacked
+//! under a name that the archive chooses: a file is stored by the hash of what it really holds.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Prepared;
+use crate::{
+    model::{Context, Error, Fault, Mistake, Place, ToolkitInfo},
+    process::files,
+};
+
+const SCHEMA: u32 = 1;
+const MANIFEST: &str = "manifest.json";
+const LARGEST_MANIFEST: u64 = 2 << 30;
+const LARGEST_CONTENTS: u64 = 32 << 30;
+const MOST_FILES: usize = 4_000_000;
+
+/// Programs of one toolkit are mostly the same runtime library, which a long window finds again.
+const WINDOW_LOG: u32 = 27;
+const LEVEL: i32 = 9;
+
+#[derive(Serialize, Deserialize)]
+pub struct Bundle {
+    schema: u32,
+    /// The release of curegress that packed it.
+    curegress: String,
+    pub toolkits: Vec<ToolkitInfo>,
+    pub cells: Vec<Prepared>,
+}
+
+impl Bundle {
+    pub fn new(toolkits: Vec<ToolkitInfo>, cells: Vec<Prepared>) -> Self {
+        Self { schema: SCHEMA, curegress: env!("CARGO_PKG_VERSION").into(), toolkits, cells }
+    }
+
+    pub fn write(mut self, path: &Path) -> Result<(), Fault> {
+        let mut names = HashMap::new();
+        let mut contents = IndexMap::new();
+        let mut by_toolkit: Vec<_> = self.cells.iter_mut().collect();
+        by_toolkit.sort_by(|a, b| a.result.id.toolkit.cmp(&b.result.id.toolkit));
+        for file in by_toolkit.into_iter().flat_map(Prepared::files_mut) {
+            if !names.contains_key(file) {
+                names.insert(
+                    file.clone(),
+                    name_for(
+                        &files::hash(file).context(format!("cannot read {}", file.display()))?,
+                    ),
+                );
+            }
+            let name = names[file].clone();
+            contents.insert(name.clone(), std::mem::replace(file, name));
+        }
+        files::write_with(path, |out| {
+            let mut encoder = zstd::Encoder::new(out, LEVEL)?;
+            encoder.include_checksum(true)?;
+            encoder.long_distance_matching(true)?;
+            encoder.window_log(WINDOW_LOG)?;
+            let mut archive = tar::Builder::new(encoder);
+            let mut append = |name: &Path, size: u64, data: &mut dyn Read| {
+                let mut header = tar::Header::new_gnu();
+                header.set_size(size);
+                header.set_mode(0o644);
+                archive.append_data(&mut header, name, data.take(size))
+            };
+            let manifest = serde_json::to_vec(&self)?;
+            append(MANIFEST.as_ref(), manifest.len() as u64, &mut manifest.as_slice())?;
+            for (name, file) in &contents {
+                append(name, file.metadata()?.len(), &mut File::open(file)?)?;
+            }
+            archive.into_inner()?.finish().map(drop)
+        })
+    }
+
+    /// Unpacks the bundle at `path` into `folder`, where its cells then find their files.
+    pub fn read(path: &Path, folder: &Path) -> Result<Self, Error> {
+        let refuse = |cause: String| {
+            Error::from(
+                Mistake::new(cause)
+                    .at(Place::file(path))
+                    .hint("copy it again, or make it again with `curegress pack`"),
+            )
+        };
+        let damaged = |error: io::Error| match error.kind() {
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::ReadOnlyFilesystem => {
+                Fault::from_error("cannot unpack the bundle", &error).into()
+            }
+            _ => refuse(format!("this is not a bundle, or it is cut short or altered: {error}")),
+        };
+        let file = File::open(path).map_err(|error| {
+            Mistake::new(format!("cannot read this bundle: {error}")).at(Place::file(path))
+        })?;
+        let mut archive = tar::Archive::new(zstd::Decoder::new(file).map_err(damaged)?);
+        let mut entries = archive.entries().map_err(damaged)?.raw(true);
+        let first = entries
+            .next()
+            .transpose()
+            .map_err(damaged)?
+            .filter(|it| *it.path_bytes() == *MANIFEST.as_bytes());
+        let mut first =
+            first.ok_or_else(|| refuse("this is not a bundle: it has no manifest".into()))?;
+        if first.size() > LARGEST_MANIFEST {
+            return Err(refuse("its manifest is over the limit of 2 GiB".into()));
+        }
+        let mut manifest = Vec::new();
+        first.read_to_end(&mut manifest).map_err(damaged)?;
+        #[derive(Deserialize)]
+        struct Format {
+            schema: u32,
+        }
+        let Format { schema } =
+            serde_json::from_slice(&manifest).map_err(|error| damaged(error.into()))?;
+        if schema != SCHEMA {
+            let mistake = Mistake::new(format!(
+                "this bundle has format {schema}, and this curegress reads format {SCHEMA}"
+            ));
+            return Err(mistake.at(Place::file(path)).hint("update curegress").into());
+        }
+        let mut bundle: Self =
+            serde_json::from_slice(&manifest).map_err(|error| damaged(error.into()))?;
+
+        let (mut unpacked, mut size) = (HashSet::new(), 0_u64);
+        fs::create_dir_all(folder.join("files"))
+            .context(format!("cannot make {}", folder.display()))?;
+        for (count, entry) in entries.enumerate() {
+            let mut entry = entry.map_err(damaged)?;
+            size = size.saturating_add(entry.size());
+            if size > LARGEST_CONTENTS || count > MOST_FILES {
+                return Err(refuse(
+                    "its contents are over the limit of 32 GiB or 4,000,000 files".into(),
+                ));
+            }
+            let next = folder.join("next");
+            File::create(&next)
+                .and_then(|mut file| io::copy(&mut entry, &mut file))
+                .map_err(damaged)?;
+            let name = name_for(&files::hash(&next).map_err(damaged)?);
+            fs::rename(&next, folder.join(&name)).map_err(damaged)?;
+            unpacked.insert(name);
+        }
+        // The checksum of the whole comes last.
+        io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink()).map_err(damaged)?;
+        for file in bundle.cells.iter_mut().flat_map(Prepared::files_mut) {
+            if !unpacked.contains(file) {
+                return Err(refuse(format!(
+                    "this bundle is cut short or altered: it lacks {}",
+                    file.display()
+                )));
+            }
+            *file = folder.join(&file);
+        }
+        Ok(bundle)
+    }
+}
+
+fn name_for(hash: &str) -> PathBuf {
+    Path::new("files").join(hash)
+}

@@ -1,0 +1,186 @@
+//! The engine: whoever wants a cell's verdict asks it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use futures::{Stream, StreamExt, stream};
+
+use super::{Prepared, Purpose, Runner, references};
+use crate::{
+    build::Builder,
+    gpu::Task,
+    matrix::Matrix,
+    model::{Arch, ArchChoice, Cell, CellResult, Event, Events, Fault, Kind, ToolkitSpec, Verdict},
+    process::{Memo, Workspace},
+    toolkit::Toolkits,
+};
+
+/// How many cells are under way at once. Most only wait, for a toolkit, a core or a GPU.
+const WINDOW: usize = 2048;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub cache: PathBuf,
+    pub cache_builds: bool,
+    pub jobs: usize,
+    pub compile_only: bool,
+    pub require_gpu: bool,
+    pub repeat: usize,
+    /// The flags of this command that a command to reproduce a cell needs too.
+    pub repeated_flags: Vec<String>,
+}
+
+pub struct Engine {
+    pub settings: Settings,
+    /// As its file has it: references come from here, whatever the command line selects.
+    pub matrix: Matrix,
+    pub events: Events,
+    pub workspace: Arc<Workspace>,
+    pub toolkits: Arc<Toolkits>,
+    pub builder: Builder,
+    pub runner: Runner,
+    /// By toolkit, by whether it is the kernel, and by target.
+    pub(super) canaries: Memo<(String, bool, Vec<String>), Result<Option<Task>, Fault>>,
+    pub(super) references: Memo<String, references::Built>,
+}
+
+impl Engine {
+    pub fn new(settings: Settings, matrix: Matrix, events: Events) -> Result<Self, Fault> {
+        let workspace = Arc::new(Workspace::new()?);
+        let toolkits = Arc::new(Toolkits::new(&settings.cache, workspace.clone(), events.clone()));
+        let cache = settings.cache_builds.then_some(settings.cache.as_path());
+        Ok(Self {
+            builder: Builder::new(
+                toolkits.clone(),
+                workspace.clone(),
+                events.clone(),
+                cache,
+                settings.jobs,
+            ),
+            runner: Runner::new(workspace.clone(), settings.repeat),
+            canaries: Memo::default(),
+            references: Memo::default(),
+            settings,
+            matrix,
+            events,
+            workspace,
+            toolkits,
+        })
+    }
+
+    /// The architectures that `choices` stand for, on the GPUs that would run cells of `columns`.
+    pub async fn archs(&self, choices: &[ArchChoice], columns: &[Arc<ToolkitSpec>]) -> Vec<Arch> {
+        self.runner.survey().await;
+        for column in columns {
+            if self.toolkits.is_image(column).await
+                && self.toolkits.engine().await.is_ok_and(|it| it.is_remote)
+                && let Ok(toolkit) = self.toolkits.get(column).await
+            {
+                self.runner.machine.survey(toolkit.image.as_ref(), &self.workspace).await;
+                break;
+            }
+        }
+        let mut native = self.runner.machine.native();
+        if native.is_empty() && choices.contains(&ArchChoice::Native) {
+            self.note(&format!("With no GPU to ask, `native` is {}.", Arch::WITHOUT_GPU));
+            native.push(Arch::WITHOUT_GPU);
+        }
+        let archs = choices.iter().flat_map(|choice| match choice {
+            ArchChoice::Native => native.clone(),
+            ArchChoice::Named(arch) => vec![*arch],
+        });
+        archs.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Builds and, unless the settings say otherwise, runs each cell. Results are in their order.
+    pub async fn cells(&self, cells: &[Cell]) -> Vec<CellResult> {
+        let mut results: Vec<_> = self.stream(cells).collect().await;
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    pub async fn cell(&self, cell: &Cell) -> CellResult {
+        self.events.emit(Event::Planned(1));
+        self.finish(cell).await
+    }
+
+    /// Each cell's place and result, as it finishes.
+    pub fn stream<'a>(&'a self, cells: &'a [Cell]) -> impl Stream<Item = (usize, CellResult)> + 'a {
+        self.events.emit(Event::Planned(cells.len()));
+        in_parallel(cells.iter().enumerate(), move |(index, cell)| async move {
+            (index, self.finish(cell).await)
+        })
+    }
+
+    /// Builds each cell for a bundle. Readers get the results as they stand without a run.
+    pub async fn pack(&self, cells: &[Cell]) -> Vec<Prepared> {
+        self.events.emit(Event::Planned(cells.len()));
+        let pack = async |(index, cell)| {
+            let prepared = self.prepare(cell, Purpose::Pack).await;
+            self.events.emit(Event::Finished(
+                &self.runner.finish(Prepared { run: None, ..prepared.clone() }).await,
+            ));
+            (index, prepared)
+        };
+        let mut packed: Vec<(usize, _)> =
+            in_parallel(cells.iter().enumerate(), pack).collect().await;
+        packed.sort_by_key(|(index, _)| *index);
+        packed.into_iter().map(|(_, prepared)| prepared).collect()
+    }
+
+    /// Runs cells that were built elsewhere.
+    pub async fn run_prepared(&self, cells: Vec<Prepared>) {
+        self.events.emit(Event::Planned(cells.len()));
+        let run = async |mut prepared: Prepared| {
+            prepared.run = prepared.run.filter(|_| !self.settings.compile_only);
+            self.events.emit(Event::Finished(&self.runner.finish(prepared).await));
+        };
+        in_parallel(cells, run).count().await;
+    }
+
+    pub fn note(&self, note: &str) {
+        self.events.emit(Event::Note(note));
+    }
+
+    /// Removes this run's containers, processes and temporary files.
+    pub async fn close(&self) {
+        self.toolkits.close().await;
+        self.workspace.remove();
+    }
+
+    async fn finish(&self, cell: &Cell) -> CellResult {
+        let purpose = if self.settings.compile_only { Purpose::Compile } else { Purpose::Run };
+        let mut result = self.runner.finish(self.prepare(cell, purpose).await).await;
+        if floats_differ(cell, &result) {
+            let unfused = Box::pin(self.prepare(&cell.with_flags(&["-fmad=false"]), purpose)).await;
+            result.outcome.detail = match self.runner.finish(unfused).await.verdict() {
+                Verdict::Pass => {
+                    Some("with -fmad=false it matches, so fused multiply-add explains it".into())
+                }
+                Verdict::Wrong => Some("-fmad=false does not explain it".into()),
+                _ => None,
+            };
+        }
+        self.events.emit(Event::Finished(&result));
+        result
+    }
+}
+
+fn in_parallel<T, F: Future>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> F,
+) -> impl Stream<Item = F::Output> {
+    // Cached cells never wait, and would otherwise keep Ctrl-C from being seen.
+    let politely = |item| async {
+        tokio::task::coop::consume_budget().await;
+        item
+    };
+    stream::iter(items).then(politely).map(work).buffer_unordered(WINDOW)
+}
+
+fn floats_differ(cell: &Cell, result: &CellResult) -> bool {
+    let Kind::Kernel(kernel) = &cell.case.kind else { return false };
+    let is_float =
+        |name: &str| kernel.outputs().any(|(own, buffer)| own == name && buffer.element.is_float());
+    result.verdict() == Verdict::Wrong
+        && result.outcome.differences.iter().any(|it| is_float(&it.buffer))
+}

@@ -1,0 +1,92 @@
+//! The GPUs that a run can use: this machine's, and those of a remote Docker Engine.
+
+use tokio::sync::OnceCell;
+
+use crate::{
+    gpu::{Device, Survey, Task},
+    model::{Arch, Fault, GpuInfo, Target},
+    process::Workspace,
+    toolkit::Image,
+};
+
+#[derive(Default)]
+pub struct Machine {
+    local: OnceCell<Survey>,
+    remote: OnceCell<Survey>,
+}
+
+/// Why a task does not run.
+pub enum NoGpu {
+    /// The cell stays `built`.
+    Absent(String),
+    Unusable(Fault),
+}
+
+impl Machine {
+    /// Looks for GPUs, once here, and once behind `image` if its engine is remote.
+    pub async fn survey(&self, image: Option<&Image>, workspace: &Workspace) {
+        self.local.get_or_init(|| Box::pin(Survey::local(workspace))).await;
+        if let Some(image) = image.filter(|it| it.engine.is_remote) {
+            self.remote.get_or_init(|| Box::pin(Survey::remote(image, workspace))).await;
+        }
+    }
+
+    pub fn surveys(&self) -> impl Iterator<Item = &Survey> {
+        self.local.get().into_iter().chain(self.remote.get())
+    }
+
+    pub fn gpus(&self) -> Vec<GpuInfo> {
+        self.devices().map(|device| device.info.clone()).collect()
+    }
+
+    /// Whether there is a driver, and so a run that leaves cells `built` for want of a GPU has failed.
+    pub fn lacks_its_gpu(&self) -> bool {
+        self.devices().next().is_none() && self.surveys().any(|it| matches!(it, Survey::NoDevice))
+    }
+
+    /// The GPUs that can run `task`, built for `target`: at least one.
+    pub fn devices_for(&self, target: &Target, task: &Task) -> Result<Vec<&Device>, NoGpu> {
+        let fitting: Vec<_> = self.devices().filter(|it| target.runs_on(it.info.arch)).collect();
+        let mut usable: Vec<_> = fitting.iter().copied().filter(|it| it.reaches(task)).collect();
+        // All runs of one row are on one kind of GPU: the one that it names, if that is there.
+        let nearest = usable
+            .iter()
+            .map(|it| it.info.arch)
+            .min_by_key(|arch| (!target.archs().any(|it| it.number == arch.number), *arch));
+        usable.retain(|it| Some(it.info.arch) == nearest);
+        if !usable.is_empty() {
+            return Ok(usable);
+        }
+        let broken = self
+            .surveys()
+            .find_map(|it| if let Survey::Broken(fault) = it { Some(fault.clone()) } else { None });
+        Err(match broken {
+            Some(fault) => NoGpu::Unusable(fault),
+            None if fitting.is_empty() => NoGpu::Absent(self.absence(target)),
+            None if task.image.is_some() => NoGpu::Unusable(Fault::new("programs run on the remote Docker Engine, which has no GPU for them").cure("use --provider conda, or a local engine")),
+            None => NoGpu::Unusable(Fault::new("the GPU belongs to the remote Docker Engine, where only the programs of its images can run").cure("`curegress pack` the cells, and run the bundle on that machine")),
+        })
+    }
+
+    /// The architectures that `native` stands for.
+    pub fn native(&self) -> Vec<Arch> {
+        let mut archs: Vec<_> = self.devices().map(|it| it.info.arch).collect();
+        archs.sort();
+        archs.dedup();
+        archs
+    }
+
+    fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.surveys().flat_map(Survey::devices)
+    }
+
+    fn absence(&self, target: &Target) -> String {
+        if self.devices().next().is_some() {
+            format!("no GPU here runs {target}")
+        } else if self.lacks_its_gpu() {
+            "the NVIDIA driver sees no GPU".into()
+        } else {
+            "this machine has no NVIDIA driver".into()
+        }
+    }
+}

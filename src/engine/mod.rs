@@ -1,0 +1,23 @@
+//! Takes cells through build and run, on all cores and GPUs, and emits what happens as events.
+//!
+//! [`Engine::prepare`] needs toolkits and no GPU. [`Runner::finish`] needs a GPU and no toolkit.
+//! What passes between them is a [`Prepared`] cell, and a bundle is a file of those.
+
+mod bundle;
+mod cells;
+mod journal;
+mod machine;
+mod plan;
+mod prepare;
+mod references;
+mod reproduce;
+mod runner;
+mod saved;
+
+pub use bundle::Bundle;
+pub use cells::{Engine, Settings};
+pub use journal::Journal;
+pub use plan::Prepared;
+pub use prepare::Purpose;
+pub use runner::Runner;
+pub use saved::{RESULTS_FILE, read_results, write_results};

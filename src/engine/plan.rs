@@ -1,0 +1,77 @@
+//! A cell between its build and its run. Bundles store these types: their fields are a format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    gpu::Task,
+    model::{CellResult, Expectation, Fault, Target, Tolerance, Version},
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Prepared {
+    /// As it stands after the build.
+    pub result: CellResult,
+    pub log: String,
+    /// The entries of the case's `expect` that hold for it.
+    pub expect: Vec<Expectation>,
+    /// Nothing if no GPU can change the result.
+    pub run: Option<Box<Run>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub target: Target,
+    /// It must run before the result counts, even where that is a failure of the build.
+    pub canary: Task,
+    /// Nothing for a compile case, and for one that did not build.
+    pub subject: Option<Result<Subject, Fault>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Subject {
+    pub task: Task,
+    pub tolerance: Tolerance,
+    pub standard: Standard,
+}
+
+/// What the subject's outputs are held against.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standard {
+    Exit,
+    File(PathBuf),
+    /// Oldest first. The first and the last that the driver can run are used.
+    References(Result<Vec<Reference>, Fault>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reference {
+    pub toolkit: String,
+    pub nvcc: Version,
+    pub task: Task,
+}
+
+impl Prepared {
+    pub fn subject(&self) -> Option<&Subject> {
+        self.run.as_ref()?.subject.as_ref()?.as_ref().ok()
+    }
+
+    /// Every path of this machine that its run reads.
+    pub(super) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
+        let Some(run) = &mut self.run else { return Vec::new() };
+        let mut files = run.canary.files_mut();
+        if let Some(Ok(subject)) = &mut run.subject {
+            files.extend(subject.task.files_mut());
+            match &mut subject.standard {
+                Standard::Exit => {}
+                Standard::File(file) => files.push(file),
+                Standard::References(references) => {
+                    files.extend(references.iter_mut().flatten().flat_map(|it| it.task.files_mut()))
+                }
+            }
+        }
+        files
+    }
+}

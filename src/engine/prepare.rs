@@ -1,0 +1,276 @@
+//! Builds a cell, with its canary and its references, and plans its run.
+
+use std::{collections::BTreeMap, path::Path};
+
+use super::{
+    Engine, Prepared,
+    machine::NoGpu,
+    plan::{Run, Standard, Subject},
+};
+use crate::{
+    build::{Build, Need, Product, Recipe, find_kernel},
+    gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task, Work, canary_kernel},
+    model::{
+        Case, Cell, CellResult, Checked, Error, Fault, Fill, Kind, Limits, Outcome, Program,
+        Verdict, flags,
+    },
+    toolkit::Toolkit,
+    verdict::applicable,
+};
+
+/// What a cell is built for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The verdict of its build alone.
+    Compile,
+    /// A run on this machine's GPUs, if one fits.
+    Run,
+    /// A run on a machine that we know nothing of.
+    Pack,
+}
+
+/// The flags that say what to compile for.
+pub(super) fn target_flags(cell: &Cell) -> Vec<String> {
+    flags::words(
+        flags::parse(&cell.flags())
+            .into_iter()
+            .filter(|flag| flag.is(&["-arch", "-code", "-gencode"])),
+    )
+}
+
+impl Engine {
+    pub async fn prepare(&self, cell: &Cell, purpose: Purpose) -> Prepared {
+        let result = CellResult {
+            kind: Some(cell.case.kind.name()),
+            ..CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None))
+        };
+        let mut prepared = Prepared { result, log: String::new(), expect: Vec::new(), run: None };
+        if let Err(error) = self.build(cell, purpose, &mut prepared).await {
+            prepared.result.mistake = matches!(error, Error::Mistake(_));
+            (prepared.result.outcome, prepared.result.checked, prepared.run) =
+                (error.into_fault().into(), None, None);
+        }
+        prepared.result.reproduce = Some(self.reproduce(cell));
+        prepared
+    }
+
+    async fn build(
+        &self,
+        cell: &Cell,
+        purpose: Purpose,
+        prepared: &mut Prepared,
+    ) -> Result<(), Error> {
+        let (case, target, result) = (&cell.case, cell.target(), &mut prepared.result);
+        if let Some(range) =
+            case.requires.arch.as_ref().filter(|range| !target.archs().all(|it| range.contains(it)))
+        {
+            result.outcome.detail = Some(format!("it requires arch {range}"));
+            return Ok(());
+        }
+        let toolkit = self.toolkits.get(&cell.toolkit).await?;
+        if let Some(range) =
+            case.requires.toolkits.as_ref().filter(|range| !range.contains(toolkit.version))
+        {
+            result.outcome.detail = Some(format!("it requires toolkits {range}"));
+            return Ok(());
+        }
+        prepared.expect = applicable(cell, &toolkit.info);
+
+        if purpose == Purpose::Run {
+            self.runner.machine.survey(toolkit.image.as_ref(), &self.workspace).await;
+        }
+        let may_run = match purpose {
+            Purpose::Compile => false,
+            Purpose::Run => self.runner.machine.native().into_iter().any(|gpu| target.runs_on(gpu)),
+            Purpose::Pack => true,
+        };
+        let recipe = Recipe::of(cell);
+        let building = self.builder.build(
+            &toolkit,
+            &recipe,
+            if may_run { Need::Artefact } else { Need::Verdict },
+        );
+        // The two build side by side, and a canary that fails stops the other.
+        let (canary, build) =
+            futures::try_join!(self.canary(cell, &toolkit, recipe.product), async {
+                Ok(building.await)
+            })?;
+        let build = build?;
+        result.command = Some(recipe.command());
+        prepared.log = format!("$ {}\n{}", recipe.command(), build.log);
+        (result.outcome, result.cached, result.build_seconds) =
+            (build.outcome.clone(), build.cached, Some(build.seconds));
+        result.resources = build.resources.clone();
+        let is_judged = !matches!(result.verdict(), Verdict::Skip | Verdict::Unknown);
+        result.checked = is_judged.then_some(Checked::Compile);
+        if build.succeeded() && !case.must_run() {
+            result.outcome.verdict = Verdict::Pass;
+        }
+        let task = match (&case.kind, result.verdict()) {
+            (Kind::Kernel(kernel), Verdict::Built) => {
+                Some(task(case, &toolkit, &build, &kernel.name)?)
+            }
+            (_, Verdict::Built) => Some(task(case, &toolkit, &build, "")?),
+            _ => None,
+        };
+        if purpose == Purpose::Compile && task.is_some() {
+            result.outcome.detail = Some("--compile-only".into());
+        }
+        let Some(canary) = canary.filter(|_| is_judged && purpose != Purpose::Compile) else {
+            let is_built = purpose != Purpose::Compile && task.is_some();
+            return if is_built {
+                Err(Fault::new(format!("this toolkit's canary cannot target {target}")).into())
+            } else {
+                Ok(())
+            };
+        };
+
+        let will_run = purpose == Purpose::Pack
+            || !matches!(
+                self.runner.machine.devices_for(&target, &canary),
+                Err(NoGpu::Absent(_) | NoGpu::Unusable(_))
+            );
+        let subject = match task {
+            Some(Ok(task)) => {
+                let standard = match &case.kind {
+                    Kind::Program(Program { expected: Some(file), .. }) => {
+                        Standard::File(case.dir.join(file))
+                    }
+                    Kind::Program(_) if case.reference.sources.is_empty() => Standard::Exit,
+                    Kind::Kernel(kernel) if kernel.outputs().next().is_none() => Standard::Exit,
+                    _ if will_run => {
+                        Standard::References(Box::pin(self.references(cell, purpose)).await?)
+                    }
+                    _ => Standard::References(Ok(Vec::new())),
+                };
+                result.reference =
+                    matches!(standard, Standard::References(_)).then(|| reference_name(case));
+                Some(Ok(Subject { task, tolerance: case.tolerance, standard }))
+            }
+            Some(Err(fault)) => Some(Err(fault)),
+            None => None,
+        };
+        prepared.run = Some(Box::new(Run { target, canary, subject }));
+        Ok(())
+    }
+
+    /// The canary for this cell's toolkit, kind and target, unless the toolkit lacks that target.
+    async fn canary(
+        &self,
+        cell: &Cell,
+        toolkit: &Toolkit,
+        product: Product,
+    ) -> Result<Option<Task>, Error> {
+        let flags = target_flags(cell);
+        let is_kernel = matches!(product, Product::Cubin | Product::Fatbin);
+        let build = async || {
+            let recipe = if is_kernel {
+                self.builder.own_recipe(
+                    "canary_kernel.cu",
+                    CANARY_KERNEL,
+                    product,
+                    flags.clone(),
+                )?
+            } else {
+                self.builder.own_recipe(
+                    "canary.cu",
+                    CANARY_PROGRAM,
+                    Product::Program,
+                    flags.clone(),
+                )?
+            };
+            let build = self
+                .builder
+                .build(toolkit, &recipe, Need::Artefact)
+                .await
+                .map_err(Error::into_fault)?;
+            let Some(artefact) = build.artefact else {
+                let cure = "name a host compiler that it supports with `host_compiler`, or reinstall it; `curegress doctor` says more";
+                let fault =
+                    build.outcome.fault().unwrap_or_else(|| Fault::new(build.outcome.summary()));
+                return if build.outcome.verdict == Verdict::Skip {
+                    Ok(None)
+                } else {
+                    Err(fault.during("this toolkit's canary does not build").cure(cure))
+                };
+            };
+            let work = if is_kernel {
+                Work::Kernel { symbol: "canary".into(), kernel: canary_kernel() }
+            } else {
+                Work::Program { args: Vec::new(), libraries: BTreeMap::new() }
+            };
+            let image = toolkit.image.clone().filter(|_| !is_kernel);
+            Ok(Some(Task {
+                file: artefact.file,
+                work,
+                inputs: BTreeMap::new(),
+                env: BTreeMap::new(),
+                time: Limits::default().run_time,
+                image,
+            }))
+        };
+        Ok(self
+            .canaries
+            .get((toolkit.fingerprint.clone(), is_kernel, flags.clone()), build)
+            .await?)
+    }
+}
+
+/// How to run a build of `case`, or why that cannot be done. `name` is that of its kernel.
+pub(super) fn task(
+    case: &Case,
+    toolkit: &Toolkit,
+    build: &Build,
+    name: &str,
+) -> Result<Result<Task, Fault>, Error> {
+    let Some(artefact) = &build.artefact else {
+        return Ok(Err(Fault::new("the build left nothing to run")));
+    };
+    let input = |name: &Path| (name.to_owned(), case.dir.join(name));
+    let (work, inputs, image) = match &case.kind {
+        Kind::Kernel(kernel) => {
+            let file = |(_, buffer): (_, &crate::model::Buffer)| {
+                if let Fill::File(name) = &buffer.fill { Some(input(name)) } else { None }
+            };
+            let work = Work::Kernel {
+                symbol: find_kernel(&build.entries, name, kernel)?,
+                kernel: kernel.clone(),
+            };
+            (work, kernel.buffers().into_iter().filter_map(file).collect(), None)
+        }
+        Kind::Program(program) if artefact.probed => {
+            let libraries = artefact
+                .libraries
+                .iter()
+                .filter_map(|path| Some((path.file_name()?.into(), path.clone())))
+                .collect();
+            (
+                Work::Program { args: program.args.clone(), libraries },
+                program.data.iter().map(|it| input(it)).collect(),
+                toolkit.image.clone(),
+            )
+        }
+        _ => {
+            let fault = Fault::new(
+                "the program links only without the probe, so its CUDA errors would go unseen",
+            );
+            return Ok(Err(fault.cure("remove the case's own `--wrap` or other linker flags")));
+        }
+    };
+    Ok(Ok(Task {
+        file: artefact.file.clone(),
+        work,
+        inputs,
+        env: case.env.clone(),
+        time: case.limits.run_time,
+        image,
+    }))
+}
+
+fn reference_name(case: &Case) -> String {
+    let own_kernel =
+        |name: &&String| matches!(&case.kind, Kind::Kernel(kernel) if kernel.name == **name);
+    let source = case.reference.sources.first().filter(|_| case.reference.sources != case.sources);
+    let named = case.reference.kernel.as_ref().filter(|name| !own_kernel(name)).cloned();
+    named.or_else(|| Some(source?.display().to_string())).unwrap_or_else(|| "self".into())
+}

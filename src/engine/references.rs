@@ -1,0 +1,185 @@
+//! Chooses and builds a cell's references. The choice never depends on `--toolkits`.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    Engine, Purpose,
+    plan::Reference,
+    prepare::{target_flags, task},
+};
+use crate::{
+    build::{Need, Recipe},
+    model::{Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Verdict, Version, flags},
+    process::files,
+    toolkit::Freshness,
+};
+
+/// A mistake in the case ends the cell. A fault matters only if the cell gets as far as comparing.
+pub(super) type Built = Result<Result<Vec<Reference>, Fault>, Mistake>;
+
+type Candidate = (Version, Arc<ToolkitSpec>);
+
+/// The case's flags, less those that would undo `-G`, and the cell's target.
+fn reference_flags(cell: &Cell) -> Vec<String> {
+    let reference = &cell.case.reference;
+    let mut own = flags::parse(&cell.case.flags);
+    let optimises = |flag: &flags::Flag| {
+        let level = flag.list().any(|it| it.starts_with("-O") || it.starts_with("--opt-level"));
+        (flag.is(&["-Xptxas", "-Xcicc"]) && level)
+            || flag.is(&[
+                "-dopt",
+                "-dlto",
+                "--dlink-time-opt",
+                "-lineinfo",
+                "--generate-line-info",
+                "-G",
+                "--device-debug",
+            ])
+    };
+    own.retain(|flag| {
+        !flag.is(&["-arch", "-code", "-gencode"]) && (reference.flags.is_some() || !optimises(flag))
+    });
+    [
+        flags::words(own),
+        reference.flags.clone().unwrap_or_else(|| vec!["-G".into()]),
+        target_flags(cell),
+    ]
+    .concat()
+}
+
+impl Engine {
+    pub(super) async fn references(&self, cell: &Cell, purpose: Purpose) -> Built {
+        let case = &cell.case;
+        let mut recipe = Recipe { flags: reference_flags(cell), ..Recipe::of(cell) };
+        if !case.reference.sources.is_empty() {
+            recipe.sources = case.reference.sources.clone();
+        }
+        let fitting =
+            self.runner.machine.gpus().into_iter().filter(|gpu| cell.target().runs_on(gpu.arch));
+        let driver = fitting.map(|gpu| gpu.driver.major).min().filter(|_| purpose == Purpose::Run);
+        // Triage asks for cases that differ in a seed or a flag, under one name.
+        let key = files::key(&(format!("{case:?}"), &recipe.flags, driver));
+        let choose = async || match self.candidates(cell).await {
+            Ok(candidates) => self.choose(cell, &recipe, &candidates, driver).await,
+            Err(Error::Mistake(mistake)) => Err(mistake),
+            Err(Error::Fault(fault)) => {
+                Ok(Err(fault.during("cannot choose a toolkit for the reference")))
+            }
+        };
+        self.references.get(key, choose).await
+    }
+
+    /// Oldest first.
+    async fn candidates(&self, cell: &Cell) -> Result<Vec<Candidate>, Error> {
+        let reference = &cell.case.reference;
+        let specs = match &reference.toolkit {
+            Some(named) => {
+                let requests = self
+                    .matrix
+                    .select(named)
+                    .map_err(|mistake| mistake.at(reference.place.clone()))?;
+                self.toolkits.resolve(&requests, Freshness::Any).await?
+            }
+            None if self.matrix.toolkits.is_empty() => {
+                self.toolkits.minors(&self.matrix.defaults, Freshness::Any).await?
+            }
+            None => self.toolkits.resolve(&self.matrix.toolkits, Freshness::Any).await?,
+        };
+        let mut candidates = Vec::new();
+        for spec in specs {
+            let version = match spec.version {
+                Some(version) => Some(version),
+                None => self.toolkits.get(&spec).await.ok().map(|it| it.version),
+            };
+            candidates.extend(version.map(|version| (version, spec)));
+        }
+        candidates.sort_by_key(|(version, _)| *version);
+        Ok(candidates)
+    }
+
+    /// The oldest that builds it, and the newest. With no driver known, the newest of each major.
+    async fn choose(
+        &self,
+        cell: &Cell,
+        recipe: &Recipe,
+        candidates: &[Candidate],
+        driver: Option<u32>,
+    ) -> Built {
+        let usable: Vec<_> = candidates
+            .iter()
+            .filter(|(version, _)| driver.is_none_or(|major| version.major <= major))
+            .collect();
+        let groups = usable.chunk_by(|a, b| driver.is_some() || a.0.major == b.0.major);
+        let searches = [usable.clone()]
+            .into_iter()
+            .chain(groups.map(|group| group.iter().rev().copied().collect()));
+        let found = futures::future::try_join_all(
+            searches.map(|order| self.first_that_builds(cell, recipe, order)),
+        )
+        .await?;
+        let chosen: BTreeMap<_, _> =
+            found.iter().flatten().map(|it| ((it.nvcc, it.toolkit.clone()), it.clone())).collect();
+        Ok(match found.into_iter().next() {
+            Some(Err(fault)) if chosen.is_empty() => {
+                Err(fault.during("no toolkit builds the reference"))
+            }
+            _ => Ok(chosen.into_values().collect()),
+        })
+    }
+
+    async fn first_that_builds(
+        &self,
+        cell: &Cell,
+        recipe: &Recipe,
+        order: Vec<&Candidate>,
+    ) -> Result<Result<Reference, Fault>, Mistake> {
+        let mut last = Fault::new("the driver is too old for all of them")
+            .cure("install a newer driver, or add an older toolkit to the matrix");
+        for (version, spec) in order {
+            // A minor release that lies wholly outside `requires` need not be installed to see that.
+            let range = cell.case.requires.toolkits.as_ref();
+            if range.is_some_and(|range| {
+                ![*version, version.with_patch(0), version.with_patch(999)]
+                    .iter()
+                    .any(|it| range.contains(*it))
+            }) {
+                continue;
+            }
+            match self.reference(cell, recipe, spec).await {
+                Ok(Ok(reference)) => return Ok(Ok(reference)),
+                Ok(Err(fault)) => last = fault.during(&spec.name),
+                Err(Error::Mistake(mistake)) => return Err(mistake),
+                Err(Error::Fault(fault)) => {
+                    self.note(&format!("References were not built by {}: {fault}", spec.name));
+                    last = fault.during(&spec.name);
+                }
+            }
+        }
+        Ok(Err(last))
+    }
+
+    /// The inner error is the toolkit's own failure to build it.
+    async fn reference(
+        &self,
+        cell: &Cell,
+        recipe: &Recipe,
+        spec: &ToolkitSpec,
+    ) -> Result<Result<Reference, Fault>, Error> {
+        let (case, toolkit) =
+            (&cell.case, self.toolkits.get(spec).await.map_err(Error::into_fault)?);
+        if case.requires.toolkits.as_ref().is_some_and(|range| !range.contains(toolkit.version)) {
+            return Ok(Err(Fault::new("`requires` rules it out")));
+        }
+        let build = self.builder.build(&toolkit, recipe, Need::Artefact).await?;
+        if build.outcome.verdict != Verdict::Built {
+            let failed = Fault::new(build.outcome.summary())
+                .cure("mend the reference, or set `reference.flags`");
+            return build.outcome.fault().map_or(Ok(Err(failed)), |fault| Err(fault.into()));
+        }
+        let own_name =
+            if let Kind::Kernel(kernel) = &case.kind { kernel.name.as_str() } else { "" };
+        let task =
+            task(case, &toolkit, &build, case.reference.kernel.as_deref().unwrap_or(own_name))?;
+        Ok(task.map(|task| Reference { toolkit: spec.name.clone(), nvcc: toolkit.version, task }))
+    }
+}

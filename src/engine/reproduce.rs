@@ -1,0 +1,32 @@
+//! The command that gives one cell again.
+
+use super::Engine;
+use crate::model::{Cell, Variant, shell};
+
+impl Engine {
+    pub(super) fn reproduce(&self, cell: &Cell) -> String {
+        let path = cell.case.path.to_string_lossy();
+        let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
+        // A column from a range is named for its minor release, which may mean another patch.
+        let from_range = cell.toolkit.version.filter(|it| {
+            it.minor_release().to_string() == cell.toolkit.name
+                && cell.toolkit.path.is_none()
+                && cell.toolkit.image.is_none()
+        });
+        let toolkit = from_range.map_or_else(|| cell.toolkit.name.clone(), |it| it.to_string());
+        let mut words = vec!["curegress".into(), "run".into(), path, "--toolkits".into(), toolkit];
+        if cell.own_target().is_none() {
+            words.extend(["--arch".into(), cell.arch.to_string()]);
+        }
+        if cell.variant.name != Variant::DEFAULT || self.matrix.variants.len() > 1 {
+            words.extend(["--variant".into(), cell.variant.name.clone()]);
+        }
+        words.extend(self.settings.repeated_flags.iter().cloned());
+        // Alone, it might get a newer host compiler than the one that it shares here.
+        let host = self.toolkits.ready(&cell.toolkit).and_then(|it| it.host_choice.clone());
+        if let Some(host) = host.filter(|_| cell.toolkit.host_compiler.is_none()) {
+            words.extend(["--host-compiler".into(), host]);
+        }
+        shell::join(&words)
+    }
+}

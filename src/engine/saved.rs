@@ -1,0 +1,132 @@
+//! Results on disk: `results.json`, or the journal of a run that never finished.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{CellId, CellResult, Fault, Mistake, Place, RESULTS_SCHEMA, Results, ToolkitInfo},
+    process::files,
+};
+
+pub const RESULTS_FILE: &str = "results.json";
+pub(super) const JOURNAL_FILE: &str = "journal.jsonl";
+
+/// A line of the journal.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Line {
+    /// Results with no cells yet, and the cells to come.
+    Start {
+        results: Results,
+        planned: Vec<CellId>,
+    },
+    Toolkit(ToolkitInfo),
+    Note(String),
+    Cell(Box<CellResult>),
+}
+
+/// Results as their lines add up.
+#[derive(Default)]
+pub(super) struct Tally {
+    results: Results,
+    planned: Vec<CellId>,
+    finished: HashMap<CellId, Box<CellResult>>,
+}
+
+impl Tally {
+    pub fn add(&mut self, line: Line) {
+        match line {
+            Line::Start { results, planned } => (self.results, self.planned) = (results, planned),
+            Line::Note(note) if self.results.notes.contains(&note) => {}
+            Line::Note(note) => self.results.notes.push(note),
+            // A toolkit that only builds references is no column.
+            Line::Toolkit(info) => self
+                .results
+                .toolkits
+                .iter_mut()
+                .filter(|it| it.name == info.name)
+                .for_each(|it| *it = info.clone()),
+            Line::Cell(cell) => drop(self.finished.insert(cell.id.clone(), cell)),
+        }
+    }
+
+    /// Every planned cell, in order. One that never finished is `unknown`.
+    pub fn into_results(mut self) -> Results {
+        let unfinished = Fault::new("the run was stopped before this cell finished")
+            .cure("run it again: finished builds are cached");
+        let cell = |id| {
+            self.finished
+                .remove(&id)
+                .map_or_else(|| CellResult::new(id, unfinished.clone().into()), |it| *it)
+        };
+        Results { cells: self.planned.into_iter().map(cell).collect(), ..self.results }
+    }
+}
+
+pub fn write_results(path: &Path, results: &Results) -> Result<(), Fault> {
+    files::write_with(path, |file| {
+        serde_json::to_writer_pretty(&mut *file, results)?;
+        writeln!(file)
+    })
+}
+
+/// Reads a results file, a journal, or the folder of a run.
+pub fn read_results(path: &Path) -> Result<Results, Mistake> {
+    let inside = [RESULTS_FILE, JOURNAL_FILE].map(|name| path.join(name));
+    let beside = Some(path.with_file_name(JOURNAL_FILE)).filter(|_| path.ends_with(RESULTS_FILE));
+    let candidates = inside.into_iter().chain([path.to_owned()]).chain(beside);
+    let path = &candidates.into_iter().find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
+    let unreadable =
+        |error| Mistake::new(format!("cannot read these results: {error}")).at(Place::file(path));
+    let malformed = |error: serde_json::Error, line: usize| {
+        let what = if error.is_eof() {
+            "these results are cut short"
+        } else {
+            "this is not a results file of curegress"
+        };
+        Mistake::new(format!("{what}: {error}"))
+            .at(Place { file: path.clone(), line: Some(line.max(1) as u64) })
+    };
+    let check = |schema: u32| {
+        let newer = Mistake::new(format!(
+            "these results have format {schema}, and this curegress reads format {RESULTS_SCHEMA}"
+        ));
+        if schema == RESULTS_SCHEMA {
+            Ok(())
+        } else {
+            Err(newer.at(Place::file(path)).hint("update curegress"))
+        }
+    };
+    if path.extension().is_some_and(|it| it == "jsonl") {
+        let mut tally = Tally::default();
+        for (index, line) in
+            BufReader::new(File::open(path).map_err(unreadable)?).split(b'\n').enumerate()
+        {
+            match serde_json::from_slice(&line.map_err(unreadable)?) {
+                Ok(line) => tally.add(line),
+                // The run was killed while it wrote this line.
+                Err(error) if error.is_eof() && index > 0 => {}
+                Err(error) => return Err(malformed(error, index + 1)),
+            }
+        }
+        return check(tally.results.schema).map(|()| tally.into_results());
+    }
+    #[derive(Deserialize)]
+    struct Format {
+        schema: u32,
+    }
+    let bytes = fs::read(path).map_err(unreadable)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let located = |error: serde_json::Error| {
+        let line = error.line();
+        malformed(error, line)
+    };
+    check(serde_json::from_str::<Format>(&text).map_err(located)?.schema)?;
+    serde_json::from_str(&text).map_err(located)
+}

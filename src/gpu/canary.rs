@@ -1,0 +1,49 @@
+//! The canaries: code so plain that a toolkit which fails on it is broken or badly installed, or
+//! the driver is.
+
+use super::Ran;
+use crate::model::{
+    Argument, Buffer, Direction, Element, Fault, Fill, Kernel, Place, Value, Verdict,
+};
+
+const THREADS: u32 = 32;
+
+pub const CANARY_KERNEL: &str = "extern \"C\" __global__ void canary(unsigned* out) { out[threadIdx.x] = 3 * threadIdx.x + 1; }\n";
+
+pub const CANARY_PROGRAM: &str = include_str!("canary.cu");
+
+pub fn canary_kernel() -> Kernel {
+    let place = Place::file("canary.cu");
+    let buffer = Buffer {
+        direction: Direction::Out,
+        element: Element::U32,
+        len: THREADS as usize,
+        fill: Fill::Poison,
+    };
+    let args =
+        vec![Argument { name: "out".into(), value: Value::Buffer(buffer), place: place.clone() }];
+    Kernel {
+        name: "canary".into(),
+        grid: [1; 3],
+        block: [THREADS, 1, 1],
+        cluster: None,
+        shared_memory: 0,
+        args,
+        seed: 0,
+        place,
+    }
+}
+
+/// Both canaries put out the same bytes.
+pub fn check_canary(ran: &Ran) -> Result<(), Fault> {
+    let want: Vec<u8> = (0..THREADS).flat_map(|index| (3 * index + 1).to_le_bytes()).collect();
+    let fault = match ran.outcome.fault() {
+        Some(fault) => fault,
+        None if ran.outcome.verdict != Verdict::Pass => Fault::new(ran.outcome.summary()),
+        None if ran.outputs != [want] => Fault::new("it gave wrong values"),
+        None => return Ok(()),
+    };
+    Err(fault
+        .during("this toolkit's canary does not run")
+        .cure("check the GPU and the driver with nvidia-smi and `curegress doctor`"))
+}

@@ -1,0 +1,125 @@
+//! One GPU, which runs one task at a time.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::{
+    Ran, Task, Work,
+    environment::{VISIBLE_DEVICES, inherited},
+    launcher::Launcher,
+    program::Program,
+};
+use crate::{
+    model::{Fault, GpuInfo, Verdict},
+    process::{GpuRequest, Site, Workspace},
+};
+
+/// Whether a kernel may share the worker's context with those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    Shared,
+    Fresh,
+}
+
+/// A worker, with the case's variables that it was started with.
+type Worker = Option<(BTreeMap<String, String>, Launcher)>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Device {
+    pub info: GpuInfo,
+    /// What `CUDA_VISIBLE_DEVICES` calls it here. A remote engine's GPU has no such name.
+    pub(super) local_name: Option<String>,
+    /// What a Docker Engine calls it.
+    pub(super) uuid: String,
+    /// Whether only one process may use it at a time.
+    pub(super) exclusive: bool,
+    #[serde(skip)]
+    pub(super) worker: Mutex<Worker>,
+}
+
+/// The sole use of a GPU.
+pub struct Lease<'a> {
+    device: &'a Device,
+    worker: MutexGuard<'a, Worker>,
+}
+
+impl Device {
+    /// The first of `devices` to be free. There is at least one.
+    pub async fn lease<'a>(devices: &[&'a Self]) -> Lease<'a> {
+        let leases = devices.iter().map(|&device| {
+            Box::pin(async move { Lease { device, worker: device.worker.lock().await } })
+        });
+        futures::future::select_all(leases).await.0
+    }
+
+    /// Whether it is on the machine where `task` has to run.
+    pub fn reaches(&self, task: &Task) -> bool {
+        self.local_name.is_none() == task.image.as_ref().is_some_and(|image| image.engine.is_remote)
+    }
+}
+
+impl Lease<'_> {
+    pub fn info(&self) -> &GpuInfo {
+        &self.device.info
+    }
+
+    pub async fn run(&mut self, task: &Task, context: Context, workspace: &Workspace) -> Ran {
+        let ran = match &task.work {
+            Work::Kernel { .. } => self.launch(task, context, workspace).await,
+            Work::Program { args, libraries } => {
+                if self.device.exclusive {
+                    self.stop_worker().await;
+                }
+                let (site, env) = match &task.image {
+                    Some(image) => (
+                        image.site(GpuRequest::Uuids(vec![self.device.uuid.clone()])),
+                        task.env.clone(),
+                    ),
+                    None => (Site::Host, self.environment(task)),
+                };
+                Program { task, args, libraries, site, env, workspace }.run().await
+            }
+        };
+        ran.unwrap_or_else(Ran::from)
+    }
+
+    async fn launch(
+        &mut self,
+        task: &Task,
+        context: Context,
+        workspace: &Workspace,
+    ) -> Result<Ran, Fault> {
+        if context == Context::Fresh
+            || self.worker.as_ref().is_some_and(|(env, _)| *env != task.env)
+        {
+            self.stop_worker().await;
+        }
+        // It is put back only after a whole, clean exchange.
+        let mut launcher = match self.worker.take() {
+            Some((_, launcher)) => launcher,
+            None => Launcher::start(self.environment(task), workspace.scratch()?)?,
+        };
+        let ran = launcher.launch(task).await;
+        if ran.outcome.verdict == Verdict::Pass {
+            *self.worker = Some((task.env.clone(), launcher));
+        } else {
+            launcher.stop().await;
+        }
+        Ok(ran)
+    }
+
+    async fn stop_worker(&mut self) {
+        if let Some((_, launcher)) = self.worker.take() {
+            launcher.stop().await;
+        }
+    }
+
+    fn environment(&self, task: &Task) -> BTreeMap<String, String> {
+        let mut env = inherited();
+        env.extend(task.env.clone());
+        env.extend(self.device.local_name.clone().map(|name| (VISIBLE_DEVICES.into(), name)));
+        env
+    }
+}

@@ -1,0 +1,206 @@
+//! The calls that we make of the CUDA driver. An error is its code.
+
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{CStr, c_void},
+    ptr::null_mut,
+};
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+
+use crate::model::{Arch, GpuInfo, Kernel, Version};
+
+/// A kernel has to ask for more dynamic shared memory than this.
+const USUAL_SHARED_MEMORY: u32 = 48 << 10;
+
+/// The error that stands for a driver that is absent.
+pub(super) const NO_DRIVER: u32 = 35;
+
+/// Proof that the library is there and has started.
+pub(super) struct Driver(());
+
+/// Proof that this thread has a context.
+pub(super) struct Context(());
+
+pub(super) struct Module(sys::CUmodule);
+
+pub(super) struct Memory {
+    pub address: u64,
+    pub size: usize,
+}
+
+fn check(result: sys::CUresult) -> Result<(), u32> {
+    if result == sys::CUresult::CUDA_SUCCESS { Ok(()) } else { Err(result as u32) }
+}
+
+impl Driver {
+    pub fn start() -> Result<Self, u32> {
+        // SAFETY: this only loads the library. cudarc would panic on any other call without it.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(NO_DRIVER);
+        }
+        // SAFETY: it takes no pointer.
+        check(unsafe { sys::cuInit(0) }).map(Self)
+    }
+
+    pub fn count(&self) -> Result<i32, u32> {
+        let mut count = 0;
+        // SAFETY: the pointer is valid for the call.
+        check(unsafe { sys::cuDeviceGetCount(&mut count) }).map(|()| count)
+    }
+
+    /// A device, its UUID, and whether only one process may use it at a time.
+    pub fn describe(&self, ordinal: i32) -> Result<(GpuInfo, [u8; 16], bool), u32> {
+        let (mut device, mut version, mut name) = (0, 0, [0_u8; 256]);
+        let mut uuid = sys::CUuuid { bytes: [0; 16] };
+        // SAFETY: each pointer is valid for its call, and `name` is longer than the length given.
+        unsafe {
+            check(sys::cuDeviceGet(&mut device, ordinal))?;
+            check(sys::cuDriverGetVersion(&mut version))?;
+            check(sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
+            check(sys::cuDeviceGetUuid_v2(&mut uuid, device))?;
+        }
+        let attribute = |which| {
+            let mut value = 0;
+            // SAFETY: the pointer is valid for the call.
+            check(unsafe { sys::cuDeviceGetAttribute(&mut value, which, device) })
+                .map(|()| value as u32)
+        };
+        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let info = GpuInfo {
+            name: CStr::from_bytes_until_nul(&name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            arch: Arch::new(major * 10 + minor),
+            driver: Version::new(version as u32 / 1000, version as u32 % 1000 / 10),
+        };
+        let exclusive =
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE).is_ok_and(|mode| mode != 0);
+        Ok((info, uuid.bytes.map(|byte| byte.to_ne_bytes()[0]), exclusive))
+    }
+
+    /// A context on the first device, for the life of this process.
+    pub fn context(&self) -> Result<Context, u32> {
+        let (mut device, mut context) = (0, null_mut());
+        // SAFETY: each pointer is valid for its call.
+        unsafe {
+            check(sys::cuDeviceGet(&mut device, 0))?;
+            check(sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
+            check(sys::cuCtxSetCurrent(context)).map(Context)
+        }
+    }
+}
+
+impl Context {
+    pub fn load(&self, image: &[u8]) -> Result<Module, u32> {
+        let mut module = null_mut();
+        // SAFETY: the image is a whole file from nvcc, which states its own length.
+        check(unsafe { sys::cuModuleLoadData(&mut module, image.as_ptr().cast()) })
+            .map(|()| Module(module))
+    }
+
+    pub fn allocate(&self, size: usize) -> Result<Memory, u32> {
+        let mut address = 0;
+        // SAFETY: the pointer is valid for the call.
+        check(unsafe { sys::cuMemAlloc_v2(&mut address, size) }).map(|()| Memory { address, size })
+    }
+
+    pub fn synchronize(&self) -> Result<(), u32> {
+        // SAFETY: it takes no pointer.
+        check(unsafe { sys::cuCtxSynchronize() })
+    }
+}
+
+impl Module {
+    pub fn function(&self, symbol: &CStr) -> Result<Function<'_>, u32> {
+        let mut function = null_mut();
+        // SAFETY: the module is loaded, and the pointers are valid for the call.
+        check(unsafe { sys::cuModuleGetFunction(&mut function, self.0, symbol.as_ptr()) })?;
+        Ok(Function { function, _module: self })
+    }
+}
+
+pub(super) struct Function<'a> {
+    function: sys::CUfunction,
+    _module: &'a Module,
+}
+
+impl Function<'_> {
+    /// `arguments` were checked against the kernel's parameters when it was built.
+    pub fn launch(&self, kernel: &Kernel, arguments: &mut [Vec<u8>]) -> Result<(), u32> {
+        let mut pointers: Vec<*mut c_void> =
+            arguments.iter_mut().map(|it| it.as_mut_ptr().cast()).collect();
+        let ([gx, gy, gz], [bx, by, bz], shared) =
+            (kernel.grid, kernel.block, kernel.shared_memory);
+        // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
+        // plain numbers and pointers, and all of them outlive the call.
+        unsafe {
+            if shared > USUAL_SHARED_MEMORY {
+                let limit =
+                    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                check(sys::cuFuncSetAttribute(self.function, limit, shared as i32))?;
+            }
+            let Some([x, y, z]) = kernel.cluster else {
+                return check(sys::cuLaunchKernel(
+                    self.function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared,
+                    null_mut(),
+                    pointers.as_mut_ptr(),
+                    null_mut(),
+                ));
+            };
+            let mut cluster: sys::CUlaunchAttribute = std::mem::zeroed();
+            cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
+                (x, y, z);
+            let config = sys::CUlaunchConfig {
+                gridDimX: gx,
+                gridDimY: gy,
+                gridDimZ: gz,
+                blockDimX: bx,
+                blockDimY: by,
+                blockDimZ: bz,
+                sharedMemBytes: shared,
+                hStream: null_mut(),
+                attrs: &mut cluster,
+                numAttrs: 1,
+            };
+            check(sys::cuLaunchKernelEx(&config, self.function, pointers.as_mut_ptr(), null_mut()))
+        }
+    }
+}
+
+impl Memory {
+    pub fn upload(&self, bytes: &[u8]) -> Result<(), u32> {
+        // SAFETY: no more is read than `bytes` holds. The driver checks its own side.
+        check(unsafe { sys::cuMemcpyHtoD_v2(self.address, bytes.as_ptr().cast(), bytes.len()) })
+    }
+
+    pub fn download(&self, bytes: &mut [u8]) -> Result<(), u32> {
+        // SAFETY: no more is written than `bytes` holds.
+        check(unsafe { sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), self.address, bytes.len()) })
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: it is loaded, and no function of it is left.
+        unsafe { sys::cuModuleUnload(self.0) };
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated, and is freed once.
+        unsafe { sys::cuMemFree_v2(self.address) };
+    }
+}

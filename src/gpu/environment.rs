@@ -1,0 +1,24 @@
+//! The environment of what runs on a GPU.
+
+use std::collections::BTreeMap;
+
+pub(super) const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+
+/// The program of this process, even if its file has been replaced since it began.
+pub(super) const THIS_PROGRAM: &str = "/proc/self/exe";
+
+/// The caller's variables, less those that change what CUDA computes, such as
+/// `CUDA_FORCE_PTX_JIT`. A case sets those with `env`.
+pub(super) fn inherited() -> BTreeMap<String, String> {
+    let finds_the_gpu = |name: &str| {
+        [VISIBLE_DEVICES, "CUDA_DEVICE_ORDER", "CUDA_MPS_", "CUDA_CACHE_"]
+            .iter()
+            .any(|it| name.starts_with(it))
+    };
+    let changes_results = |name: &str| {
+        ["CUDA_", "NVIDIA_TF32", "CUBLAS_", "CUREGRESS_PROBE"].iter().any(|it| name.starts_with(it))
+    };
+    let all = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    all.filter(|(name, _)| finds_the_gpu(name) || !changes_results(name)).collect()
+}

@@ -1,0 +1,118 @@
+//! Our side of the worker: starts it, hands it tasks, and keeps their time limits.
+
+use std::{collections::BTreeMap, io, time::Duration};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::unix::pipe::{Receiver, Sender},
+    time::timeout,
+};
+
+use super::{Ran, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
+use crate::{
+    model::{Fault, Outcome, Phase, Verdict},
+    process::{Child, Job, Pipes, Scratch},
+};
+
+/// For all but the kernel itself: a context, buffers of gigabytes, the driver's own compiler.
+const PATIENCE: Duration = Duration::from_secs(600);
+const LONGEST_LOG: usize = 64 << 10;
+
+pub(super) struct Launcher {
+    child: Child,
+    _scratch: Scratch,
+    requests: Sender,
+    replies: BufReader<Receiver>,
+    printed: Receiver,
+}
+
+impl Launcher {
+    pub fn start(env: BTreeMap<String, String>, scratch: Scratch) -> Result<Self, Fault> {
+        let job = Job {
+            env: env.into_iter().collect(),
+            ..Job::new([THIS_PROGRAM, WORKER_COMMAND], &scratch)
+        };
+        let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(&job)?;
+        Ok(Self {
+            child,
+            _scratch: scratch,
+            requests: stdin,
+            replies: BufReader::new(stdout),
+            printed: stderr,
+        })
+    }
+
+    /// After anything but `pass`, the worker is of no more use.
+    pub async fn launch(&mut self, task: &Task) -> Ran {
+        let mut log = Vec::new();
+        let mut keep =
+            |bytes: &[u8]| log.extend(&bytes[..bytes.len().min(LONGEST_LOG - log.len())]);
+        let mut chunk = [0; 4096];
+        let mut exchange = std::pin::pin!(exchange(&mut self.requests, &mut self.replies, task));
+        let answer = loop {
+            tokio::select! {
+                biased;
+                answer = &mut exchange => break answer,
+                Ok(count @ 1..) = self.printed.read(&mut chunk) => keep(&chunk[..count]),
+            }
+        };
+        while let Ok(count @ 1..) = nix::unistd::read(&self.printed, &mut chunk) {
+            keep(&chunk[..count]);
+        }
+        let log = String::from_utf8_lossy(&log).into_owned();
+        let ran = answer.unwrap_or_else(|error| {
+            let cause = log
+                .lines()
+                .rfind(|it| !it.is_empty() && !it.starts_with("note:"))
+                .map_or_else(|| error.to_string(), str::to_owned);
+            Fault::new(format!(
+                "the process that launches kernels was killed, or the driver failed in it: {cause}"
+            ))
+            .cure("check the driver with nvidia-smi and `curegress doctor`")
+            .into()
+        });
+        Ran { log, ..ran }
+    }
+
+    /// Returns once the worker has let go of the GPU.
+    pub async fn stop(self) {
+        self.child.finish(Duration::ZERO).await;
+    }
+}
+
+async fn exchange(
+    requests: &mut Sender,
+    replies: &mut BufReader<Receiver>,
+    task: &Task,
+) -> io::Result<Ran> {
+    requests.write_all((serde_json::to_string(task)? + "\n").as_bytes()).await?;
+    let mut is_running = false;
+    loop {
+        let mut line = String::new();
+        match timeout(if is_running { task.time } else { PATIENCE }, replies.read_line(&mut line))
+            .await
+        {
+            Err(_) if is_running => {
+                return Ok(Outcome::failure(
+                    Verdict::Timeout,
+                    Phase::Run,
+                    "device: over the time limit",
+                )
+                .into());
+            }
+            read => read??,
+        };
+        match serde_json::from_str(&line).map_err(|_| io::Error::other("it gave no answer"))? {
+            Message::Launching => is_running = true,
+            Message::Returned => is_running = false,
+            Message::Done { outcome, seconds, outputs: lengths } => {
+                let mut outputs: Vec<_> =
+                    lengths.into_iter().map(|length| vec![0; length]).collect();
+                for output in &mut outputs {
+                    timeout(PATIENCE, replies.read_exact(output)).await??;
+                }
+                return Ok(Ran { outputs, seconds, ..outcome.into() });
+            }
+        }
+    }
+}

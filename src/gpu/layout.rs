@@ -1,0 +1,139 @@
+//! A kernel's buffers in one block of memory, with guard bands between them, and its arguments.
+
+use std::ops::Range;
+
+use crate::model::{Argument, Direction, Kernel, Value};
+
+/// Buffers start at multiples of this, as those of `cudaMalloc` do.
+const ALIGNMENT: usize = 256;
+const GUARD: usize = 4 * ALIGNMENT;
+
+pub(super) struct Layout<'a> {
+    kernel: &'a Kernel,
+    /// Each buffer's bytes, in the order of [`Kernel::buffers`].
+    ranges: Vec<Range<usize>>,
+    pub size: usize,
+}
+
+/// No two neighbours are alike, so a stray write of any repeated byte shows.
+fn guard_byte(offset: usize) -> u8 {
+    [0xC5, 0x9B, 0xE7, 0xD3, 0xB1, 0x8D, 0xF9][offset % 7]
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(kernel: &'a Kernel) -> Self {
+        let (mut ranges, mut size) = (Vec::new(), 0);
+        for (_, buffer) in kernel.buffers() {
+            let range = size + GUARD..size + GUARD + buffer.len * buffer.element.size();
+            size = range.end.next_multiple_of(ALIGNMENT) + GUARD;
+            ranges.push(range);
+        }
+        Self { kernel, ranges, size: size.max(GUARD) }
+    }
+
+    /// The block before the launch, from each buffer's contents.
+    pub fn block(&self, contents: &[Vec<u8>]) -> Vec<u8> {
+        let mut block = Vec::with_capacity(self.size);
+        for (range, bytes) in self.ranges.iter().zip(contents) {
+            block.extend((block.len()..range.start).map(guard_byte));
+            block.extend_from_slice(bytes);
+        }
+        block.extend((block.len()..self.size).map(guard_byte));
+        block
+    }
+
+    /// Each parameter's bytes, for a block at `address`.
+    pub fn arguments(&self, address: u64) -> Vec<Vec<u8>> {
+        fn encode(argument: &Argument, pointers: &mut dyn Iterator<Item = u64>) -> Vec<u8> {
+            let mut bytes = Vec::new();
+            match &argument.value {
+                Value::Scalar { element, bits } => element.push(*bits, &mut bytes),
+                Value::Buffer(_) => bytes.extend(pointers.next().unwrap_or_default().to_le_bytes()),
+                Value::Struct(fields) => {
+                    for field in fields {
+                        bytes.resize(bytes.len().next_multiple_of(field.value.alignment()), 0);
+                        bytes.extend(encode(field, pointers));
+                    }
+                }
+            }
+            bytes.resize(argument.value.size(), 0);
+            bytes
+        }
+        let mut pointers = self.ranges.iter().map(|range| address + range.start as u64);
+        self.kernel.args.iter().map(|argument| encode(argument, &mut pointers)).collect()
+    }
+
+    pub fn outputs<'b>(&self, block: &'b [u8]) -> Vec<&'b [u8]> {
+        let buffers = self.kernel.buffers().into_iter().zip(&self.ranges);
+        buffers
+            .filter(|((_, it), _)| it.direction != Direction::In)
+            .map(|(_, range)| &block[range.clone()])
+            .collect()
+    }
+
+    /// Where the first guard band that was written to lies.
+    pub fn overrun(&self, block: &[u8]) -> Option<String> {
+        let is_written =
+            |mut band: Range<usize>| band.any(|offset| block[offset] != guard_byte(offset));
+        let buffers = || self.kernel.buffers().into_iter().zip(&self.ranges);
+        let after = buffers().find(|(_, range)| {
+            is_written(range.end..range.end.next_multiple_of(ALIGNMENT) + GUARD)
+        });
+        let before = || buffers().find(|(_, range)| is_written(range.start - GUARD..range.start));
+        let place = after
+            .map(|it| ("past the end", it))
+            .or_else(|| before().map(|it| ("before the start", it)));
+        place.map(|(side, ((name, _), _))| format!("{side} of `{name}`"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Buffer, Element, Fill, Place};
+
+    fn kernel() -> Kernel {
+        let argument =
+            |name: &str, value| Argument { name: name.into(), value, place: Place::file("") };
+        let buffer = |direction| {
+            Value::Buffer(Buffer { direction, element: Element::U8, len: 3, fill: Fill::Zeros })
+        };
+        let fields = vec![
+            argument("c", Value::Scalar { element: Element::U8, bits: 7 }),
+            argument("y", buffer(Direction::Out)),
+        ];
+        let args = vec![argument("x", buffer(Direction::In)), argument("s", Value::Struct(fields))];
+        Kernel {
+            name: "k".into(),
+            grid: [1; 3],
+            block: [1; 3],
+            cluster: None,
+            shared_memory: 0,
+            args,
+            seed: 0,
+            place: Place::file(""),
+        }
+    }
+
+    #[test]
+    fn a_struct_is_laid_out_as_c_does() {
+        let kernel = kernel();
+        let arguments = Layout::new(&kernel).arguments(0x10000);
+        assert_eq!(arguments[0], 0x10400_u64.to_le_bytes());
+        assert_eq!(arguments[1], [7_u64.to_le_bytes(), 0x10D00_u64.to_le_bytes()].concat());
+    }
+
+    #[test]
+    fn any_write_outside_the_buffers_is_seen() {
+        let kernel = kernel();
+        let layout = Layout::new(&kernel);
+        let block = layout.block(&[vec![1; 3], vec![2; 3]]);
+        assert_eq!(layout.outputs(&block), [[2; 3]]);
+        let written = |offset: usize| {
+            layout.overrun(&[&block[..offset], &[0], &block[offset + 1..]].concat())
+        };
+        assert_eq!((0..layout.size).filter(|&offset| written(offset).is_none()).count(), 6);
+        assert_eq!(written(0xD03).unwrap(), "past the end of `y`");
+        assert_eq!(written(0xCFF).unwrap(), "before the start of `y`");
+    }
+}

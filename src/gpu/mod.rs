@@ -1,0 +1,21 @@
+//! Finds GPUs, and runs kernels and programs on them. Only child processes load the driver, so a
+//! driver that hangs or crashes cannot take the run with it.
+
+mod canary;
+mod device;
+mod driver;
+mod environment;
+mod fill;
+mod launcher;
+mod layout;
+mod program;
+mod protocol;
+mod survey;
+mod task;
+mod worker;
+
+pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, canary_kernel, check_canary};
+pub use device::{Context, Device};
+pub use survey::{SURVEY_COMMAND, Survey, survey_here};
+pub use task::{Ran, Task, Work};
+pub use worker::{WORKER_COMMAND, serve};

@@ -1,0 +1,149 @@
+//! Which GPUs there are.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Device,
+    driver::{Driver, NO_DRIVER},
+    environment::{THIS_PROGRAM, VISIBLE_DEVICES, inherited},
+};
+use crate::{
+    model::{Fault, GpuInfo},
+    process::{GpuRequest, Job, Site, Workspace},
+    toolkit::Image,
+    verdict::device_failure,
+};
+
+/// The hidden command that prints [`survey_here`].
+pub const SURVEY_COMMAND: &str = "internal-survey";
+
+const STUB_LIBRARY: u32 = 34;
+const NO_DEVICE: u32 = 100;
+const CURE: &str = "check the driver with nvidia-smi, or use --compile-only";
+
+const ASK_NVIDIA_SMI: &str = "nvidia-smi -q | grep 'CUDA.* Version' | head -n 1 && nvidia-smi --query-gpu=uuid,compute_cap,name --format=csv,noheader";
+
+#[derive(Serialize, Deserialize)]
+pub enum Survey {
+    /// A machine that was never meant to run CUDA code.
+    NoDriver,
+    /// A driver with no GPU in sight.
+    NoDevice,
+    Broken(Fault),
+    Found(Vec<Device>),
+}
+
+/// Loads the driver into this process, and asks it.
+pub fn survey_here() -> Survey {
+    let visible = std::env::var(VISIBLE_DEVICES).unwrap_or_default();
+    let device = |driver: &Driver, ordinal: i32| {
+        let (info, uuid, exclusive) = driver.describe(ordinal)?;
+        let named =
+            visible.split(',').nth(ordinal as usize).map(str::trim).filter(|it| !it.is_empty());
+        let parts =
+            [&uuid[..4], &uuid[4..6], &uuid[6..8], &uuid[8..10], &uuid[10..]].map(hex::encode);
+        let kind = if info.name.contains(" MIG ") { "MIG" } else { "GPU" };
+        let local_name = Some(named.map_or_else(|| ordinal.to_string(), str::to_owned));
+        Ok(Device {
+            info,
+            local_name,
+            uuid: format!("{kind}-{}", parts.join("-")),
+            exclusive,
+            worker: Default::default(),
+        })
+    };
+    match Driver::start().and_then(|driver| {
+        (0..driver.count()?).map(|it| device(&driver, it)).collect::<Result<Vec<_>, u32>>()
+    }) {
+        Ok(devices) if !devices.is_empty() => Survey::Found(devices),
+        Ok(_) | Err(NO_DEVICE) => Survey::NoDevice,
+        Err(NO_DRIVER | STUB_LIBRARY) if !Path::new("/dev/nvidiactl").exists() => Survey::NoDriver,
+        Err(code) => {
+            let fault = device_failure(code)
+                .fault()
+                .unwrap_or_else(|| Fault::new(format!("CUDA error {code}")));
+            Survey::Broken(fault.during("the NVIDIA driver does not start").cure(CURE))
+        }
+    }
+}
+
+impl Survey {
+    pub async fn local(workspace: &Workspace) -> Self {
+        let ask = async {
+            let scratch = workspace.scratch()?;
+            let job = Job {
+                env: inherited().into_iter().collect(),
+                ..Job::new([THIS_PROGRAM, SURVEY_COMMAND], &scratch)
+            };
+            let finished = Site::Host.run(&job).await?;
+            let failed = |_| {
+                Fault::new(format!(
+                    "the NVIDIA driver hung or crashed when asked for its GPUs. {}",
+                    finished.stderr_text().trim()
+                ))
+                .cure(CURE)
+            };
+            serde_json::from_str(finished.stdout_text().lines().last().unwrap_or_default())
+                .map_err(failed)
+        };
+        ask.await.unwrap_or_else(Self::Broken)
+    }
+
+    /// The GPUs that the engine of `image` gives its containers.
+    pub async fn remote(image: &Image, workspace: &Workspace) -> Self {
+        let ask = async {
+            let scratch = workspace.scratch()?;
+            let finished = image
+                .site(GpuRequest::All)
+                .run(&Job::new(["sh", "-c", ASK_NVIDIA_SMI], &scratch))
+                .await?;
+            let said = || {
+                Fault::new(format!(
+                    "nvidia-smi said: {}{}",
+                    finished.stdout_text().trim(),
+                    finished.stderr_text().trim()
+                ))
+            };
+            parse_nvidia_smi(&finished.stdout_text()).ok_or_else(said)
+        };
+        match ask.await {
+            Ok(devices) => Self::Found(devices),
+            Err(fault)
+                if fault.cause.contains("could not select device driver")
+                    || fault.cause.contains("failed to discover GPU vendor") =>
+            {
+                Self::NoDriver
+            }
+            Err(fault) => Self::Broken(
+                fault.during("cannot list the GPUs of the remote Docker Engine").cure(CURE),
+            ),
+        }
+    }
+
+    pub fn devices(&self) -> &[Device] {
+        match self {
+            Self::Found(devices) => devices,
+            _ => &[],
+        }
+    }
+}
+
+fn parse_nvidia_smi(text: &str) -> Option<Vec<Device>> {
+    let (version, rows) = text.split_once('\n')?;
+    let driver = version.split_once(':')?.1.split_whitespace().next()?.parse().ok()?;
+    let device = |row: &str| {
+        let [uuid, capability, name] = row.splitn(3, ", ").collect::<Vec<_>>().try_into().ok()?;
+        let info =
+            GpuInfo { name: name.into(), arch: capability.replace('.', "").parse().ok()?, driver };
+        Some(Device {
+            info,
+            local_name: None,
+            uuid: uuid.into(),
+            exclusive: false,
+            worker: Default::default(),
+        })
+    };
+    rows.lines().map(device).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+}

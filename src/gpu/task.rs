@@ -1,0 +1,83 @@
+//! Something to run on a GPU, and what came of it.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Kernel, Outcome, Version},
+    toolkit::Image,
+};
+
+/// All that a run needs. Bundles store it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    /// A cubin, a fatbin or an executable.
+    pub file: PathBuf,
+    pub work: Work,
+    /// The files that it reads, by the names that it knows them by.
+    pub inputs: BTreeMap<PathBuf, PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub time: Duration,
+    /// The toolkit's image, in whose container a program runs.
+    #[serde(skip)]
+    pub image: Option<Image>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Work {
+    Kernel {
+        symbol: String,
+        kernel: Kernel,
+    },
+    Program {
+        args: Vec<String>,
+        /// Shared libraries, by name.
+        libraries: BTreeMap<PathBuf, PathBuf>,
+    },
+}
+
+impl Task {
+    pub fn kernel(&self) -> Option<&Kernel> {
+        match &self.work {
+            Work::Kernel { kernel, .. } => Some(kernel),
+            Work::Program { .. } => None,
+        }
+    }
+
+    /// Every path of this machine in it.
+    pub fn files_mut(&mut self) -> Vec<&mut PathBuf> {
+        let mut files: Vec<_> =
+            [&mut self.file].into_iter().chain(self.inputs.values_mut()).collect();
+        if let Work::Program { libraries, .. } = &mut self.work {
+            files.extend(libraries.values_mut());
+        }
+        files
+    }
+}
+
+/// One run, before its outputs are compared with anything.
+#[derive(Debug, Clone)]
+pub struct Ran {
+    /// `pass` if it ended without a fault.
+    pub outcome: Outcome,
+    /// A kernel's output buffers, or a program's standard output.
+    pub outputs: Vec<Vec<u8>>,
+    pub seconds: Option<f64>,
+    pub log: String,
+    /// The driver that a program saw: an image may bring its own.
+    pub driver: Option<Version>,
+}
+
+impl<T: Into<Outcome>> From<T> for Ran {
+    fn from(outcome: T) -> Self {
+        Self {
+            outcome: outcome.into(),
+            outputs: Vec::new(),
+            seconds: None,
+            log: String::new(),
+            driver: None,
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The worker: a child process that launches kernel cases, many in one context.
+
+use std::{
+    ffi::CString,
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    os::fd::AsFd,
+    time::Instant,
+};
+
+use super::{
+    Task, Work,
+    driver::{Context, Driver, Memory},
+    fill::fill,
+    layout::Layout,
+    protocol::Message,
+};
+use crate::{
+    matrix::npy,
+    model::{Context as _, Fault, Outcome, Phase, Verdict},
+    verdict::device_failure,
+};
+
+/// The hidden command that makes curegress a worker.
+pub const WORKER_COMMAND: &str = "internal-worker";
+
+/// A larger block is given back after its launch, for the programs that share the GPU.
+const KEPT_MEMORY: usize = 64 << 20;
+
+const INVALID_PTX: u32 = 218;
+
+struct Worker {
+    context: Result<Context, u32>,
+    memory: Option<Memory>,
+    replies: BufWriter<File>,
+}
+
+/// Answers each task on standard input, until that ends.
+pub fn serve() -> io::Result<()> {
+    // A kernel's `printf` goes to standard output, so the replies need a way of their own.
+    let replies = BufWriter::new(File::from(io::stdout().as_fd().try_clone_to_owned()?));
+    nix::unistd::dup2_stdout(io::stderr())?;
+    let mut worker = Worker {
+        context: Driver::start().and_then(|driver| driver.context()),
+        memory: None,
+        replies,
+    };
+    for line in io::stdin().lines() {
+        if let Err(outcome) = worker.run(&serde_json::from_str(&line?)?) {
+            say(
+                &mut worker.replies,
+                &Message::Done { outcome: *outcome, seconds: None, outputs: Vec::new() },
+                &[],
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn say(replies: &mut impl Write, message: &Message, outputs: &[&[u8]]) -> io::Result<()> {
+    writeln!(replies, "{}", serde_json::to_string(message)?)?;
+    outputs.iter().try_for_each(|bytes| replies.write_all(bytes))?;
+    replies.flush()
+}
+
+fn unknown(fault: Fault) -> Box<Outcome> {
+    Box::new(fault.into())
+}
+
+/// An error outside the kernel's own run is never the toolkit's.
+fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
+    move |code| {
+        let other = || {
+            Fault::new(format!("CUDA error {code}"))
+                .cure("check the driver with nvidia-smi and `curegress doctor`")
+        };
+        unknown(
+            device_failure(code)
+                .fault()
+                .unwrap_or_else(other)
+                .during(format!("the driver could not {what}")),
+        )
+    }
+}
+
+fn refused_launch(code: u32) -> Box<Outcome> {
+    match code {
+        1 | 9 | 912 => unknown(
+            Fault::new(format!("this GPU refused the launch (CUDA error {code})"))
+                .cure("check `grid`, `block`, `cluster` and `shared_memory`"),
+        ),
+        _ => Box::new(device_failure(code)),
+    }
+}
+
+impl Worker {
+    fn run(&mut self, task: &Task) -> Result<(), Box<Outcome>> {
+        let Work::Kernel { symbol, kernel } = &task.work else {
+            return Err(unknown(Fault::new("the worker runs only kernels")));
+        };
+        let context = self.context.as_ref().map_err(|&code| failed_to("start")(code))?;
+        let image = fs::read(&task.file)
+            .context(format!("cannot read {}", task.file.display()))
+            .map_err(unknown)?;
+        let module = context.load(&image).map_err(|code| match code {
+            INVALID_PTX => Box::new(device_failure(code)),
+            _ => failed_to("load the kernel")(code),
+        })?;
+        let function = module
+            .function(&CString::new(symbol.as_str()).unwrap_or_default())
+            .map_err(failed_to("find the kernel"))?;
+
+        let read = |name: &_, element| {
+            npy::read(task.inputs.get(name).ok_or(io::ErrorKind::NotFound)?, element)
+        };
+        let contents: io::Result<Vec<_>> =
+            kernel.buffers().iter().map(|(_, buffer)| fill(buffer, kernel.seed, read)).collect();
+        let layout = Layout::new(kernel);
+        let mut block = layout.block(&contents.context("cannot read an input").map_err(unknown)?);
+        let memory = match self.memory.take().filter(|it| it.size >= layout.size) {
+            Some(memory) => memory,
+            None => context.allocate(layout.size).map_err(failed_to("allocate the buffers"))?,
+        };
+        memory
+            .upload(&block)
+            .and_then(|()| context.synchronize())
+            .map_err(failed_to("copy the buffers"))?;
+
+        let mut arguments = layout.arguments(memory.address);
+        let mut say = |message, outputs: &[&[u8]]| {
+            say(&mut self.replies, &message, outputs).context("cannot reply").map_err(unknown)
+        };
+        say(Message::Launching, &[])?;
+        let started = Instant::now();
+        function.launch(kernel, &mut arguments).map_err(refused_launch)?;
+        context.synchronize().map_err(|code| Box::new(device_failure(code)))?;
+        let seconds = Some(started.elapsed().as_secs_f64());
+        say(Message::Returned, &[])?;
+
+        memory.download(&mut block).map_err(failed_to("copy the outputs"))?;
+        self.memory = Some(memory).filter(|it| it.size <= KEPT_MEMORY);
+        let outcome = match layout.overrun(&block) {
+            Some(place) => {
+                Outcome::failure(Verdict::Wrong, Phase::Run, format!("device: a write {place}"))
+            }
+            None => Outcome::new(Verdict::Pass, Phase::Run),
+        };
+        let outputs = layout.outputs(&block);
+        say(
+            Message::Done {
+                outcome,
+                seconds,
+                outputs: outputs.iter().map(|it| it.len()).collect(),
+            },
+            &outputs,
+        )
+    }
+}

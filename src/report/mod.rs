@@ -1,0 +1,9 @@
+//! Results and answers as text for people and for programs. Nothing here prints.
+
+mod grid;
+mod summary;
+mod table;
+mod text;
+
+pub use table::table;
+pub use text::{Terminal, columns, json, printable};

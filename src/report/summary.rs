@@ -1,0 +1,132 @@
+//! The sentences that go with a table, in any format.
+
+use indexmap::IndexMap;
+
+use crate::model::{
+    CellResult, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
+};
+
+fn grouped<T, K: std::hash::Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> IndexMap<K, Vec<T>> {
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
+    items.into_iter().for_each(|item| groups.entry(key(&item)).or_default().push(item));
+    groups
+}
+
+/// `12 cells: 9 pass, 3 crash. 1 is not as expected.`
+pub(super) fn totals(results: &Results) -> String {
+    let counts = Verdict::ALL
+        .iter()
+        .map(|&verdict| (results.count(verdict), verdict))
+        .filter(|(count, _)| *count > 0);
+    let counts: Vec<_> = counts.map(|(count, verdict)| format!("{count} {verdict}")).collect();
+    let judgement = match results.cells.iter().filter(|cell| cell.is_surprise()).count() {
+        0 if results.count(Verdict::Unknown) == results.cells.len() => "There is no answer.".into(),
+        0 if results.count(Verdict::Unknown) > 0 => "Those that are known are as expected.".into(),
+        0 => "All are as expected.".into(),
+        1 => "1 is not as expected.".into(),
+        count => format!("{count} are not as expected."),
+    };
+    format!("{}: {}. {judgement}", counted(results.cells.len(), "cell"), counts.join(", "))
+}
+
+/// What the verdicts rest on: the toolkits, the host compilers, the GPUs, and what did not run.
+pub(super) fn circumstances(results: &Results) -> Vec<String> {
+    let names = |group: &[&ToolkitInfo]| {
+        group.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    let got = || results.toolkits.iter().filter(|it| it.nvcc.is_some());
+    let mut lines = Vec::new();
+    for ((provider, because), group) in
+        grouped(got(), |it| (it.provider, it.chosen_because.clone()))
+    {
+        let because = because.map(|it| format!(" ({it})")).unwrap_or_default();
+        lines.push(format!("From {provider}{because}: {}.", names(&group)));
+    }
+    let hosts =
+        grouped(got(), |it| it.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default());
+    let each: Vec<_> =
+        hosts.iter().map(|(host, group)| format!("{host} for {}", names(group))).collect();
+    match hosts.first() {
+        Some((host, _)) if hosts.len() == 1 => lines.push(format!("Host compiler: {host}.")),
+        Some(_) => lines.push(format!(
+            "The host compiler differs, and can change verdicts: {}.",
+            each.join("; ")
+        )),
+        None => {}
+    }
+    let gpus = grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), |it| {
+        format!("{} ({}, driver for CUDA {})", it.name, it.arch, it.driver)
+    });
+    lines.extend(gpus.keys().map(|gpu| format!("Ran on {gpu}.")));
+    lines.extend(results.notes.iter().cloned());
+    let built = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Built);
+    for (why, cells) in grouped(built, |cell| cell.outcome.detail.clone()) {
+        let nothing = if gpus.is_empty() { "Nothing ran on a GPU. " } else { "" };
+        let why = why.map(|it| format!(": {it}")).unwrap_or_default();
+        lines.push(format!(
+            "{nothing}{} built and not run, which is not a pass{why}.",
+            counted(cells.len(), "cell")
+        ));
+    }
+    lines
+}
+
+/// `case on 12.9 (release, sm_90)`.
+pub(super) fn cell_name(cell: &CellResult) -> String {
+    let variant = Some(&cell.id.variant).filter(|it| *it != crate::model::Variant::DEFAULT);
+    format!(
+        "{} on {} ({}{})",
+        cell.id.case,
+        cell.id.toolkit,
+        variant.map(|it| format!("{it}, ")).unwrap_or_default(),
+        cell.id.arch
+    )
+}
+
+/// `crash in the build, expected pass`.
+pub(super) fn surprise(cell: &CellResult) -> String {
+    let phase = match cell
+        .outcome
+        .phase
+        .filter(|_| matches!(cell.verdict(), Verdict::Crash | Verdict::Timeout))
+    {
+        Some(Phase::Build) => " in the build",
+        Some(Phase::Run) => " in the run",
+        None => "",
+    };
+    let expected = match cell.expected {
+        Some(same) if same == cell.verdict() => format!("another {same}"),
+        other => other.unwrap_or(Verdict::Pass).to_string(),
+    };
+    let reason = cell.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    format!("{}{phase}, expected {expected}{reason}", cell.verdict())
+}
+
+/// How many elements differ, the first few, and the worst.
+pub(super) fn difference(difference: &Difference) -> Vec<String> {
+    let Difference { buffer, len, differing, unwritten, .. } = difference;
+    let element =
+        |it: &Mismatch| format!("{buffer}[{}]: got {}, want {}", it.index, it.got, it.want);
+    let unwritten =
+        if *unwritten > 0 { format!(", {unwritten} of them never written") } else { String::new() };
+    let mut lines =
+        vec![format!("{differing} of the {len} elements of {buffer} differ{unwritten}")];
+    lines.extend(difference.first.iter().take(4).map(element));
+    lines.extend(difference.worst.iter().map(|it| match it.error {
+        Some(error) => format!("worst, off by {:?}: {}", error as f32, element(it)),
+        None => format!("worst: {}", element(it)),
+    }));
+    lines
+}
+
+/// The `unknown` cells, by their cause and its cure.
+pub(super) fn unknowns(
+    results: &Results,
+) -> IndexMap<(Option<String>, Option<String>), Vec<&CellResult>> {
+    grouped(results.cells.iter().filter(|cell| cell.verdict() == Verdict::Unknown), |cell| {
+        (cell.outcome.detail.clone(), cell.outcome.cure.clone())
+    })
+}

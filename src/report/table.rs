@@ -1,0 +1,172 @@
+//! The version-by-case table for a terminal, with the surprises under it.
+
+use std::path::Path;
+
+use comfy_table::{Attribute, Cell, Color, ColumnConstraint};
+use console::measure_text_width;
+
+use super::{
+    Terminal,
+    grid::Grid,
+    printable,
+    summary::{self, cell_name},
+};
+use crate::model::{CellResult, Results, Verdict, counted};
+
+/// Case names wrap before they take the room of a toolkit, down to this.
+const LEAST_LABEL: usize = 24;
+
+/// `folder` holds the logs.
+pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
+    let mut lines = vec![matrix(&Grid::new(results), terminal), summary::totals(results)];
+    lines.extend(summary::circumstances(results).iter().map(|it| printable(it)));
+    for cell in results.cells.iter().filter(|cell| cell.is_surprise()) {
+        lines.push(format!(
+            "\n! {}",
+            printable(&format!("{}: {}", cell_name(cell), summary::surprise(cell)))
+        ));
+        let outcome = &cell.outcome;
+        let mut evidence: Vec<_> = outcome
+            .signature
+            .iter()
+            .chain(&outcome.detail)
+            .filter(|_| cell.verdict().is_failure())
+            .cloned()
+            .collect();
+        evidence.extend(outcome.differences.iter().flat_map(summary::difference));
+        evidence.extend(cell.log.iter().map(|log| format!("log: {}", folder.join(log).display())));
+        evidence.extend(cell.reproduce.iter().map(|command| format!("again: {command}")));
+        lines.extend(evidence.iter().map(|it| format!("    {}", printable(it))));
+    }
+    for ((cause, cure), cells) in summary::unknowns(results) {
+        let which = if cells.len() == 1 {
+            cell_name(cells[0])
+        } else {
+            format!("{}, such as {}", counted(cells.len(), "cell"), cell_name(cells[0]))
+        };
+        lines.push(format!("\n? unknown: {}", printable(&which)));
+        lines.extend(
+            cause
+                .into_iter()
+                .chain(cure.map(|it| format!("to mend it: {it}")))
+                .map(|it| format!("    {}", printable(&it))),
+        );
+    }
+    lines.join("\n") + "\n"
+}
+
+fn word(cell: Option<&CellResult>, short: bool) -> String {
+    let Some(cell) = cell else { return "-".into() };
+    let word = match cell.verdict() {
+        Verdict::Timeout if short => "t-out",
+        Verdict::Unknown if short => "?",
+        verdict => verdict.as_str(),
+    };
+    format!("{word}{}", if cell.is_surprise() { "!" } else { "" })
+}
+
+fn styled(cell: Option<&CellResult>, short: bool) -> Cell {
+    let text = Cell::new(word(cell, short));
+    match cell.map(|it| (it.verdict(), it.is_surprise())) {
+        Some((_, true)) => text.fg(Color::Red).add_attribute(Attribute::Bold),
+        Some((Verdict::Pass, _)) => text.fg(Color::Green),
+        Some((Verdict::Unknown, _)) => text.fg(Color::Magenta),
+        Some((verdict, _)) if verdict.is_failure() => text.fg(Color::Yellow),
+        _ => text.add_attribute(Attribute::Dim),
+    }
+}
+
+/// Toolkits that do not fit side by side go on in further tables.
+fn matrix(grid: &Grid, terminal: Terminal) -> String {
+    let label =
+        grid.rows.iter().map(|row| measure_text_width(&row.label)).max().unwrap_or(0).max(4) + 1;
+    let room = usize::from(terminal.width).saturating_sub(label.min(LEAST_LABEL));
+    let widths = |short| -> Vec<usize> {
+        let width = |(index, name)| {
+            grid.rows
+                .iter()
+                .map(|row| word(row.cells[index], short).len())
+                .fold(measure_text_width(name), usize::max)
+                + 1
+        };
+        grid.toolkits.iter().copied().enumerate().map(width).collect()
+    };
+    let short = widths(false).iter().sum::<usize>() > room;
+    let widths = widths(short);
+    let gap = if label + widths.iter().sum::<usize>() + widths.len() < terminal.width.into() {
+        2
+    } else {
+        1
+    };
+    let (mut tables, mut start) = (Vec::new(), 0);
+    while start < widths.len() {
+        let end = (start + 1..=widths.len())
+            .rfind(|&end| widths[start..end].iter().sum::<usize>() <= room)
+            .unwrap_or(start + 1);
+        let mut table = terminal.table();
+        table.set_header(["case"].iter().chain(&grid.toolkits[start..end]).map(|it| printable(it)));
+        for row in &grid.rows {
+            let cells = row.cells[start..end].iter().map(|&cell| styled(cell, short));
+            table.add_row([Cell::new(printable(&row.label))].into_iter().chain(cells));
+        }
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, gap));
+            if index > 0 {
+                column.set_constraint(ColumnConstraint::ContentWidth);
+            }
+        }
+        tables.push(table.trim_fmt() + "\n");
+        start = end;
+    }
+    let shown = |wanted: fn(&CellResult) -> bool| {
+        grid.rows.iter().flat_map(|row| row.cells.iter().flatten()).any(|cell| wanted(cell))
+    };
+    let legend = [
+        (shown(CellResult::is_surprise), "! not as expected"),
+        (short && shown(|it| it.verdict() == Verdict::Unknown), "? unknown"),
+        (short && shown(|it| it.verdict() == Verdict::Timeout), "t-out timeout"),
+        (grid.rows.iter().any(|row| row.cells.contains(&None)), "- left out"),
+    ];
+    let legend: Vec<_> =
+        legend.into_iter().filter(|(used, _)| *used).map(|(_, meaning)| meaning).collect();
+    tables.extend((!legend.is_empty()).then(|| legend.join("    ") + "\n"));
+    tables.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{CellId, Outcome};
+
+    fn render(case: &str, verdict: Verdict, width: u16) -> String {
+        let id = |minor| CellId {
+            case: case.into(),
+            toolkit: format!("12.{minor}"),
+            variant: "default".into(),
+            arch: "sm_90".into(),
+        };
+        let results = Results {
+            cells: (0..13)
+                .map(|minor| CellResult::new(id(minor), Outcome::new(verdict, None)))
+                .collect(),
+            ..Results::default()
+        };
+        matrix(&Grid::new(&results), Terminal { width, colour: false })
+    }
+
+    #[test]
+    fn thirteen_toolkits_fit_side_by_side_in_120_columns() {
+        for &verdict in Verdict::ALL {
+            let table = render(&"a-long-name".repeat(5), verdict, 120);
+            assert_eq!(table.matches("case").count(), 1, "{table}");
+            assert!(table.lines().all(|line| line.len() <= 120), "{table}");
+        }
+    }
+
+    #[test]
+    fn a_narrow_terminal_gets_every_column_and_no_escape_codes() {
+        let table = render("a\x1b[2J\nb", Verdict::Crash, 40);
+        assert_eq!(table.matches("crash!").count(), 13);
+        assert!(table.lines().all(|line| line.len() <= 40) && !table.contains('\x1b'), "{table}");
+    }
+}

@@ -1,0 +1,39 @@
+//! All the outputs of a run against those that it should have.
+
+use super::{
+    compare::{compare_buffer, differences_outcome},
+    stdout::compare_stdout,
+};
+use crate::model::{Fault, Kernel, Outcome, Tolerance};
+
+/// Outputs are the buffers of `kernel`, or with none a program's standard output.
+pub fn compare_outputs(
+    kernel: Option<&Kernel>,
+    tolerance: Tolerance,
+    got: &[Vec<u8>],
+    want: &[Vec<u8>],
+) -> Result<Outcome, Fault> {
+    let differences = match (kernel, got, want) {
+        (None, [got], [want]) => {
+            let text = |bytes| encoding_rs::UTF_8.decode(bytes).0;
+            compare_stdout(tolerance, &text(got), &text(want)).into_iter().collect()
+        }
+        (None, ..) => {
+            return Err(Fault::new("the program printed more than the 64 MiB that can be compared")
+                .cure("make it print less"));
+        }
+        (Some(kernel), ..) => {
+            let sizes = || kernel.outputs().map(|(_, buffer)| buffer.len * buffer.element.size());
+            if ![got, want].iter().all(|outputs| outputs.iter().map(Vec::len).eq(sizes())) {
+                return Err(Fault::new("the outputs do not have the sizes that the case gives"));
+            }
+            let buffers = kernel.outputs().zip(got.iter().zip(want));
+            buffers
+                .filter_map(|((name, buffer), (got, want))| {
+                    compare_buffer(name, buffer.element, tolerance, got, want)
+                })
+                .collect()
+        }
+    };
+    Ok(differences_outcome(differences))
+}
