@@ -12,6 +12,7 @@ mod model;
 mod process;
 mod report;
 mod toolkit;
+mod triage;
 mod verdict;
 
 pub use cli::main;

@@ -203,7 +203,10 @@ mod tests {
         let closure =
             Closure::scan(&View::default(), &recipe, &plain_flags(&recipe).unwrap()).unwrap();
         let names: Vec<_> = closure.files.keys().map(|it| it.to_str().unwrap()).collect();
-        assert_eq!(names, ["a.cu", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"]);
+        assert_eq!(
+            names,
+            ["a.cu", "inc/../sub/b.h", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"]
+        );
         assert_eq!(closure.components.len(), 1);
     }
 }

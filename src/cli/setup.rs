@@ -16,7 +16,7 @@ use crate::{
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
         Answer, Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA,
-        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec,
+        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
     },
     toolkit::{Freshness, Toolkits, cache_dir},
 };
@@ -129,6 +129,32 @@ impl Setup {
         }
         self.engine.toolkits.share_host_compiler(&columns);
         Ok(columns)
+    }
+
+    /// The one toolkit that `text` names: a version, or a name from the matrix.
+    pub async fn toolkit(&self, text: &str) -> Result<Arc<ToolkitSpec>, Error> {
+        let found =
+            self.engine.toolkits.resolve(&self.engine.matrix.select(text)?, Freshness::Any).await?;
+        let [toolkit] = found.try_into().map_err(|_| {
+            Mistake::new(format!("`{text}` is not one toolkit"))
+                .hint("name one version, such as 12.9")
+        })?;
+        Ok(toolkit)
+    }
+
+    /// The toolkits that a question may look at, with their versions, oldest first: those of
+    /// `--toolkits`, else of the matrix, else every minor release.
+    pub async fn searched(&self) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
+        self.engine.in_order(&self.requests()?).await
+    }
+
+    /// The one case at `path`.
+    pub fn case(&self, path: &Path) -> Result<Arc<Case>, Mistake> {
+        let [case] = self.cases(&[path.to_owned()])?.try_into().map_err(|found: Vec<_>| {
+            Mistake::new(format!("`{}` holds {}", path.display(), counted(found.len(), "case")))
+                .hint("name one case: its folder, or a .cu file")
+        })?;
+        Ok(case)
     }
 
     /// The cases at `paths`, or with none those of the matrix. A path may be the name of one of those.

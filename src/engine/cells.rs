@@ -9,9 +9,12 @@ use crate::{
     build::Builder,
     gpu::Task,
     matrix::Matrix,
-    model::{Arch, ArchChoice, Cell, CellResult, Event, Events, Fault, Kind, ToolkitSpec, Verdict},
+    model::{
+        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, Fault, Kind, ToolkitRequest,
+        ToolkitSpec, Verdict, Version,
+    },
     process::{Memo, Workspace},
-    toolkit::Toolkits,
+    toolkit::{Freshness, Toolkits},
 };
 
 /// How many cells are under way at once. Most only wait, for a toolkit, a core or a GPU.
@@ -89,6 +92,32 @@ impl Engine {
             ArchChoice::Named(arch) => vec![*arch],
         });
         archs.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// The toolkits of `requests`, or with none every minor release, with their versions and oldest
+    /// first. One that states no version and cannot be had is left out, with a note.
+    pub async fn in_order(
+        &self,
+        requests: &[ToolkitRequest],
+    ) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
+        let specs = match requests {
+            [] => self.toolkits.minors(&self.matrix.defaults, Freshness::Any).await?,
+            _ => self.toolkits.resolve(requests, Freshness::Any).await?,
+        };
+        let mut toolkits = Vec::new();
+        for spec in specs {
+            match spec.version {
+                Some(version) => toolkits.push((version, spec)),
+                None => match self.toolkits.get(&spec).await {
+                    Ok(toolkit) => toolkits.push((toolkit.version, spec)),
+                    Err(error) => {
+                        self.note(&format!("The version of {} is not known: {error}", spec.name))
+                    }
+                },
+            }
+        }
+        toolkits.sort_by_key(|(version, _)| *version);
+        Ok(toolkits)
     }
 
     /// Builds and, unless the settings say otherwise, runs each cell. Results are in their order.

@@ -116,6 +116,13 @@ impl Engine {
         if purpose == Purpose::Compile && task.is_some() {
             result.outcome.detail = Some("--compile-only".into());
         }
+        // Where nothing of the case runs, the kernel is the cheaper proof that the driver will do.
+        let canary = if may_run && task.is_none() {
+            let product = if target.is_single() { Product::Cubin } else { Product::Fatbin };
+            self.canary(cell, &toolkit, product).await?
+        } else {
+            canary
+        };
         let Some(canary) = canary.filter(|_| is_judged && purpose != Purpose::Compile) else {
             let is_built = purpose != Purpose::Compile && task.is_some();
             return if is_built {

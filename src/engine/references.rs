@@ -11,7 +11,6 @@ use crate::{
     build::{Need, Recipe},
     model::{Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Verdict, Version, flags},
     process::files,
-    toolkit::Freshness,
 };
 
 /// A mistake in the case ends the cell. A fault matters only if the cell gets as far as comparing.
@@ -72,29 +71,13 @@ impl Engine {
     /// Oldest first.
     async fn candidates(&self, cell: &Cell) -> Result<Vec<Candidate>, Error> {
         let reference = &cell.case.reference;
-        let specs = match &reference.toolkit {
-            Some(named) => {
-                let requests = self
-                    .matrix
-                    .select(named)
-                    .map_err(|mistake| mistake.at(reference.place.clone()))?;
-                self.toolkits.resolve(&requests, Freshness::Any).await?
-            }
-            None if self.matrix.toolkits.is_empty() => {
-                self.toolkits.minors(&self.matrix.defaults, Freshness::Any).await?
-            }
-            None => self.toolkits.resolve(&self.matrix.toolkits, Freshness::Any).await?,
+        let Some(named) = &reference.toolkit else {
+            return self.in_order(&self.matrix.toolkits).await;
         };
-        let mut candidates = Vec::new();
-        for spec in specs {
-            let version = match spec.version {
-                Some(version) => Some(version),
-                None => self.toolkits.get(&spec).await.ok().map(|it| it.version),
-            };
-            candidates.extend(version.map(|version| (version, spec)));
-        }
-        candidates.sort_by_key(|(version, _)| *version);
-        Ok(candidates)
+        self.in_order(
+            &self.matrix.select(named).map_err(|mistake| mistake.at(reference.place.clone()))?,
+        )
+        .await
     }
 
     /// The oldest that builds it, and the newest. With no driver known, the newest of each major.

@@ -107,7 +107,7 @@ mod tests {
     #[test]
     fn a_random_fill_never_changes() {
         let random = || Fill::Random { min: 0, max: 999, seed: 1 };
-        assert_eq!(numbers(Element::U32, 4, random(), 0), [0, 0, 0, 0].map(Number::Int));
+        assert_eq!(numbers(Element::U32, 4, random(), 0), [442, 27, 684, 639].map(Number::Int));
         assert_ne!(numbers(Element::U32, 4, random(), 0), numbers(Element::U32, 4, random(), 1));
     }
 

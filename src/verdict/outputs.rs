@@ -19,8 +19,10 @@ pub fn compare_outputs(
             compare_stdout(tolerance, &text(got), &text(want)).into_iter().collect()
         }
         (None, ..) => {
-            return Err(Fault::new("the program printed more than the 64 MiB that can be compared")
-                .cure("make it print less"));
+            return Err(Fault::new(
+                "the program printed more than the 64 MiB that can be compared",
+            )
+            .cure("make it print less"));
         }
         (Some(kernel), ..) => {
             let sizes = || kernel.outputs().map(|(_, buffer)| buffer.len * buffer.element.size());

@@ -1,0 +1,1 @@
+//! Questions over cells: upgrade, verify, bisect, reduce, workaround. Answers are values.

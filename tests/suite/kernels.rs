@@ -1,0 +1,187 @@
+//! Kernel cases on the fake GPU: real cubins through the real worker.
+
+use std::collections::HashSet;
+
+use crate::common::{NEW, NEWEST, OLD, Project, fake_kernel};
+
+const OPTIMISED: &str = "!defined(__CUDACC_DEBUG__)";
+
+fn project(toolkits: &[&str]) -> Project {
+    let project = Project::new().fake_gpu();
+    project.write("matrix.yaml", format!("toolkits: [{}]\ncases: .\n", toolkits.join(", ")));
+    project
+}
+
+fn append(project: &Project, name: &str, text: &str) {
+    project.write(name, project.read(name) + text);
+}
+
+/// Each launch's process, GPU and kernel.
+fn launches(project: &Project) -> Vec<Vec<String>> {
+    let log = project.read(project.outside("launches"));
+    log.lines().map(|line| line.split(' ').map(String::from).collect()).collect()
+}
+
+#[test]
+fn each_fault_has_its_verdict_and_harms_no_other_cell() {
+    let project = project(&[OLD]);
+    let faults = [
+        ("700", "crash", "device: illegal address"),
+        ("716", "crash", "device: misaligned address"),
+        ("719", "crash", "device: launch failure"),
+        ("710", "wrong", "device: assertion failed"),
+        ("overrun", "wrong", "device: a write past the end of `out`"),
+        ("unwritten", "wrong", "output: wrong values in out"),
+        ("wrong", "wrong", "output: wrong values in out"),
+        ("flaky", "flaky", "output: wrong values in out"),
+        ("spin", "timeout", "device: over the time limit"),
+        ("209", "unknown", ""),
+        ("999", "unknown", ""),
+        ("driver-dies", "unknown", ""),
+        ("shared", "pass", ""),
+        ("print", "pass", ""),
+        ("none", "pass", ""),
+    ];
+    for (fault, ..) in faults {
+        fake_kernel(&project, fault, fault, OPTIMISED);
+    }
+    append(&project, "spin/case.yaml", "limits: {run_time: 1s}\n");
+    let run = project.json("run --out out").exits(1);
+    for (fault, verdict, signature) in faults {
+        let cell = run.cell(fault);
+        assert_eq!(cell["verdict"], verdict, "{cell}");
+        assert!(cell["signature"].as_str().unwrap_or_default().starts_with(signature), "{cell}");
+    }
+    assert_eq!(run.cell("unwritten")["differences"][0]["unwritten"], 1);
+    assert_eq!(run.cell("none")["reference"], "self");
+    assert!(
+        project
+            .read(format!("out/{}", run.cell("print")["log"].as_str().unwrap()))
+            .contains("hello from the kernel")
+    );
+    project
+        .run("report out")
+        .exits(1)
+        .says("2 of the 64 elements of out differ")
+        .says("out[5]: got 1048586, want 10")
+        .says("worst, off by 4194304.0: out[3]");
+}
+
+#[test]
+fn cells_share_one_worker_unless_they_are_repeated() {
+    let project = project(&[OLD]);
+    for name in ["a", "b", "c"] {
+        fake_kernel(&project, name, "none", "0");
+    }
+    let processes =
+        || launches(&project).iter().map(|it| it[0].clone()).collect::<HashSet<_>>().len();
+    project.json("run").exits(0).gives("pass pass pass");
+    assert_eq!(processes(), 1);
+    project.json("run --repeat 2").exits(0).gives("pass pass pass");
+    assert_eq!(processes(), 1 + 1 + 6);
+}
+
+#[test]
+fn references_come_from_the_matrix_and_must_agree() {
+    let project = project(&[OLD, NEW]);
+    fake_kernel(&project, "newer", "wrong", &format!("__CUDACC_VER_MINOR__ == 9 && {OPTIMISED}"));
+    fake_kernel(&project, "both", "wrong", "__CUDACC_VER_MINOR__ == 9");
+    let run = project
+        .json(&format!("run --toolkits {NEW}"))
+        .exits(1)
+        .gives("unknown wrong")
+        .says("independent reference");
+    assert_eq!(run.cell("newer")["reference_toolkits"], serde_json::json!([OLD, NEW]));
+    append(&project, "both/case.yaml", &format!("reference: {{toolkit: {OLD}}}\n"));
+    project.json("run both").exits(1).gives("pass wrong");
+}
+
+#[test]
+fn floats_are_held_to_the_tolerance() {
+    let project = project(&[OLD]);
+    for (name, fault) in [("close", "last-bit"), ("exact", "last-bit"), ("far", "wrong")] {
+        fake_kernel(&project, name, fault, OPTIMISED);
+        let (source, case) = (format!("{name}/case.cu"), format!("{name}/case.yaml"));
+        project.write(&source, project.read(&source).replace("int*", "float*"));
+        project.write(&case, project.read(&case).replace("i32, len", "f32, len"));
+    }
+    append(&project, "exact/case.yaml", "tolerance: {ulp: 0}\n");
+    project.json("run").exits(1).gives("pass wrong wrong").says("-fmad=false does not explain it");
+}
+
+#[test]
+fn a_fault_of_the_machine_is_no_verdict() {
+    for (name, value, cause) in [
+        ("FAKE_ALLOC_ERROR", "2", "out of GPU memory"),
+        ("FAKE_INIT_ERROR", "803", "the driver's parts do not match"),
+    ] {
+        let project = project(&[OLD]).env(name, value);
+        fake_kernel(&project, "a", "none", "0");
+        project.json("run").exits(3).gives("unknown").says(cause);
+    }
+}
+
+#[test]
+fn a_driver_that_is_too_old_leaves_only_that_column_unknown() {
+    let project = project(&[OLD, NEWEST]).env("FAKE_DRIVER", "12040");
+    fake_kernel(&project, "a", "none", "0");
+    project.json("run").exits(3).gives("pass unknown").says("install a newer NVIDIA driver");
+}
+
+#[test]
+fn what_no_gpu_ran_is_built() {
+    let project = project(&[OLD]);
+    fake_kernel(&project, "a", "none", "0");
+    project.json("run --arch sm_80").exits(0).gives("built").says("no GPU here runs sm_80");
+    project.json("run --arch sm_80 --require-gpu").exits(3).gives("built");
+    project.json("run --compile-only").exits(0).gives("built");
+    project.env("CUDA_VISIBLE_DEVICES", "").json("run").exits(3).gives("built").says("sees no GPU");
+}
+
+#[test]
+fn every_visible_gpu_is_used_and_no_other() {
+    let project =
+        project(&[OLD]).env("FAKE_GPUS", "90,90,80,90").env("CUDA_VISIBLE_DEVICES", "3,2,1");
+    for name in ["a", "b", "c", "d"] {
+        fake_kernel(&project, name, "slow", "1");
+    }
+    // With the builds cached, the cells are all ready at once.
+    project.run("pack -o built").exits(0);
+    let run = project.json("run").exits(0).gives(&["pass"; 8].join(" "));
+    assert!(run.cells().iter().all(|cell| cell["arch"] == cell["gpu"]["arch"]));
+    let used: HashSet<_> = launches(&project).iter().map(|it| it[1].clone()).collect();
+    assert_eq!(used, ["1", "2", "3"].map(String::from).into());
+}
+
+#[test]
+fn several_sources_and_several_targets_are_linked_for_the_device() {
+    let project = project(&[OLD]);
+    for (name, flags) in [
+        ("linked", ""),
+        ("lto", "-dlto"),
+        ("fat", "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90"),
+    ] {
+        fake_kernel(&project, name, "none", "0");
+        append(
+            &project,
+            &format!("{name}/case.cu"),
+            "__device__ int other(int);\n__global__ void calls(int* x) { *x = other(*x); }\n",
+        );
+        append(&project, &format!("{name}/case.yaml"), &format!("flags: '{flags}'\n"));
+        project
+            .write(&format!("{name}/other.cu"), "__device__ int other(int x) { return x + 1; }\n");
+    }
+    project.json("run").exits(0).gives("pass pass pass");
+}
+
+#[test]
+fn arguments_that_do_not_fit_are_a_mistake_even_with_no_gpu() {
+    let project = Project::new();
+    fake_kernel(&project, "a", "none", "0");
+    project.write("a/case.yaml", project.read("a/case.yaml").replace("type: i32", "type: f64"));
+    project
+        .run(&format!("run a --toolkits {OLD}"))
+        .exits(2)
+        .says("a/case.yaml:8: `n` does not fit parameter 3")
+        .says("make `args` match");
+}
