@@ -2,7 +2,10 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::{
+    Arg, Args, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 
 use crate::model::{ArchChoice, Provider};
 
@@ -11,6 +14,22 @@ pub(super) enum Format {
     #[default]
     Table,
     Json,
+    Markdown,
+    Junit,
+    Html,
+}
+
+impl Format {
+    /// A command takes `table` and `json`, unless it asks for all formats with
+    /// `#[command(mut_arg("format", Format::any))]`.
+    pub fn any(arg: Arg) -> Arg {
+        arg.value_parser(clap::value_parser!(Self))
+    }
+
+    pub fn table_or_json() -> impl TypedValueParser<Value = Self> {
+        let names = [Self::Table, Self::Json].into_iter().filter_map(|it| it.to_possible_value());
+        PossibleValuesParser::new(names).try_map(|name| Self::from_str(&name, false))
+    }
 }
 
 /// Where toolkits come from.
@@ -69,6 +88,6 @@ pub(super) struct Options {
     pub no_cache: bool,
 
     /// What goes to standard output
-    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    #[arg(long, value_enum, default_value_t, value_parser = Format::table_or_json(), help_heading = "Output")]
     pub format: Format,
 }

@@ -32,8 +32,8 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
 /// `folder` holds their logs.
 pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Result<(), Error> {
     print(&match format {
-        Format::Table => report::table(results, folder, terminal()),
         Format::Json => report::json(results),
+        _ => report::table(results, folder, terminal()),
     })
 }
 

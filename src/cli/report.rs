@@ -18,7 +18,7 @@ pub(super) struct Report {
     results: PathBuf,
 
     /// What goes to standard output
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, value_parser = Format::table_or_json())]
     format: Format,
 }
 
