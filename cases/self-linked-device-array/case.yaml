@@ -1,0 +1,9 @@
+about: "A __device__ array initialised with pointers to its own elements. Code like this crashed nvcc before 7.0."
+kernel:
+  name: walk
+  grid: 1
+  block: 32
+  args:
+    - {name: out, out: i32, len: 32}
+reference:
+  kernel: walk_plain
