@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use super::{output, pack, report, run};
+use super::{cache, completions, doctor, init, output, pack, report, run, schema, toolkits};
 use crate::{
     gpu,
     model::{Answer, Context, Error},
@@ -33,6 +33,12 @@ enum Command {
     Run(run::Run),
     Pack(pack::Pack),
     Report(report::Report),
+    Init(init::Init),
+    Doctor(doctor::Doctor),
+    Toolkits(toolkits::Toolkits),
+    Cache(cache::Cache),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -41,6 +47,12 @@ impl Command {
             Self::Run(command) => command.run().await,
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
+            Self::Init(command) => command.run(),
+            Self::Doctor(command) => command.run().await,
+            Self::Toolkits(command) => command.run().await,
+            Self::Cache(command) => command.run().await,
+            Self::Schema(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }
     }
 }

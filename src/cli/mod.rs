@@ -1,12 +1,18 @@
 //! The commands, one to a file. Only this folder prints, or picks an exit code.
 
+mod cache;
 mod commands;
+mod completions;
+mod doctor;
+mod init;
 mod options;
 mod output;
 mod pack;
 mod progress;
 mod report;
 mod run;
+mod schema;
 mod setup;
+mod toolkits;
 
 pub use commands::main;

@@ -66,9 +66,9 @@ impl Progress {
                     state.logged = None;
                 }
             }
-            Event::Working { task, done, total } => {
+            Event::Working { task, is_step, done, total } => {
                 let bar = state.tasks.entry(task.into()).or_insert_with(|| {
-                    if self.bars.is_hidden() {
+                    if self.bars.is_hidden() && !is_step {
                         say(task);
                     }
                     add("{spinner} {wide_msg}").with_message(printable(task))

@@ -164,7 +164,7 @@ impl Setup {
             return Err(Mistake::new(format!("no case is named, and there is no {MATRIX_FILE} here")).hint("name a case, as in `curegress run bug.cu --toolkits 12.9`, or start with `curegress init`"));
         }
         if paths.is_empty() {
-            return matrix::find_cases(&matrix.cases);
+            return matrix.listed_cases();
         }
         let listed = if paths.iter().all(|it| it.exists()) {
             Vec::new()

@@ -14,8 +14,8 @@ use super::{
     yaml::{At, Either, List, Many, Shape, Text, Yaml, nearest},
 };
 use crate::model::{
-    ArchChoice, ArchRange, Cell, Mistake, Place, Provider, ToolkitRequest, ToolkitSpec, Variant,
-    VersionRange,
+    ArchChoice, ArchRange, Case, Cell, Mistake, Place, Provider, ToolkitRequest, ToolkitSpec,
+    Variant, VersionRange,
 };
 
 pub const MATRIX_FILE: &str = "matrix.yaml";
@@ -96,6 +96,12 @@ struct Exclusion {
     variants: Vec<String>,
     cases: Vec<String>,
     arch: Option<ArchRange>,
+}
+
+impl Exclusion {
+    fn is_of_whole_cases(&self) -> bool {
+        self.toolkits.is_empty() && self.variants.is_empty() && self.arch.is_none()
+    }
 }
 
 impl Default for Matrix {
@@ -204,13 +210,26 @@ impl Matrix {
         })
     }
 
+    /// The cases that it lists, less those that `exclude` leaves out whole. A command that names
+    /// one of those still gets it.
+    pub fn listed_cases(&self) -> Result<Vec<Arc<Case>>, Mistake> {
+        let mut cases = super::find_cases(&self.cases)?;
+        cases.retain(|case| {
+            !self
+                .exclusions
+                .iter()
+                .any(|it| it.is_of_whole_cases() && it.cases.contains(&case.name))
+        });
+        Ok(cases)
+    }
+
     pub fn excludes(&self, cell: &Cell) -> bool {
         let among = |names: &[String], name: &String| names.is_empty() || names.contains(name);
         let covers = |text: &String| {
             let range = text.parse::<VersionRange>().ok().zip(cell.toolkit.version);
             *text == cell.toolkit.name || range.is_some_and(|(range, it)| range.contains(it))
         };
-        self.exclusions.iter().any(|entry| {
+        self.exclusions.iter().filter(|entry| !entry.is_of_whole_cases()).any(|entry| {
             among(&entry.cases, &cell.case.name)
                 && among(&entry.variants, &cell.variant.name)
                 && (entry.toolkits.is_empty() || entry.toolkits.iter().any(covers))

@@ -39,7 +39,11 @@ pub fn plan(
         }
     }
     if cells.is_empty() {
-        let why = if cases.is_empty() { "no case was found" } else { "all of them are excluded" };
+        let why = if cases.is_empty() {
+            "no case was found, or all are excluded"
+        } else {
+            "all of them are excluded"
+        };
         return Err(Mistake::new(format!("this run has no cells: {why}")));
     }
     Ok(cells)

@@ -8,9 +8,11 @@ use super::{CellResult, ToolkitInfo};
 pub enum Event<'a> {
     /// This many more cells will be asked for.
     Planned(usize),
-    /// A long task, such as a download, has begun or moved on. Amounts are bytes.
+    /// A long task has begun or moved on. A step is a part of another, such as one download of
+    /// an install. Amounts are bytes.
     Working {
         task: &'a str,
+        is_step: bool,
         done: u64,
         total: Option<u64>,
     },
@@ -43,7 +45,15 @@ impl Events {
 
     /// Announces a long task. It ends when the value is dropped.
     pub fn task(&self, name: impl Into<String>) -> Task {
-        let task = Task { events: self.clone(), name: name.into() };
+        self.begin(name.into(), false)
+    }
+
+    pub fn step(&self, name: impl Into<String>) -> Task {
+        self.begin(name.into(), true)
+    }
+
+    fn begin(&self, name: String, is_step: bool) -> Task {
+        let task = Task { events: self.clone(), name, is_step };
         task.progress(0, None);
         task
     }
@@ -52,11 +62,12 @@ impl Events {
 pub struct Task {
     events: Events,
     name: String,
+    is_step: bool,
 }
 
 impl Task {
     pub fn progress(&self, done: u64, total: Option<u64>) {
-        self.events.emit(Event::Working { task: &self.name, done, total });
+        self.events.emit(Event::Working { task: &self.name, is_step: self.is_step, done, total });
     }
 }
 

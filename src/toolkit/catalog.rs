@@ -67,6 +67,7 @@ impl Toolkits {
             _ => {}
         }
         let fetch = async || {
+            let _task = self.events.task(format!("listing the toolkits of {provider}"));
             let releases = match provider {
                 Provider::Conda => self.conda()?.releases().await?,
                 _ => self.pypi()?.releases().await?,

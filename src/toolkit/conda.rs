@@ -106,7 +106,7 @@ impl Conda {
             Ok::<_, Fault>(record)
         };
         let records = try_join_all(records.into_iter().map(fetch)).await?;
-        let _task = self.downloader.events.task(format!("unpacking {}", specs[0]));
+        let _task = self.downloader.events.step(format!("unpacking {}", specs[0]));
         let installer = Installer::new()
             .with_package_cache(PackageCache::new(downloads.join("unpacked")))
             .with_target_platform(platform())
@@ -116,7 +116,7 @@ impl Conda {
     }
 
     async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, Fault> {
-        let _task = self.downloader.events.task("reading conda-forge's index");
+        let _task = self.downloader.events.step("reading conda-forge's index");
         let channels = [Channel::from_url(self.channel.clone())];
         let query = self
             .gateway

@@ -61,7 +61,7 @@ impl Downloader {
     }
 
     pub(super) async fn file(&self, url: &Url, sha256: &str, path: &Path) -> Result<(), Fault> {
-        let task = self.events.task(path.file_name().unwrap_or_default().to_string_lossy());
+        let task = self.events.step(path.file_name().unwrap_or_default().to_string_lossy());
         let unwritable = |error| {
             Setback::Lasting(Fault::new(format!("cannot write {}: {error}", path.display())))
         };

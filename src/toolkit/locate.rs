@@ -24,7 +24,7 @@ pub(super) struct Located {
     pub(super) because: Option<String>,
 }
 
-fn package_providers(provider: Provider) -> &'static [Provider] {
+pub(super) fn package_providers(provider: Provider) -> &'static [Provider] {
     match provider {
         Provider::Auto => &[Provider::Conda, Provider::Pypi],
         Provider::Conda => &[Provider::Conda],
@@ -216,7 +216,7 @@ impl Toolkits {
     }
 
     /// Nothing, only if every provider has just said that it lacks `version`.
-    async fn in_packages(
+    pub(super) async fn in_packages(
         &self,
         provider: Provider,
         version: Version,

@@ -73,7 +73,7 @@ impl Pypi {
 
     /// The releases of `cuda-toolkit` whose compiler's wheels all exist.
     pub(super) async fn releases(&self) -> Result<Vec<Release>, Fault> {
-        let _task = self.downloader.events.task("reading PyPI's index");
+        let _task = self.downloader.events.step("reading PyPI's index");
         let wheels = self.wheels("cuda-toolkit").await?;
         if wheels.is_empty() {
             return Err(Fault::new(format!("{} does not list cuda-toolkit", shown(&self.index))));
@@ -140,7 +140,7 @@ impl Pypi {
         )
         .await?;
         let _task =
-            self.downloader.events.task(format!("unpacking {} {}", extras[0], release.nvcc));
+            self.downloader.events.step(format!("unpacking {} {}", extras[0], release.nvcc));
         let prefix = prefix.to_owned();
         let unpack = move || {
             for path in paths {

@@ -142,6 +142,7 @@ impl Toolkits {
                 return Ok(installed);
             }
             let _turn = self.installing.acquire().await;
+            let _task = self.events.task(format!("installing {name}"));
             self.store.install(name, fill).await
         };
         self.installs.get(name.to_owned(), install).await
@@ -184,16 +185,7 @@ impl Toolkits {
                     .await?
             }
             Source::Packages(release) => {
-                let Installed { path, packages } = self.install_release(&release).await?;
-                let minor = release.nvcc.minor_release();
-                if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
-                    let _ = self.pin(&release);
-                }
-                let root = if release.provider == Provider::Pypi {
-                    pypi::root(&path, release.nvcc)
-                } else {
-                    path
-                };
+                let (root, packages) = self.install_for(spec, &release).await?;
                 let info = ToolkitInfo { provider: release.provider, packages, ..info };
                 let damaged = |error| match error {
                     Error::Fault(fault) => fault

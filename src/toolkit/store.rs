@@ -47,6 +47,29 @@ impl Store {
         format!("{provider}-{nvcc}")
     }
 
+    /// The reverse of [`Self::name`].
+    pub(super) fn release_of(name: &str) -> Option<(Provider, Version)> {
+        let (provider, nvcc) = name.split_once('-')?;
+        provider.parse().ok().zip(nvcc.parse().ok())
+    }
+
+    /// The installs that a user means by `all`, a name or a version, with their components.
+    pub fn named_by(&self, text: &str) -> Vec<String> {
+        let is_meant = |name: &String| {
+            let toolkit = name.split_once('+').map_or(name.as_str(), |(toolkit, _)| toolkit);
+            let versions = text.parse::<Version>().ok().zip(Self::release_of(toolkit));
+            ["all", name, toolkit].contains(&text)
+                || versions.is_some_and(|(asked, (_, nvcc))| asked.names(nvcc))
+        };
+        self.names().into_iter().filter(is_meant).collect()
+    }
+
+    /// The bytes of an install.
+    pub fn size(&self, name: &str) -> u64 {
+        let entries = walkdir::WalkDir::new(self.installs().join(name)).into_iter().flatten();
+        entries.filter_map(|entry| entry.metadata().ok()).map(|facts| facts.len()).sum()
+    }
+
     pub fn installs(&self) -> PathBuf {
         self.cache.join("toolkits/v1")
     }

@@ -1,0 +1,118 @@
+//! `curegress cache`.
+
+use bytesize::ByteSize;
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::{
+    options::{Format, Options},
+    output,
+    setup::with_matrix,
+};
+use crate::{
+    build::BuildCache,
+    engine::Engine,
+    matrix::Matrix,
+    model::{Answer, Error, Mistake},
+    report,
+};
+
+/// Show the cache's size, prune or clear its builds, or remove toolkits
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress cache\n  curegress cache prune --max-size 2GiB\n  curegress cache remove 12.4"
+)]
+pub(super) struct Cache {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    /// What goes to standard output
+    #[arg(long, value_parser = Format::table_or_json(), default_value = "table", global = true)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Remove the builds that were used longest ago
+    Prune {
+        /// What the builds may take up afterwards
+        #[arg(long, value_name = "SIZE", default_value = "1GiB")]
+        max_size: ByteSize,
+    },
+    /// Remove all builds, and keep the toolkits
+    Clear,
+    /// Remove toolkits
+    Remove {
+        /// Versions, names that `curegress cache` lists, or `all`
+        #[arg(required = true, value_name = "TOOLKIT", value_delimiter = ',')]
+        toolkits: Vec<String>,
+    },
+}
+
+fn size(bytes: u64) -> String {
+    ByteSize(bytes).to_string()
+}
+
+impl Cache {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_matrix(&Options::default(), Matrix::default(), async |setup| {
+            let builds = BuildCache::new(&setup.engine.settings.cache);
+            match &self.action {
+                None => {}
+                Some(Action::Prune { max_size }) => {
+                    output::say(&format!("Freed {}.", size(builds.prune(max_size.as_u64())?)))
+                }
+                Some(Action::Clear) => output::say(&format!("Freed {}.", size(builds.prune(0)?))),
+                Some(Action::Remove { toolkits }) => remove(&setup.engine, toolkits).await?,
+            }
+            self.show(&setup.engine, builds.size()).map(|()| Answer::Yes)
+        })
+        .await
+    }
+
+    fn show(&self, engine: &Engine, builds: u64) -> Result<(), Error> {
+        let (folder, store) = (engine.settings.cache.display().to_string(), &engine.toolkits.store);
+        let installs: Vec<_> =
+            store.names().into_iter().map(|name| (store.size(&name), name)).collect();
+        let total = builds + installs.iter().map(|(bytes, _)| bytes).sum::<u64>();
+        output::print(&match self.format {
+            Format::Json => {
+                let installs: Vec<_> = installs
+                    .iter()
+                    .map(|(bytes, name)| json!({"name": name, "bytes": bytes}))
+                    .collect();
+                report::json(
+                    &json!({"folder": folder, "bytes": total, "build_bytes": builds, "toolkits": installs}),
+                )
+            }
+            _ => {
+                let rows = installs
+                    .into_iter()
+                    .chain([(builds, "builds".into()), (total, "total".into())]);
+                report::columns(
+                    output::terminal(),
+                    &[&report::printable(&folder), ""],
+                    rows.map(|(bytes, name)| vec![name, size(bytes)]),
+                )
+            }
+        })
+    }
+}
+
+async fn remove(engine: &Engine, toolkits: &[String]) -> Result<(), Error> {
+    let mut names = std::collections::BTreeSet::new();
+    for wanted in toolkits {
+        let found = engine.toolkits.store.named_by(wanted);
+        if found.is_empty() && wanted != "all" {
+            return Err(Mistake::new(format!("no toolkit `{wanted}` is installed"))
+                .hint("`curegress cache` lists those that are")
+                .into());
+        }
+        names.extend(found);
+    }
+    for name in names {
+        engine.toolkits.uninstall(&name).await?;
+        output::say(&format!("Removed {name}."));
+    }
+    Ok(())
+}

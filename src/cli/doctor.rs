@@ -1,0 +1,38 @@
+//! `curegress doctor`.
+
+use clap::Args;
+
+use super::{
+    options::{Format, Options},
+    output,
+    setup::with_matrix,
+};
+use crate::{
+    matrix::Matrix,
+    model::{Answer, Error},
+    report, triage,
+};
+
+/// Check this machine, and say which toolkits it can build with and run
+#[derive(Args)]
+#[command(after_help = "Example:\n  curegress doctor")]
+pub(super) struct Doctor {
+    /// What goes to standard output
+    #[arg(long, value_parser = Format::table_or_json(), default_value = "table")]
+    format: Format,
+}
+
+impl Doctor {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_matrix(&Options::default(), Matrix::default(), async |setup| {
+            let checkup = triage::checkup(&setup.engine).await;
+            setup.progress.clear();
+            output::print(&match self.format {
+                Format::Json => report::json(&checkup),
+                _ => report::checkup(&checkup, output::terminal()),
+            })?;
+            Ok(if checkup.is_sound() { Answer::Yes } else { Answer::Unknown })
+        })
+        .await
+    }
+}

@@ -1,0 +1,192 @@
+//! What this machine can do, and how to mend what it cannot.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use serde::Serialize;
+
+use crate::{
+    engine::Engine,
+    gpu::Survey,
+    model::{Context, Fault, GpuInfo, Provider, Version},
+    toolkit::{Freshness, Offer},
+};
+
+/// A toolkit from packages takes up to half of this.
+const COMFORTABLE_DISK: ByteSize = ByteSize::gib(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    /// Something is missing that not everyone needs.
+    Limited,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub subject: &'static str,
+    pub health: Health,
+    pub finding: String,
+    pub cure: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Ability {
+    pub toolkit: Version,
+    /// The providers that can supply it now.
+    pub builds_from: Vec<Provider>,
+    /// Whether it needs a g++ from conda-forge, the system's being absent or too new.
+    pub needs_host_compiler: bool,
+    /// Why its code cannot run here, if so.
+    pub cannot_run: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Checkup {
+    pub checks: Vec<Check>,
+    pub toolkits: Vec<Ability>,
+}
+
+impl Checkup {
+    pub fn is_sound(&self) -> bool {
+        self.toolkits.iter().any(|it| !it.builds_from.is_empty())
+            && self.checks.iter().all(|it| it.health != Health::Failed)
+    }
+}
+
+/// An error has the health `otherwise`.
+fn check(subject: &'static str, found: Result<String, Fault>, otherwise: Health) -> Check {
+    match found {
+        Ok(finding) => Check { subject, health: Health::Ok, finding, cure: None },
+        Err(Fault { cause, cure }) => Check { subject, health: otherwise, finding: cause, cure },
+    }
+}
+
+pub async fn checkup(engine: &Engine) -> Checkup {
+    engine.runner.survey().await;
+    let (toolkits, gpus) = (&engine.toolkits, engine.runner.machine.gpus());
+    let mut checks: Vec<_> = engine.runner.machine.surveys().flat_map(driver).collect();
+    checks.extend(docker(engine).await);
+    let compiler = toolkits
+        .system_compiler_for(Version::new(12, 0))
+        .await
+        .map(|(compiler, _)| compiler.to_string());
+    let cure = |fault: Fault| {
+        Fault::new(fault.cause)
+            .cure("install g++, or let curegress fetch one from conda-forge, which it does unasked")
+    };
+    checks.push(check("host compiler", compiler.map_err(cure), Health::Limited));
+    checks.push(disk("cache", &engine.settings.cache));
+    checks.push(disk(
+        "temporary files",
+        engine.workspace.path().parent().unwrap_or(engine.workspace.path()),
+    ));
+
+    let mut down = Vec::new();
+    for (subject, provider) in [("conda-forge", Provider::Conda), ("PyPI", Provider::Pypi)] {
+        let listed = toolkits.releases(provider, Freshness::Now).await;
+        down.extend(listed.is_err().then_some(provider));
+        checks.push(check(
+            subject,
+            listed.map(|it| format!("it lists {} releases of nvcc", it.len())),
+            Health::Limited,
+        ));
+    }
+    let offers = toolkits.offers(Provider::Auto, Freshness::Any).await.0;
+    let mut abilities = Vec::new();
+    for offers in offers.chunk_by(|a, b| a.version == b.version) {
+        let toolkit = offers[0].version;
+        let is_at_hand = |offer: &&Offer| offer.installed || !down.contains(&offer.provider);
+        let mut builds_from: Vec<_> =
+            offers.iter().filter(is_at_hand).map(|it| it.provider).collect();
+        builds_from.dedup();
+        let serves = toolkits.system_compiler_for(toolkit).await.is_ok_and(|(_, serves)| serves);
+        let needs_host_compiler = !serves && !builds_from.contains(&Provider::Docker);
+        abilities.push(Ability {
+            toolkit,
+            builds_from,
+            needs_host_compiler,
+            cannot_run: cannot_run(toolkit, &gpus),
+        });
+    }
+    Checkup { checks, toolkits: abilities }
+}
+
+fn driver(survey: &Survey) -> Vec<Check> {
+    let (fault, health) = match survey {
+        Survey::Found(devices) => {
+            let gpus = devices.iter().map(|it| {
+                check("GPU", Ok(format!("{} ({})", it.info.name, it.info.arch)), Health::Ok)
+            });
+            let version = devices.first().map(|it| {
+                check("driver", Ok(format!("it supports CUDA {}", it.info.driver)), Health::Ok)
+            });
+            return version.into_iter().chain(gpus).collect();
+        }
+        Survey::NoDriver => (
+            Fault::new("there is no NVIDIA driver, so cases are built and not run")
+                .cure("install one, or `curegress pack` here and run the bundle on a GPU machine"),
+            Health::Limited,
+        ),
+        Survey::NoDevice => (
+            Fault::new("the driver sees no GPU").cure("check nvidia-smi and CUDA_VISIBLE_DEVICES"),
+            Health::Failed,
+        ),
+        Survey::Broken(fault) => (fault.clone(), Health::Failed),
+    };
+    vec![check("driver", Err(fault), health)]
+}
+
+async fn docker(engine: &Engine) -> Vec<Check> {
+    let docker = match engine.toolkits.engine().await {
+        Ok(docker) => docker,
+        Err(fault) => return vec![check("Docker Engine", Err(fault), Health::Limited)],
+    };
+    let place = if docker.is_remote { "remote" } else { "local" };
+    let without = Fault::new(
+        "it is not set up to give containers a GPU, so toolkits come from packages unless it holds their images",
+    );
+    let gpus = docker.gives_gpus.then(|| "it is set up to give containers a GPU".into());
+    vec![
+        check("Docker Engine", Ok(format!("{}, {place}", docker.version)), Health::Ok),
+        check("GPUs in Docker", gpus.ok_or(without.cure("to use nvidia/cuda images, install NVIDIA's container toolkit and restart the engine")), Health::Limited),
+    ]
+}
+
+fn disk(subject: &'static str, folder: &Path) -> Check {
+    let measure = || {
+        std::fs::create_dir_all(folder)?;
+        tempfile::tempfile_in(folder)?;
+        let disk = nix::sys::statvfs::statvfs(folder)?;
+        std::io::Result::Ok(ByteSize(disk.blocks_available().saturating_mul(disk.fragment_size())))
+    };
+    let cure = "free some space (`curegress cache`), or point CUREGRESS_CACHE_DIR or TMPDIR at another disk";
+    match measure().context(format!("cannot write to {}", folder.display())) {
+        Ok(free) if free < COMFORTABLE_DISK => check(
+            subject,
+            Err(Fault::new(format!("only {free} free in {}", folder.display())).cure(cure)),
+            Health::Limited,
+        ),
+        found => check(
+            subject,
+            found
+                .map(|free| format!("{free} free in {}", folder.display()))
+                .map_err(|it| it.cure(cure)),
+            Health::Failed,
+        ),
+    }
+}
+
+fn cannot_run(toolkit: Version, gpus: &[GpuInfo]) -> Option<String> {
+    let Some(gpu) = gpus.first() else { return Some("no GPU".into()) };
+    if toolkit.major > gpu.driver.major {
+        return Some(toolkit.minimum_driver().map_or_else(
+            || "it needs a newer driver".into(),
+            |branch| format!("it needs driver {branch} or newer"),
+        ));
+    }
+    (!gpus.iter().any(|it| toolkit.may_target(it.arch)))
+        .then(|| format!("it cannot target {}", gpu.arch))
+}
