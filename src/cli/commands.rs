@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use super::{cache, completions, doctor, init, output, pack, report, run, schema, toolkits};
+use super::{
+    cache, completions, doctor, init, output, pack, report, run, schema, toolkits, upgrade,
+};
 use crate::{
     gpu,
     model::{Answer, Context, Error},
@@ -31,6 +33,7 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Upgrade(upgrade::Upgrade),
     Pack(pack::Pack),
     Report(report::Report),
     Init(init::Init),
@@ -45,6 +48,7 @@ impl Command {
     async fn run(self) -> Result<Answer, Error> {
         match self {
             Self::Run(command) => command.run().await,
+            Self::Upgrade(command) => command.run().await,
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
             Self::Init(command) => command.run(),

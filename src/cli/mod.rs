@@ -14,5 +14,6 @@ mod run;
 mod schema;
 mod setup;
 mod toolkits;
+mod upgrade;
 
 pub use commands::main;

@@ -9,7 +9,7 @@ use console::Term;
 
 use super::options::Format;
 use crate::{
-    model::{Context, Error, Results},
+    model::{Answer, Context, Error, Results},
     report::{self, Terminal, printable},
 };
 
@@ -35,6 +35,17 @@ pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Resul
         Format::Json => report::json(results),
         _ => report::table(results, folder, terminal()),
     })
+}
+
+/// How a command ends that was to print its answer and save it in `file`. A proven no outranks
+/// a `failure` to do either.
+pub(super) fn settle(answer: Answer, failure: Option<Error>, file: &Path) -> Result<Answer, Error> {
+    match (failure, answer) {
+        (None, _) => say(&format!("Results: {}", file.display())),
+        (Some(failure), Answer::Yes | Answer::Unknown) => return Err(failure),
+        (Some(failure), _) => error(&failure),
+    }
+    Ok(answer)
 }
 
 /// One line on standard error.

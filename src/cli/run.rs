@@ -77,20 +77,14 @@ impl Run {
     }
 }
 
-/// Saves and prints what the journal holds. A surprise outranks a failure to do either.
+/// Saves and prints what the journal holds.
 pub(super) fn conclude(setup: &Setup, folder: &Path) -> Result<Answer, Error> {
     setup.progress.clear();
     let (results, unsaved) = setup.journal.finish();
     let printed = output::results(&results, folder, setup.options.format);
-    match (unsaved.map(Error::from).or(printed.err()), results.answer()) {
-        (None, answer) => {
-            output::say(&format!("Results: {}", folder.join(RESULTS_FILE).display()));
-            Ok(answer)
-        }
-        (Some(error), Answer::Yes | Answer::Unknown) => Err(error),
-        (Some(error), answer) => {
-            output::error(&error);
-            Ok(answer)
-        }
-    }
+    output::settle(
+        results.answer(),
+        unsaved.map(Error::from).or(printed.err()),
+        &folder.join(RESULTS_FILE),
+    )
 }

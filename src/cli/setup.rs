@@ -142,10 +142,28 @@ impl Setup {
         Ok(toolkit)
     }
 
+    /// The version that `toolkit` states, or else what its nvcc says.
+    pub async fn version(&self, toolkit: &ToolkitSpec) -> Result<Version, Error> {
+        match toolkit.version {
+            Some(version) => Ok(version),
+            None => Ok(self.engine.toolkits.get(toolkit).await?.version),
+        }
+    }
+
     /// The toolkits that a question may look at, with their versions, oldest first: those of
     /// `--toolkits`, else of the matrix, else every minor release.
     pub async fn searched(&self) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
-        self.engine.in_order(&self.requests()?).await
+        match self.requests()?.as_slice() {
+            [] => self.every_minor().await,
+            requests => self.engine.in_order(requests).await,
+        }
+    }
+
+    /// Every minor release that the provider has today, oldest first.
+    pub async fn every_minor(&self) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
+        let like = &self.engine.matrix.defaults;
+        let minors = self.engine.toolkits.minors(like, Freshness::Today).await?;
+        Ok(minors.into_iter().filter_map(|spec| Some((spec.version?, spec))).collect())
     }
 
     /// The one case at `path`.

@@ -116,7 +116,7 @@ impl Engine {
                 },
             }
         }
-        toolkits.sort_by_key(|(version, _)| *version);
+        toolkits.sort_by_key(|(version, _)| version.age_order());
         Ok(toolkits)
     }
 

@@ -79,6 +79,11 @@ impl Version {
             && (self.patch.is_none() || self.nvcc() == Some(nvcc))
     }
 
+    /// Orders toolkits from old to new. A bare minor release stands for its newest patch.
+    pub fn age_order(self) -> (u32, u32, u32) {
+        (self.major, self.minor, self.nvcc().unwrap_or(self).patch.unwrap_or(u32::MAX))
+    }
+
     /// The oldest driver branch that runs what this toolkit builds.
     pub fn minimum_driver(self) -> Option<u32> {
         match self.major {

@@ -11,6 +11,9 @@ use regex::Regex;
 use super::signature::{demangle, signal_outcome, signature};
 use crate::model::{Exit, Fault, KernelResources, Outcome, Phase, Verdict};
 
+/// The cause of `unknown` where a toolkit's headers refuse the host compiler.
+pub const UNSUPPORTED_HOST: &str = "this toolkit does not support the host compiler";
+
 const HOST_COMPILER: &str = "host compiler";
 const LINKER: &str = "linker";
 
@@ -194,7 +197,7 @@ impl<'a> CompilerLog<'a> {
     fn machine_fault(&self) -> Option<Fault> {
         let ours = |line: &&&str| line.contains("host_config.h") && WRONG_HOST.is_match(line);
         if self.lines.iter().any(|line| ours(&line)) {
-            let fault = Fault::new("this toolkit does not support the host compiler");
+            let fault = Fault::new(UNSUPPORTED_HOST);
             return Some(fault.cure("name an older one with `host_compiler`, or leave that unset"));
         }
         let broken = |line: &&str| BROKEN_MACHINE.is_match(line) || UNREADABLE.is_match(line);

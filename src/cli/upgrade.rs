@@ -1,0 +1,116 @@
+//! `curegress upgrade`.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use clap::Args;
+use futures::StreamExt;
+
+use super::{
+    options::{Format, Options},
+    output,
+    setup::{Setup, results_folder, with_engine},
+};
+use crate::{
+    model::{Answer, Cell, Error, Mistake, ToolkitSpec, Version},
+    process::files,
+    report,
+    toolkit::Freshness,
+    triage::{UPGRADE_FILE, compare_toolkits, measure_costs},
+};
+
+/// Find the newest toolkit that breaks nothing, or what blocks each
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress upgrade --from 12.4\n  curegress upgrade --from 12.4 --to 13.0 --compile-only imported/"
+)]
+pub(super) struct Upgrade {
+    /// Folders or .cu files [default: the cases of the matrix]
+    #[arg(value_name = "CASE")]
+    cases: Vec<PathBuf>,
+
+    /// The toolkit in use
+    #[arg(long, value_name = "V")]
+    from: String,
+
+    /// The candidates [default: the newer of --toolkits or of the matrix, else every newer minor release]
+    #[arg(long, value_name = "LIST")]
+    to: Vec<String>,
+
+    /// The folder for upgrade.json, results.json and the logs [default: a new one in reports/]
+    #[arg(long, short, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Upgrade {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (engine, cases) = (&setup.engine, setup.cases(&self.cases)?);
+        let from = setup.toolkit(&self.from).await?;
+        let columns = [vec![from.clone()], self.candidates(setup, &from).await?].concat();
+        engine.toolkits.share_host_compiler(&columns);
+        let cells = setup.cells(&cases, &columns).await?;
+        let folder = results_folder(self.out.as_deref())?;
+        let file = folder.join(UPGRADE_FILE);
+        // If this run is killed, an earlier one's answer must not pass for its own.
+        let _ = fs::remove_file(&file);
+        setup.record_cells(Some(&folder), &columns, &cells)?;
+        setup.stop.run_until_cancelled(engine.stream(&cells).count()).await;
+
+        let (results, unsaved) = setup.journal.finish();
+        let targets: Vec<_> = cells.iter().map(Cell::target).collect();
+        let mut upgrade = compare_toolkits(&results, &from.name, &targets);
+        let measuring = measure_costs(engine, &cells, &results, &mut upgrade);
+        if setup.stop.run_until_cancelled(measuring).await.is_none() && !results.gpus.is_empty() {
+            for candidate in &mut upgrade.candidates {
+                candidate.unmeasured.push("the run was stopped before all were timed".into());
+            }
+        }
+        setup.progress.clear();
+        let unsaved = unsaved.or(files::write(&file, report::json(&upgrade)).err());
+        let printed = output::print(&match self.options.format {
+            Format::Json => report::json(&upgrade),
+            _ => report::upgrade_table(&upgrade, &results, &folder, output::terminal()),
+        });
+        output::settle(upgrade.answer(), unsaved.map(Error::from).or(printed.err()), &file)
+    }
+
+    /// Oldest first, and at least one.
+    async fn candidates(
+        &self,
+        setup: &Setup,
+        from: &ToolkitSpec,
+    ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
+        let engine = &setup.engine;
+        let mut found = if self.to.is_empty() {
+            let version = setup.version(from).await?;
+            let newer = |listed: Vec<(Version, Arc<ToolkitSpec>)>| -> Vec<_> {
+                let newer =
+                    listed.into_iter().filter(|(it, _)| it.age_order() > version.age_order());
+                newer.map(|(_, spec)| spec).collect()
+            };
+            match newer(setup.searched().await?) {
+                none if none.is_empty() && self.options.sources.toolkits.is_empty() => {
+                    newer(setup.every_minor().await?)
+                }
+                found => found,
+            }
+        } else {
+            let named = engine.matrix.select(&self.to.join(","))?;
+            engine.toolkits.resolve(&named, Freshness::Any).await?
+        };
+        found.retain(|it| it.name != from.name);
+        found.sort_by_key(|it| (it.version.is_none(), it.version.map(Version::age_order)));
+        if found.is_empty() {
+            let mistake =
+                Mistake::new(format!("there is no toolkit to upgrade to from {}", from.name));
+            return Err(mistake.hint("name a newer one with --to").into());
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,86 @@
+//! An upgrade's answer for a terminal: a line for each candidate, its findings, and the advice.
+
+use std::path::Path;
+
+use super::{Terminal, columns, printable, summary, upgrade_words as words};
+use crate::{
+    model::Results,
+    triage::{Candidate, Change, Upgrade},
+};
+
+/// Of a longer list of costs, the JSON has the rest.
+const MOST_COSTS: usize = 5;
+
+/// `results` are those that the answer came from, and `folder` holds their logs.
+pub fn upgrade_table(
+    upgrade: &Upgrade,
+    results: &Results,
+    folder: &Path,
+    terminal: Terminal,
+) -> String {
+    let mut lines = vec![words::baseline(upgrade)];
+    for candidate in &upgrade.candidates {
+        let details = details(upgrade, candidate, folder);
+        if !details.is_empty() {
+            lines.extend([String::new(), format!("{}: {}", candidate.toolkit, candidate.status)]);
+            lines.extend(details.iter().map(|it| format!("  {it}")));
+        }
+    }
+    lines.push(String::new());
+    lines.extend(summary::circumstances(results));
+    lines.extend([String::new(), words::conclusion(upgrade)]);
+    let lines: Vec<_> = lines.iter().map(|it| printable(it)).collect();
+    format!("{}\n{}\n", counts(upgrade, terminal), lines.join("\n"))
+}
+
+fn counts(upgrade: &Upgrade, terminal: Terminal) -> String {
+    let headings = [
+        "toolkit",
+        "status",
+        "regressed",
+        "skipped",
+        "unchecked",
+        "changed",
+        "still broken",
+        "fixed",
+    ];
+    let row = |it: &Candidate| {
+        let lists =
+            [&it.regressed, &it.skipped, &it.unchecked, &it.changed, &it.still_broken, &it.fixed];
+        let counts = lists.map(|cases| cases.len().to_string());
+        [it.toolkit.clone(), it.status.to_string()].into_iter().chain(counts).collect()
+    };
+    columns(terminal, &headings, upgrade.candidates.iter().map(row))
+}
+
+fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<String> {
+    let mut lines = Vec::new();
+    for finding in &candidate.findings {
+        lines.push(words::finding(upgrade, finding));
+        let outcome = finding.outcome(&upgrade.from);
+        lines.extend(outcome.cure.iter().map(|cure| format!("    to mend it: {cure}")));
+        if matches!(finding.change, Change::Regressed | Change::Changed) {
+            lines.extend(
+                finding.log.iter().map(|it| format!("    log: {}", folder.join(it).display())),
+            );
+            lines.extend(finding.reproduce.iter().map(|it| format!("    again: {it}")));
+        }
+    }
+    lines.extend(words::demands(upgrade, candidate));
+    let costs: [(&str, Vec<_>); 4] = [
+        ("slower", candidate.slower.iter().map(words::slowdown).collect()),
+        (
+            "moved within tolerance",
+            candidate.moved_floats.iter().map(words::moved_floats).collect(),
+        ),
+        ("uses more", candidate.resources.iter().map(words::resources).collect()),
+        ("not timed", candidate.unmeasured.clone()),
+    ];
+    for (name, costs) in costs {
+        lines.extend(costs.iter().take(MOST_COSTS).map(|it| format!("{name}: {it}")));
+        if costs.len() > MOST_COSTS {
+            lines.push(format!("{name}: {} others, listed in the JSON", costs.len() - MOST_COSTS));
+        }
+    }
+    lines
+}

@@ -1,0 +1,173 @@
+//! The sentences of an upgrade's answer, in any format.
+
+use std::time::Duration;
+
+use crate::{
+    model::{Arch, CellId, Checked, Variant, counted},
+    triage::{Candidate, Change, Finding, MovedFloats, ResourceChange, Safety, Slowdown, Upgrade},
+};
+
+pub(super) fn change_name(change: Change) -> &'static str {
+    match change {
+        Change::Regressed => "regressed",
+        Change::Skipped => "skipped",
+        Change::Unchecked => "unchecked",
+        Change::Changed => "changed",
+        Change::StillBroken => "still broken",
+        Change::Fixed => "fixed",
+    }
+}
+
+/// `Cases that pass on 12.4: 20 of 21.`
+pub(super) fn baseline(upgrade: &Upgrade) -> String {
+    let verb = if upgrade.compile_only { "build" } else { "pass" };
+    format!("Cases that {verb} on {}: {} of {}.", upgrade.from, upgrade.passing, upgrade.cases)
+}
+
+/// `regressed: crash (cicc: SIGSEGV), in a, b and 298 more`.
+pub(super) fn finding(upgrade: &Upgrade, finding: &Finding) -> String {
+    let shown = finding.outcome(&upgrade.from).summary();
+    let what = match finding.change {
+        Change::Fixed => format!("was {shown}"),
+        Change::Changed => format!("{} became {shown}", finding.before.verdict),
+        Change::Unchecked => format!("{shown} on {}", finding.example.toolkit),
+        _ => shown,
+    };
+    format!("{}: {what}, in {}", change_name(finding.change), some_of(&finding.cases))
+}
+
+/// `a, b, c and 297 more`.
+fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(3) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
+fn archs(archs: &[Arch]) -> String {
+    archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// What a candidate asks of the machine: architectures, the driver and the host compiler.
+pub(super) fn demands(upgrade: &Upgrade, candidate: &Candidate) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !candidate.dropped_archs.is_empty() {
+        lines.push(format!("drops {}, which the cases target", archs(&candidate.dropped_archs)));
+    }
+    lines.extend(candidate.driver.map(|it| format!("needs NVIDIA driver {it} or newer")));
+    if let Some(host) = &candidate.host_compiler {
+        if !host.supported {
+            lines.push(format!("does not support the host compiler {}", host.after));
+        }
+        if host.before != host.after {
+            lines.push(format!(
+                "was tried with {}, and {} with {}: that alone can change verdicts",
+                host.after, upgrade.from, host.before
+            ));
+        }
+    }
+    lines
+}
+
+fn place(case: &str, variant: &str, arch: &str) -> String {
+    match variant {
+        Variant::DEFAULT => format!("{case} ({arch})"),
+        _ => format!("{case} ({variant}, {arch})"),
+    }
+}
+
+fn row(cell: &CellId) -> String {
+    place(&cell.case, &cell.variant, &cell.arch)
+}
+
+/// `registers 32 -> 40: scale(float*) in a (sm_90)`.
+pub(super) fn resources(change: &ResourceChange) -> String {
+    let amount = |(name, before, after)| {
+        format!("{name} {before} -> {after}{}", if name == "registers" { "" } else { " bytes" })
+    };
+    format!(
+        "{}: {} in {}",
+        change.growth().map(amount).collect::<Vec<_>>().join(", "),
+        change.after.kernel,
+        place(&change.case, &change.variant, &change.after.arch)
+    )
+}
+
+pub(super) fn slowdown(it: &Slowdown) -> String {
+    let time =
+        |seconds| format!("{:.1?}", Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    format!(
+        "{} takes {} and took {}, with noise of {}",
+        row(&it.cell),
+        time(it.after_seconds),
+        time(it.before_seconds),
+        time(it.noise_seconds)
+    )
+}
+
+pub(super) fn moved_floats(it: &MovedFloats) -> String {
+    let most = it.worst.as_ref().and_then(|worst| worst.error);
+    format!(
+        "{} of the {} elements of {} in {}{}",
+        it.differing,
+        it.len,
+        it.buffer,
+        row(&it.cell),
+        most.map(|error| format!(", by up to {:?}", error as f32)).unwrap_or_default()
+    )
+}
+
+/// Why a candidate is not safe, as what follows its name.
+fn obstacle(upgrade: &Upgrade, candidate: &Candidate) -> String {
+    let cases = |names: &[String]| counted(names.len(), "case");
+    let mut parts = Vec::new();
+    if !candidate.regressed.is_empty() {
+        parts.push(format!("breaks {}", cases(&candidate.regressed)));
+    }
+    match (candidate.skipped.is_empty(), candidate.dropped_archs.is_empty()) {
+        (true, _) => {}
+        (false, true) => parts.push(format!("skips {}", cases(&candidate.skipped))),
+        (false, false) => parts.push(format!("drops {}", archs(&candidate.dropped_archs))),
+    }
+    match (parts.is_empty(), candidate.unchecked.is_empty()) {
+        (false, _) => parts.join(" and "),
+        (true, false) => format!("has {} unchecked", cases(&candidate.unchecked)),
+        (true, true) => format!("cannot be judged, as no case passes on {}", upgrade.from),
+    }
+}
+
+/// The answer: the newest safe toolkit, and what stands in the way of each newer one.
+pub(super) fn conclusion(upgrade: &Upgrade) -> String {
+    let is_recommended = |it: &Candidate| Some(&it.toolkit) == upgrade.recommended.as_ref();
+    let newer = upgrade.candidates.rsplit(is_recommended).next().unwrap_or_default();
+    let reasons: Vec<_> = newer
+        .iter()
+        .filter(|it| it.status != Safety::Safe)
+        .map(|it| (it.toolkit.as_str(), obstacle(upgrade, it)))
+        .collect();
+    let reasons = reasons.chunk_by(|a, b| a.1 == b.1).map(|group| match group {
+        [(only, reason)] => format!("{only} {reason}"),
+        _ => {
+            let names: Vec<_> = group.iter().map(|(name, _)| *name).collect();
+            format!("each of {} {}", names.join(", "), group[0].1)
+        }
+    });
+    let reasons = reasons.collect::<Vec<_>>().join("; ");
+    let from = &upgrade.from;
+    let Some(chosen) = upgrade.candidates.iter().find(|it| is_recommended(it)) else {
+        return match upgrade.candidates.iter().all(|it| it.status == Safety::Blocked) {
+            true => format!("Stay on {from}: {reasons}."),
+            false => format!("There is no answer: {reasons}."),
+        };
+    };
+    let mut sentence = format!("Upgrade from {from} to {}", chosen.toolkit);
+    if upgrade.checked == Checked::Compile {
+        sentence += ", judging by compiling alone";
+    }
+    if !chosen.slower.is_empty() {
+        sentence += &format!(", though it slows {}", counted(chosen.slower.len(), "kernel"));
+    }
+    if reasons.is_empty() { sentence + "." } else { format!("{sentence}; {reasons}.") }
+}

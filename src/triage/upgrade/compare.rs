@@ -1,0 +1,247 @@
+//! The results of a run into the answer to `upgrade`. Pure.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{
+    Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade, resources::worse_resources,
+};
+use crate::{
+    model::{Arch, CellId, CellResult, Outcome, Results, Target, ToolkitInfo, Verdict},
+    triage::{Change, basis, passes},
+    verdict::UNSUPPORTED_HOST,
+};
+
+/// One cell on `from` and on a candidate.
+pub(super) struct Pair {
+    pub before: CellResult,
+    pub after: CellResult,
+}
+
+/// Sets each other toolkit of `results` against `from`. `targets` are those of the cells.
+pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Upgrade {
+    let absent = ToolkitInfo { name: from.into(), ..ToolkitInfo::default() };
+    let old = results.toolkits.iter().find(|it| it.name == from).unwrap_or(&absent);
+    let count = |wanted: &dyn Fn(&&CellResult) -> bool| {
+        results.cells.iter().filter(wanted).map(|it| &it.id.case).collect::<HashSet<_>>().len()
+    };
+    let passing = count(&|it| it.id.toolkit == from && passes(&it.outcome, results.compile_only));
+    let others = || results.toolkits.iter().filter(|it| it.name != from);
+    let candidates: Vec<_> =
+        others().map(|new| candidate(results, [old, new], targets, passing > 0)).collect();
+    let safe = others().zip(&candidates).filter(|(_, it)| it.status == Safety::Safe);
+    Upgrade {
+        schema: UPGRADE_SCHEMA,
+        from: from.into(),
+        recommended: safe.max_by_key(|(info, _)| info.nvcc).map(|(info, _)| info.name.clone()),
+        checked: basis(&results.cells),
+        compile_only: results.compile_only,
+        mistake: results.cells.iter().any(|cell| cell.mistake),
+        cases: count(&|_| true),
+        passing,
+        candidates,
+        toolkits: results.toolkits.clone(),
+    }
+}
+
+/// A cell that the matrix excludes on one side counts as skipped there: nothing is known of it.
+pub(super) fn pairs(results: &Results, from: &str, to: &str) -> Vec<Pair> {
+    let mut rows: IndexMap<CellId, [Option<&CellResult>; 2]> = IndexMap::new();
+    for cell in &results.cells {
+        if let Some(side) = [from, to].iter().position(|it| *it == cell.id.toolkit) {
+            let row = CellId { toolkit: String::new(), ..cell.id.clone() };
+            rows.entry(row).or_default()[side] = Some(cell);
+        }
+    }
+    let side = |row: &CellId, toolkit: &str, cell: Option<&CellResult>| {
+        cell.cloned().unwrap_or_else(|| {
+            let excluded = Outcome::new(Verdict::Skip, None).detail("the matrix excludes it");
+            CellResult::new(CellId { toolkit: toolkit.into(), ..row.clone() }, excluded)
+        })
+    };
+    rows.iter()
+        .map(|(row, &[before, after])| Pair {
+            before: side(row, from, before),
+            after: side(row, to, after),
+        })
+        .collect()
+}
+
+fn candidate(
+    results: &Results,
+    [old, new]: [&ToolkitInfo; 2],
+    targets: &[Target],
+    has_baseline: bool,
+) -> Candidate {
+    let pairs = pairs(results, &old.name, &new.name);
+    let findings = findings(&pairs, results.compile_only);
+    let has = |change| findings.iter().any(|it| it.change == change);
+    let cases = |change| {
+        let found = findings.iter().filter(|it| it.change == change).flat_map(|it| &it.cases);
+        found.collect::<IndexSet<_>>().into_iter().cloned().collect()
+    };
+    let driver = |info: &ToolkitInfo| info.nvcc?.minimum_driver();
+    Candidate {
+        toolkit: new.name.clone(),
+        status: if has(Change::Regressed) || has(Change::Skipped) {
+            Safety::Blocked
+        } else if has(Change::Unchecked) || !has_baseline {
+            Safety::Unverified
+        } else {
+            Safety::Safe
+        },
+        regressed: cases(Change::Regressed),
+        fixed: cases(Change::Fixed),
+        changed: cases(Change::Changed),
+        still_broken: cases(Change::StillBroken),
+        skipped: cases(Change::Skipped),
+        unchecked: cases(Change::Unchecked),
+        dropped_archs: dropped_archs(old, new, targets),
+        driver: driver(new).filter(|&needed| driver(old).is_some_and(|had| had < needed)),
+        host_compiler: host_change(old, new, &pairs),
+        resources: worse_resources(&pairs),
+        slower: Vec::new(),
+        moved_floats: Vec::new(),
+        unmeasured: Vec::new(),
+        findings,
+    }
+}
+
+fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
+    let mut groups: IndexMap<_, (Finding, IndexSet<String>)> = IndexMap::new();
+    for Pair { before, after } in pairs {
+        let Some(change) = Change::between(&before.outcome, &after.outcome, compile_only) else {
+            continue;
+        };
+        let shown = match (change, before.verdict(), after.verdict()) {
+            (Change::Fixed, ..) | (Change::Unchecked, Verdict::Unknown, _) => before,
+            (Change::Unchecked, Verdict::Built, new) if new.is_failure() => before,
+            _ => after,
+        };
+        let finding = || Finding {
+            change,
+            cases: Vec::new(),
+            example: shown.id.clone(),
+            before: before.outcome.clone(),
+            after: after.outcome.clone(),
+            log: shown.log.clone(),
+            reproduce: shown.reproduce.clone(),
+        };
+        let key = (change, &shown.id.toolkit, shown.outcome.summary());
+        let (_, cases) = groups.entry(key).or_insert_with(|| (finding(), IndexSet::new()));
+        cases.insert(after.id.case.clone());
+    }
+    let mut findings: Vec<_> = groups
+        .into_values()
+        .map(|(finding, cases)| Finding { cases: cases.into_iter().collect(), ..finding })
+        .collect();
+    findings.sort_by_key(|it| (it.change, std::cmp::Reverse(it.cases.len())));
+    findings
+}
+
+fn dropped_archs(old: &ToolkitInfo, new: &ToolkitInfo, targets: &[Target]) -> Vec<Arch> {
+    let is_targeted = |arch: &Arch| {
+        targets.iter().any(|it| it.all || it.archs().any(|own| own.number == arch.number))
+    };
+    let is_gone = |arch: &Arch| !new.archs.is_empty() && !new.archs.contains(arch);
+    old.archs.iter().copied().filter(|it| is_gone(it) && is_targeted(it)).collect()
+}
+
+fn host_change(old: &ToolkitInfo, new: &ToolkitInfo, pairs: &[Pair]) -> Option<HostChange> {
+    let (before, after) = old.host_compiler.clone().zip(new.host_compiler.clone())?;
+    let mut faults = pairs.iter().filter_map(|it| it.after.outcome.fault());
+    let supported = !faults.any(|it| it.cause.contains(UNSUPPORTED_HOST));
+    (before != after || !supported).then_some(HostChange { before, after, supported })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{
+        model::{Answer, Fault, HostCompiler, Phase, Version},
+        triage::change::tests::outcomes,
+    };
+
+    /// Each row is a case, and its outcomes are those of toolkits 12.0, 12.1 and so on.
+    fn results(rows: &[Vec<Outcome>], compile_only: bool) -> Results {
+        let version = |minor| Version::new(12, minor as u32);
+        let info = |minor| ToolkitInfo {
+            name: version(minor).to_string(),
+            nvcc: Some(version(minor)),
+            host_compiler: Some(HostCompiler { name: "g++".into(), version: Version::new(12, 2) }),
+            ..ToolkitInfo::default()
+        };
+        let mut cells = Vec::new();
+        for (case, row) in rows.iter().enumerate() {
+            cells.extend(row.iter().enumerate().map(|(minor, outcome)| {
+                let (case, toolkit) = (format!("case{case}"), version(minor).to_string());
+                let id = CellId { case, toolkit, variant: "default".into(), arch: "sm_90".into() };
+                CellResult::new(id, outcome.clone())
+            }));
+        }
+        let toolkits = (0..rows[0].len()).map(info).collect();
+        Results { compile_only, toolkits, cells, ..Results::default() }
+    }
+
+    fn pass() -> Outcome {
+        Outcome::new(Verdict::Pass, None)
+    }
+
+    #[test]
+    fn one_signature_is_one_finding() {
+        let error = |text| vec![pass(), Outcome::failure(Verdict::Error, Phase::Build, text)];
+        let mut rows = vec![error("cudafe++: other")];
+        rows.extend(vec![error("cudafe++: the header"); 300]);
+        let upgrade = compare_toolkits(&results(&rows, false), "12.0", &[]);
+        let sizes: Vec<_> =
+            upgrade.candidates[0].findings.iter().map(|it| it.cases.len()).collect();
+        assert_eq!(sizes, [300, 1]);
+        assert_eq!(upgrade.answer(), Answer::No);
+    }
+
+    #[test]
+    fn an_excluded_cell_does_not_vouch_for_its_toolkit() {
+        let upgrade =
+            compare_toolkits(&results(&[vec![pass(), pass()], vec![pass()]], false), "12.0", &[]);
+        assert_eq!(upgrade.candidates[0].skipped, ["case1"]);
+        assert_eq!(upgrade.recommended, None);
+    }
+
+    #[test]
+    fn a_refused_host_compiler_is_named_and_is_no_regression() {
+        let refused = Fault::new(UNSUPPORTED_HOST).during("the canary").into();
+        let upgrade = compare_toolkits(&results(&[vec![pass(), refused]], false), "12.0", &[]);
+        assert!(upgrade.candidates[0].host_compiler.as_ref().is_some_and(|it| !it.supported));
+        assert_eq!(upgrade.answer(), Answer::Unknown);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn what_is_recommended_keeps_all_that_passed(
+            rows in prop::collection::vec(
+                prop::collection::vec(prop_oneof![3 => Just(pass()), 1 => outcomes()], 4), 1..4
+            ),
+            only: bool,
+        ) {
+            let upgrade = compare_toolkits(&results(&rows, only), "12.0", &[]);
+            let passed = || rows.iter().filter(|row| passes(&row[0], only));
+            if let Some(name) = &upgrade.recommended {
+                let index = name.parse::<Version>().unwrap().minor as usize;
+                prop_assert!(passed().count() > 0);
+                prop_assert!(passed().all(|row| passes(&row[index], only)));
+                prop_assert!(rows.iter().all(|row| row[index].verdict != Verdict::Unknown));
+                prop_assert!(upgrade.candidates[index..].iter().all(|it| it.status != Safety::Safe));
+            }
+            if rows.iter().all(|row| passes(&row[0], only) && passes(&row[3], only)) {
+                prop_assert_eq!(upgrade.recommended.as_deref(), Some("12.3"));
+            }
+            let saved = serde_json::to_string(&upgrade).unwrap();
+            prop_assert_eq!(serde_json::from_str::<Upgrade>(&saved).unwrap(), upgrade);
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a candidate costs where it passes: time, and floats that are no longer the same.
+
+use std::collections::HashMap;
+
+use super::{
+    Candidate, MovedFloats, Slowdown, Upgrade,
+    compare::{Pair, pairs},
+};
+use crate::{
+    engine::{Engine, Prepared, Purpose},
+    model::{Cell, CellId, CellResult, Checked, Fault, KindName, Results, Tolerance, Verdict},
+    verdict::compare_outputs,
+};
+
+/// Rounds are as many as fit in `SERIES_SECONDS`, within these bounds.
+const LEAST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 21;
+const SERIES_SECONDS: f64 = 2.0;
+
+/// Launches are timed from the host, which cannot resolve less than these.
+const LEAST_SECONDS: f64 = 10e-6;
+const LEAST_SHARE: f64 = 0.05;
+
+const EXACT: Tolerance = Tolerance { abs: None, rel: None, ulp: Some(0) };
+
+/// Runs again each cell that passed on a GPU with both toolkits, and adds what differs to `upgrade`.
+pub async fn measure_costs(
+    engine: &Engine,
+    cells: &[Cell],
+    results: &Results,
+    upgrade: &mut Upgrade,
+) {
+    let cells: HashMap<_, _> = cells.iter().map(|cell| (cell.id(), cell)).collect();
+    let is_measurable = |cell: &CellResult| {
+        cell.verdict() == Verdict::Pass
+            && (cell.kind == Some(KindName::Kernel) || cell.checked == Some(Checked::Output))
+    };
+    for candidate in &mut upgrade.candidates {
+        let mut pairs = pairs(results, &upgrade.from, &candidate.toolkit);
+        pairs.retain(|it| is_measurable(&it.before) && is_measurable(&it.after));
+        let name = format!("Timing {} against {}", candidate.toolkit, upgrade.from);
+        let _task = (!pairs.is_empty()).then(|| engine.events.task(name));
+        for pair in pairs {
+            let old = engine.prepare(cells[&pair.before.id], Purpose::Run).await;
+            let new = engine.prepare(cells[&pair.after.id], Purpose::Run).await;
+            if let Err(fault) = measure(engine, &pair, &[old.clone(), new, old], candidate).await {
+                candidate.unmeasured.push(fault.during(&pair.after.id.case).cause);
+            }
+        }
+    }
+}
+
+/// `turns` are the old build, the new one, and the old one again, which shows the noise.
+async fn measure(
+    engine: &Engine,
+    pair: &Pair,
+    turns: &[Prepared; 3],
+    candidate: &mut Candidate,
+) -> Result<(), Fault> {
+    let kernel = turns[0].subject().and_then(|it| it.task.kernel());
+    let launch = pair.before.run_seconds.into_iter().chain(pair.after.run_seconds);
+    let fitting = (SERIES_SECONDS / (3.0 * launch.fold(f64::EPSILON, f64::max))) as usize;
+    let rounds = if kernel.is_some() { fitting.clamp(LEAST_ROUNDS, MOST_ROUNDS) } else { 0 };
+    let cell = &pair.after.id;
+
+    let first = Series::run(engine, turns, rounds).await?;
+    if let [Some(old), Some(new), Some(again)] = &first.outputs {
+        // An output that differs from launch to launch, as sums of atomics do, is not the toolkit's doing.
+        let unsteady = compare_outputs(kernel, EXACT, again, old)?.differences;
+        let mut moved = compare_outputs(kernel, EXACT, new, old)?.differences;
+        moved.retain(|it| unsteady.iter().all(|other| other.buffer != it.buffer));
+        candidate.moved_floats.extend(moved.into_iter().map(|it| MovedFloats {
+            cell: cell.clone(),
+            buffer: it.buffer,
+            len: it.len,
+            differing: it.differing,
+            worst: it.worst,
+        }));
+    }
+    // Among hundreds of kernels, one series would sooner or later be unlucky.
+    if slowdown(cell, &first.seconds).is_some() {
+        let second = Series::run(engine, turns, rounds).await?;
+        candidate.slower.extend(slowdown(cell, &second.seconds));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Series {
+    /// Of the first round, which warms the GPU up and is not timed.
+    outputs: [Option<Vec<Vec<u8>>>; 3],
+    seconds: [Vec<f64>; 3],
+}
+
+impl Series {
+    async fn run(engine: &Engine, turns: &[Prepared; 3], rounds: usize) -> Result<Self, Fault> {
+        let mut series = Self::default();
+        let seen = |turn: usize, ran: crate::gpu::Ran| match series.outputs[turn] {
+            None => series.outputs[turn] = Some(ran.outputs),
+            Some(_) => series.seconds[turn].extend(ran.seconds),
+        };
+        engine.runner.interleave(turns, rounds + 1, seen).await?;
+        Ok(series)
+    }
+}
+
+/// The median, and the distance between the quartiles.
+fn spread(times: &[f64]) -> Option<(f64, f64)> {
+    let mut times = times.to_vec();
+    times.sort_by(f64::total_cmp);
+    let last = times.len().checked_sub(1)?;
+    Some((times[last / 2], times[last - last / 4] - times[last / 4]))
+}
+
+/// The noise is the spread of both builds, and how far the old build is from itself.
+fn slowdown(cell: &CellId, [old, new, again]: &[Vec<f64>; 3]) -> Option<Slowdown> {
+    let (old, new, again) = (spread(old)?, spread(new)?, spread(again)?);
+    let before = old.0.max(again.0);
+    let noise = old.1.max(again.1) + new.1 + (old.0 - again.0).abs();
+    (new.0 - before > noise.max(LEAST_SECONDS).max(LEAST_SHARE * before)).then(|| Slowdown {
+        cell: cell.clone(),
+        before_seconds: before,
+        after_seconds: new.0,
+        noise_seconds: noise,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn is_slower(times: &[Vec<f64>; 3]) -> bool {
+        let [case, toolkit, variant, arch] = ["a", "12.9", "default", "sm_90"].map(String::from);
+        slowdown(&CellId { case, toolkit, variant, arch }, times).is_some()
+    }
+
+    fn times(jitter: f64) -> impl Strategy<Value = [Vec<f64>; 3]> {
+        prop::array::uniform3(prop::collection::vec(1e-3..1e-3 * (1.0 + jitter), MOST_ROUNDS))
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn noise_is_no_slowdown(mut times in times(2.0), stall in 0..MOST_ROUNDS) {
+            times[1][stall] = 1.0;
+            prop_assert!(!is_slower(&times));
+        }
+
+        #[test]
+        fn a_fifth_more_shows_through_a_little_noise(mut times in times(0.04)) {
+            let faster = times[1].iter().map(|it| it * 0.8).collect();
+            prop_assert!(!is_slower(&[times[0].clone(), faster, times[2].clone()]));
+            times[1].iter_mut().for_each(|it| *it *= 1.2);
+            prop_assert!(is_slower(&times));
+        }
+    }
+}
