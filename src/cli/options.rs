@@ -26,7 +26,11 @@ impl Format {
         arg.value_parser(clap::value_parser!(Self))
     }
 
-    pub fn table_or_json() -> impl TypedValueParser<Value = Self> {
+    pub fn shows_logs(self) -> bool {
+        matches!(self, Self::Junit | Self::Html)
+    }
+
+    fn table_or_json() -> impl TypedValueParser<Value = Self> {
         let names = [Self::Table, Self::Json].into_iter().filter_map(|it| it.to_possible_value());
         PossibleValuesParser::new(names).try_map(|name| Self::from_str(&name, false))
     }

@@ -10,7 +10,7 @@ use console::Term;
 use super::options::Format;
 use crate::{
     model::{Answer, Context, Error, Results},
-    report::{self, Terminal, printable},
+    report::{self, Outline, Terminal, printable},
 };
 
 const WIDTH_OF_A_FILE: u16 = 120;
@@ -29,11 +29,14 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
     }
 }
 
-/// `folder` holds their logs.
+/// `folder` holds their logs. A format that shows them needs them read: see [`Format::shows_logs`].
 pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Result<(), Error> {
     print(&match format {
         Format::Json => report::json(results),
-        _ => report::table(results, folder, terminal()),
+        Format::Table => report::table(results, folder, terminal()),
+        Format::Markdown => report::markdown(&Outline::of_run(results)),
+        Format::Junit => report::junit(&Outline::of_run(results)),
+        Format::Html => report::html(&Outline::of_run(results)),
     })
 }
 

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{options::Format, output};
 use crate::{
-    engine::read_results,
+    engine::{read_logs, read_results},
     model::{Answer, Error},
 };
 
@@ -18,18 +18,21 @@ pub(super) struct Report {
     results: PathBuf,
 
     /// What goes to standard output
-    #[arg(long, value_enum, default_value_t, value_parser = Format::table_or_json())]
+    #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 impl Report {
     pub fn run(self) -> Result<Answer, Error> {
-        let results = read_results(&self.results)?;
+        let mut results = read_results(&self.results)?;
         let folder = if self.results.is_dir() {
             &self.results
         } else {
             self.results.parent().unwrap_or(Path::new(""))
         };
+        if self.format.shows_logs() {
+            read_logs(&mut results, folder);
+        }
         output::results(&results, folder, self.format)?;
         Ok(results.answer())
     }

@@ -6,12 +6,12 @@ use clap::Args;
 use futures::StreamExt;
 
 use super::{
-    options::Options,
+    options::{Format, Options},
     output,
     setup::{Setup, results_folder, with_engine, with_matrix},
 };
 use crate::{
-    engine::{Bundle, RESULTS_FILE},
+    engine::{Bundle, RESULTS_FILE, read_logs},
     matrix::Matrix,
     model::{Answer, Error},
     process::blocking,
@@ -20,6 +20,7 @@ use crate::{
 /// Build each case with each toolkit, run it on the GPU, and print the table
 #[derive(Args)]
 #[command(
+    mut_arg("format", Format::any),
     after_help = "Examples:\n  curegress run\n  curegress run bug.cu --toolkits '>=12.4'\n  curegress run --bundle nightly.bundle"
 )]
 pub(super) struct Run {
@@ -80,7 +81,10 @@ impl Run {
 /// Saves and prints what the journal holds.
 pub(super) fn conclude(setup: &Setup, folder: &Path) -> Result<Answer, Error> {
     setup.progress.clear();
-    let (results, unsaved) = setup.journal.finish();
+    let (mut results, unsaved) = setup.journal.finish();
+    if setup.options.format.shows_logs() {
+        read_logs(&mut results, folder);
+    }
     let printed = output::results(&results, folder, setup.options.format);
     output::settle(
         results.answer(),

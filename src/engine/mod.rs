@@ -6,6 +6,7 @@
 mod bundle;
 mod cells;
 mod journal;
+mod logs;
 mod machine;
 mod plan;
 mod prepare;
@@ -17,6 +18,7 @@ mod saved;
 pub use bundle::Bundle;
 pub use cells::{Engine, Settings};
 pub use journal::Journal;
+pub use logs::read_logs;
 pub use plan::Prepared;
 pub use prepare::Purpose;
 pub use runner::Runner;

@@ -2,6 +2,10 @@
 
 mod grid;
 mod machine;
+mod html;
+mod junit;
+mod markdown;
+mod outline;
 mod summary;
 mod table;
 mod text;
@@ -9,6 +13,10 @@ mod upgrade;
 mod upgrade_words;
 
 pub use machine::{checkup, offers};
+pub use html::html;
+pub use junit::junit;
+pub use markdown::markdown;
+pub use outline::Outline;
 pub use table::table;
 pub use text::{Terminal, columns, json, printable};
 pub use upgrade::upgrade_table;

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 
 use crate::model::{
-    CellResult, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
+    CellResult, Difference, GpuInfo, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
 };
 
-fn grouped<T, K: std::hash::Hash + Eq>(
+pub(super) fn grouped<T, K: std::hash::Hash + Eq>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> IndexMap<K, Vec<T>> {
@@ -17,6 +17,9 @@ fn grouped<T, K: std::hash::Hash + Eq>(
 
 /// `12 cells: 9 pass, 3 crash. 1 is not as expected.`
 pub(super) fn totals(results: &Results) -> String {
+    if results.cells.is_empty() {
+        return "No cells.".into();
+    }
     let counts = Verdict::ALL
         .iter()
         .map(|&verdict| (results.count(verdict), verdict))
@@ -25,6 +28,9 @@ pub(super) fn totals(results: &Results) -> String {
     let judgement = match results.cells.iter().filter(|cell| cell.is_surprise()).count() {
         0 if results.count(Verdict::Unknown) == results.cells.len() => "There is no answer.".into(),
         0 if results.count(Verdict::Unknown) > 0 => "Those that are known are as expected.".into(),
+        0 if results.require_gpu && results.count(Verdict::Built) > 0 => {
+            "There is no answer for those that had to run.".into()
+        }
         0 => "All are as expected.".into(),
         1 => "1 is not as expected.".into(),
         count => format!("{count} are not as expected."),
@@ -57,9 +63,7 @@ pub(super) fn circumstances(results: &Results) -> Vec<String> {
         )),
         None => {}
     }
-    let gpus = grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), |it| {
-        format!("{} ({}, driver for CUDA {})", it.name, it.arch, it.driver)
-    });
+    let gpus = grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), |it| gpu(it));
     lines.extend(gpus.keys().map(|gpu| format!("Ran on {gpu}.")));
     lines.extend(results.notes.iter().cloned());
     let built = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Built);
@@ -74,6 +78,10 @@ pub(super) fn circumstances(results: &Results) -> Vec<String> {
     lines
 }
 
+pub(super) fn gpu(gpu: &GpuInfo) -> String {
+    format!("{} ({}, driver for CUDA {})", gpu.name, gpu.arch, gpu.driver)
+}
+
 /// `case on 12.9 (release, sm_90)`.
 pub(super) fn cell_name(cell: &CellResult) -> String {
     let variant = Some(&cell.id.variant).filter(|it| *it != crate::model::Variant::DEFAULT);
@@ -86,8 +94,8 @@ pub(super) fn cell_name(cell: &CellResult) -> String {
     )
 }
 
-/// `crash in the build, expected pass`.
-pub(super) fn surprise(cell: &CellResult) -> String {
+/// `crash in the build`.
+pub(super) fn verdict_in_phase(cell: &CellResult) -> String {
     let phase = match cell
         .outcome
         .phase
@@ -97,12 +105,23 @@ pub(super) fn surprise(cell: &CellResult) -> String {
         Some(Phase::Run) => " in the run",
         None => "",
     };
+    format!("{}{phase}", cell.verdict())
+}
+
+/// `crash in the build, expected pass`.
+pub(super) fn surprise(cell: &CellResult) -> String {
     let expected = match cell.expected {
         Some(same) if same == cell.verdict() => format!("another {same}"),
         other => other.unwrap_or(Verdict::Pass).to_string(),
     };
     let reason = cell.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
-    format!("{}{phase}, expected {expected}{reason}", cell.verdict())
+    format!("{}, expected {expected}{reason}", verdict_in_phase(cell))
+}
+
+/// What there is to say of a failure, after its signature.
+pub(super) fn evidence(cell: &CellResult) -> Vec<String> {
+    let detail = cell.outcome.detail.clone().filter(|_| cell.verdict().is_failure());
+    detail.into_iter().chain(cell.outcome.differences.iter().flat_map(difference)).collect()
 }
 
 /// How many elements differ, the first few, and the worst.

@@ -25,15 +25,8 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
             "\n! {}",
             printable(&format!("{}: {}", cell_name(cell), summary::surprise(cell)))
         ));
-        let outcome = &cell.outcome;
-        let mut evidence: Vec<_> = outcome
-            .signature
-            .iter()
-            .chain(&outcome.detail)
-            .filter(|_| cell.verdict().is_failure())
-            .cloned()
-            .collect();
-        evidence.extend(outcome.differences.iter().flat_map(summary::difference));
+        let mut evidence: Vec<_> = cell.outcome.signature.iter().cloned().collect();
+        evidence.extend(summary::evidence(cell));
         evidence.extend(cell.log.iter().map(|log| format!("log: {}", folder.join(log).display())));
         evidence.extend(cell.reproduce.iter().map(|command| format!("again: {command}")));
         lines.extend(evidence.iter().map(|it| format!("    {}", printable(it))));

@@ -1,0 +1,52 @@
+//! The logs of saved results, for the reports that show them.
+
+use std::{
+    fs::File,
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use crate::model::Results;
+
+/// The logs of one report share this many bytes.
+const ROOM: u64 = 32 << 20;
+const SHORTEST_CUT: u64 = 1 << 10;
+const LONGEST_CUT: u64 = 64 << 10;
+
+/// Sets each cell's `output` to its log, less the middle of a long one.
+pub fn read_logs(results: &mut Results, folder: &Path) {
+    let room = (ROOM / results.cells.len().max(1) as u64).clamp(SHORTEST_CUT, LONGEST_CUT);
+    for cell in &mut results.cells {
+        if let Some(log) = &cell.log {
+            let read = log_path(folder, log).and_then(|path| both_ends(&path, room));
+            cell.output = read.unwrap_or_else(|error| format!("[cannot read {log}: {error}]"));
+        }
+    }
+}
+
+/// Results may come from anyone, and a report is often published: only their own files go into it.
+pub(super) fn log_path(folder: &Path, log: &str) -> io::Result<PathBuf> {
+    let folder = Path::new(".").join(folder).canonicalize()?;
+    let path = folder.join(log).canonicalize()?;
+    if path.starts_with(&folder) && path.is_file() && log.ends_with(".log") {
+        Ok(path)
+    } else {
+        Err(io::Error::other("it is no log in the folder of these results"))
+    }
+}
+
+fn both_ends(path: &Path, room: u64) -> io::Result<String> {
+    let file = File::open(path)?;
+    let part = |start: u64, length: u64| {
+        let mut bytes = vec![0; length as usize];
+        file.read_exact_at(&mut bytes, start)?;
+        io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let (length, half) = (file.metadata()?.len(), room / 2);
+    if length <= room {
+        return part(0, length);
+    }
+    let (start, end) = (part(0, half)?, part(length - half, half)?);
+    Ok(format!("{start}\n[{} bytes left out: the log file has them]\n{end}", length - 2 * half))
+}

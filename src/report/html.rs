@@ -1,0 +1,148 @@
+//! An outline as one HTML page that needs no other file. The matrix and the findings are markup;
+//! each cell's evidence is JSON, which the page's script shows when it is asked for.
+
+use std::collections::HashMap;
+
+use minijinja::{Environment, context, value::Serde};
+use serde::Serialize;
+
+use super::{
+    Outline,
+    grid::Grid,
+    outline::Weight,
+    printable,
+    summary::{self, cell_name},
+};
+use crate::model::{Answer, CellResult, Checked, Difference, Results, Verdict};
+
+/// The rest of a finding's cells are found through the matrix.
+const MOST_LINKS: usize = 12;
+
+#[derive(Serialize)]
+struct Evidence<'a> {
+    name: String,
+    verdict: Verdict,
+    facts: Vec<(&'static str, String)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    signature: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reproduce: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    differences: &'a [Difference],
+    log: String,
+}
+
+pub fn html(outline: &Outline) -> String {
+    let (results, weights) = (outline.results, outline.weights());
+    let grid = Grid::new(results);
+    let places: HashMap<_, _> =
+        results.cells.iter().enumerate().map(|(place, cell)| (&cell.id, place)).collect();
+    let weight = |cell: &CellResult| weights.get(&cell.id).map(|(weight, _)| *weight);
+    let square = |cell: &CellResult| {
+        context! {
+            place => places[&cell.id],
+            verdict => cell.verdict().as_str(),
+            marked => weight(cell) == Some(Weight::Fails),
+        }
+    };
+    let rows = grid.rows.iter().map(|row| {
+        let cells: Vec<_> = row.cells.iter().map(|cell| cell.map(square)).collect();
+        context! { label => printable(&row.label), cells }
+    });
+    let mut groups = Vec::new();
+    let sections = outline.sections().map(|section| {
+        let findings = section.findings.iter().map(|finding| {
+            groups.push(finding.cells.iter().map(|it| places[&it.id]).collect::<Vec<_>>());
+            let link = |cell: &&CellResult| {
+                context! { place => places[&cell.id], name => printable(&cell_name(cell)) }
+            };
+            context! {
+                group => groups.len() - 1,
+                title => printable(&finding.title),
+                quoted => finding.quoted.as_deref().map(printable),
+                count => finding.cells.len(),
+                links => finding.cells.iter().take(MOST_LINKS).map(link).collect::<Vec<_>>(),
+                evidence => finding.evidence.iter().map(|it| printable(it)).collect::<Vec<_>>(),
+            }
+        });
+        context! {
+            heading => printable(&section.heading),
+            weight => Serde(section.weight),
+            findings => findings.collect::<Vec<_>>(),
+        }
+    });
+    let sections: Vec<_> = sections.collect();
+    let verdicts = Verdict::ALL.iter().map(|&it| (it.as_str(), results.count(it)));
+    let evidence = results.cells.iter().map(|cell| {
+        evidence(cell, weights.get(&cell.id).map(|(_, finding)| &*finding.title), results)
+    });
+    let page = context! {
+        title => printable(&outline.title),
+        answer => match outline.answer {
+            Answer::Yes => "yes",
+            Answer::No | Answer::Mistake => "no",
+            Answer::Unknown => "open",
+        },
+        headline => printable(&outline.headline),
+        notes => outline.notes.iter().map(|it| printable(it)).collect::<Vec<_>>(),
+        started => results.started.as_str(),
+        release => results.curegress.as_str(),
+        mark => outline.mark,
+        marked => results.cells.iter().filter(|it| weight(it) == Some(Weight::Fails)).count(),
+        verdicts => Serde(verdicts.filter(|(_, count)| *count > 0).collect::<Vec<_>>()),
+        toolkits => grid.toolkits.iter().map(|it| printable(it)).collect::<Vec<_>>(),
+        rows => rows.collect::<Vec<_>>(),
+        sections,
+        data => context! { cells => Serde(evidence.collect::<Vec<_>>()), groups },
+        style => include_str!("page/page.css"),
+        script => concat!(include_str!("page/evidence.js"), include_str!("page/matrix.js")),
+    };
+    // The template's name is what turns escaping on.
+    Environment::new()
+        .render_named_str("page.html", include_str!("page/page.html"), page)
+        .expect("the template is ours")
+        + "\n"
+}
+
+fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) -> Evidence<'a> {
+    let toolkit = results.toolkits.iter().find(|it| it.name == cell.id.toolkit);
+    let compiler = toolkit.and_then(|it| {
+        let host = it.host_compiler.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
+        Some(format!("nvcc {} from {}{host}", it.nvcc?, it.provider))
+    });
+    let checked = cell.checked.map(|checked| match checked {
+        Checked::Compile => "the build alone".into(),
+        Checked::Exit => "that it ends without a fault".into(),
+        Checked::Output => "its standard output".into(),
+        Checked::Reference => format!(
+            "its buffers, against the reference ({}) from {}",
+            cell.reference.as_deref().unwrap_or_default(),
+            cell.reference_toolkits.join(" and ")
+        ),
+    });
+    let cached = if cell.cached { ", from the cache" } else { "" };
+    let facts = [
+        ("Verdict", Some(summary::verdict_in_phase(cell))),
+        ("Finding", finding.filter(|it| *it != cell.verdict().as_str()).map(str::to_owned)),
+        ("Signature", cell.outcome.signature.clone()),
+        ("Detail", cell.outcome.detail.clone()),
+        ("To mend it", cell.outcome.cure.clone()),
+        ("Checked", checked),
+        ("Compiler", compiler),
+        ("GPU", cell.gpu.as_ref().map(summary::gpu)),
+        ("Build", cell.build_seconds.map(|it| format!("{it:.2} s{cached}"))),
+        ("Run", cell.run_seconds.map(|it| format!("{:.3} ms", it * 1e3))),
+    ];
+    Evidence {
+        name: printable(&cell_name(cell)),
+        verdict: cell.verdict(),
+        facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        signature: cell.outcome.signature.as_deref().or(cell.outcome.detail.as_deref()),
+        command: cell.command.as_deref(),
+        reproduce: cell.reproduce.as_deref(),
+        differences: &cell.outcome.differences,
+        log: console::strip_ansi_codes(&cell.output).into_owned(),
+    }
+}

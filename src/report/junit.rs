@@ -1,0 +1,102 @@
+//! An outline as JUnit XML: a suite for each toolkit, and a test for each cell.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{
+    Outline,
+    outline::{Finding, Weight},
+    printable,
+    summary::{self, grouped},
+};
+use crate::model::{Answer, CellResult, Verdict};
+
+pub fn junit(outline: &Outline) -> String {
+    let weights = outline.weights();
+    let mut report = Report::new(line(&outline.title));
+    for (name, cells) in grouped(&outline.results.cells, |cell| cell.id.toolkit.clone()) {
+        let mut suite = TestSuite::new(line(&name));
+        if let Some(toolkit) = outline.results.toolkits.iter().find(|it| it.name == name) {
+            let properties = [
+                ("nvcc", toolkit.nvcc.map(|it| it.to_string())),
+                ("provider", Some(toolkit.provider.to_string())),
+                ("host_compiler", toolkit.host_compiler.as_ref().map(ToString::to_string)),
+            ];
+            suite.add_properties(
+                properties.into_iter().filter_map(|(key, value)| Some((key.into(), line(&value?)))),
+            );
+        }
+        suite.add_test_cases(cells.iter().map(|cell| test(cell, weights.get(&cell.id).copied())));
+        report.add_test_suite(suite);
+    }
+
+    // What belongs to no cell must not leave the report green.
+    let mut rest = TestSuite::new("curegress");
+    for section in outline.sections().filter(|it| it.weight != Weight::Remark) {
+        for finding in section.findings.iter().filter(|it| it.cells.is_empty()) {
+            let mut status = failed(section.weight, &finding.in_one_line());
+            status.set_description(lines(&finding.evidence.join("\n")));
+            let mut test = TestCase::new(line(&finding.title), status);
+            test.set_classname(line(&section.heading));
+            rest.add_test_case(test);
+        }
+    }
+    if outline.answer != Answer::Yes && report.failures + report.errors + rest.tests == 0 {
+        let weight = if outline.answer == Answer::No { Weight::Fails } else { Weight::Open };
+        rest.add_test_case(TestCase::new("answer", failed(weight, &outline.headline)));
+    }
+    if rest.tests > 0 {
+        report.add_test_suite(rest);
+    }
+    report.to_string().expect("it is written to memory")
+}
+
+fn failed(weight: Weight, message: &str) -> TestCaseStatus {
+    let kind =
+        if weight == Weight::Fails { NonSuccessKind::Failure } else { NonSuccessKind::Error };
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(line(message));
+    status
+}
+
+fn test(cell: &CellResult, finding: Option<(Weight, &Finding)>) -> TestCase {
+    let (id, verdict) = (&cell.id, cell.verdict());
+    let against = finding.filter(|(weight, _)| *weight != Weight::Remark);
+    let mut status = match (against, verdict) {
+        (Some((weight, finding)), _) => failed(weight, &finding.in_one_line()),
+        (None, Verdict::Unknown) => failed(Weight::Open, &cell.outcome.summary()),
+        (None, Verdict::Built | Verdict::Skip) => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(line(&cell.outcome.summary()));
+            status
+        }
+        (None, _) => TestCaseStatus::success(),
+    };
+    status.set_type(verdict.as_str());
+    if against.is_some() {
+        let mut evidence = summary::evidence(cell);
+        evidence.extend(cell.outcome.cure.iter().map(|it| format!("to mend it: {it}")));
+        evidence.extend(cell.reproduce.iter().map(|it| format!("again: {it}")));
+        status.set_description(lines(&evidence.join("\n")));
+    }
+    let mut test =
+        TestCase::new(line(&format!("{} ({}, {})", id.toolkit, id.variant, id.arch)), status);
+    test.set_classname(line(&id.case)).add_property(("verdict", verdict.as_str()));
+    let build = cell.build_seconds.filter(|_| !cell.cached);
+    let seconds = build.unwrap_or(0.0) + cell.run_seconds.unwrap_or(0.0);
+    test.set_time(Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    if (against.is_some() || verdict.is_failure()) && !cell.output.is_empty() {
+        test.set_system_out(lines(&cell.output));
+    }
+    test
+}
+
+fn line(text: &str) -> String {
+    lines(&printable(text))
+}
+
+/// quick-junit drops the control characters that XML forbids, and leaves these two.
+fn lines(text: &str) -> String {
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

@@ -1,0 +1,185 @@
+//! An outline as GitHub-flavoured Markdown, short enough for a pull request or a CI summary.
+
+use std::collections::HashMap;
+
+use super::{
+    Outline,
+    grid::{Grid, Row},
+    outline::{Finding, Weight},
+    printable,
+    summary::cell_name,
+};
+use crate::model::{CellId, CellResult, counted};
+
+const MOST_ROWS: usize = 100;
+const MOST_FINDINGS: usize = 20;
+const MOST_CELLS: usize = 8;
+const MOST_LINES: usize = 12;
+const LONGEST_LINE: usize = 400;
+
+pub fn markdown(outline: &Outline) -> String {
+    let mut blocks =
+        vec![format!("## {}", plain(&outline.title)), format!("**{}**", plain(&outline.headline))];
+    blocks.extend(matrix(outline));
+    if !outline.notes.is_empty() {
+        let notes: Vec<_> = outline.notes.iter().map(|it| format!("- {}", plain(it))).collect();
+        blocks.push(notes.join("\n"));
+    }
+    for section in outline.sections() {
+        blocks.push(format!("### {}", plain(&section.heading)));
+        blocks.extend(section.findings.iter().take(MOST_FINDINGS).flat_map(finding));
+        if let left @ 1.. = section.findings.len().saturating_sub(MOST_FINDINGS) {
+            blocks.push(format!("And {left} more: `--format html` shows them all."));
+        }
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+fn matrix(outline: &Outline) -> Vec<String> {
+    let (grid, weights) = (Grid::new(outline.results), outline.weights());
+    if grid.rows.is_empty() {
+        return Vec::new();
+    }
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let name = |text: &str| code(text).replace('|', r"\|");
+    let heads = ["case".into()].into_iter().chain(grid.toolkits.iter().map(|it| name(it)));
+    let mut lines = vec![line(heads.collect()), line(vec!["---".into(); grid.toolkits.len() + 1])];
+    let fails = |cell: &CellResult| weights.get(&cell.id).is_some_and(|it| it.0 == Weight::Fails);
+    let word = |cell: &Option<&CellResult>| match cell {
+        Some(cell) if fails(cell) => format!("**{}!**", cell.verdict()),
+        Some(cell) => cell.verdict().to_string(),
+        None => "-".into(),
+    };
+    let shown = most_telling(&grid.rows, &weights);
+    for row in &shown {
+        lines
+            .push(line([name(&row.label)].into_iter().chain(row.cells.iter().map(word)).collect()));
+    }
+    let mut blocks = vec![lines.join("\n")];
+    if outline.results.cells.iter().any(fails) {
+        blocks.push(format!("`!` {}", outline.mark));
+    }
+    if let left @ 1.. = grid.rows.len() - shown.len() {
+        blocks
+            .push(format!("Not shown: {}. `--format html` shows them all.", counted(left, "row")));
+    }
+    blocks
+}
+
+/// All rows, or of too many those with the heaviest findings.
+fn most_telling<'a, 'b>(
+    rows: &'a [Row<'b>],
+    weights: &HashMap<&CellId, (Weight, &Finding)>,
+) -> Vec<&'a Row<'b>> {
+    let mut rows: Vec<_> = rows.iter().collect();
+    if rows.len() > MOST_ROWS {
+        rows.sort_by_cached_key(|row| {
+            let own = row.cells.iter().flatten().filter_map(|cell| weights.get(&cell.id));
+            let heaviest = own.map(|(weight, _)| *weight).min();
+            (heaviest.is_none(), heaviest)
+        });
+        rows.truncate(MOST_ROWS);
+    }
+    rows
+}
+
+fn finding(finding: &Finding) -> Vec<String> {
+    let quoted = finding.quoted.as_ref().map(|it| format!(": {}", code(&shortened(it))));
+    let mut blocks = vec![format!("**{}**{}", plain(&finding.title), quoted.unwrap_or_default())];
+    let cells = finding.cells.iter().take(MOST_CELLS);
+    let mut cells: Vec<_> = cells.map(|cell| format!("- {}", code(&cell_name(cell)))).collect();
+    if let left @ 1.. = finding.cells.len() - cells.len() {
+        cells.push(format!("- and {left} more"));
+    }
+    blocks.extend((!cells.is_empty()).then(|| cells.join("\n")));
+    let lines = finding.evidence.iter().take(MOST_LINES);
+    let mut lines: Vec<_> = lines.map(|it| printable(it)).collect();
+    if let left @ 1.. = finding.evidence.len() - lines.len() {
+        lines.push(format!("and {left} more"));
+    }
+    if !lines.is_empty() {
+        let text = lines.join("\n");
+        let fence = fence(&text, 3);
+        blocks.push(format!("{fence}text\n{text}\n{fence}"));
+    }
+    blocks
+}
+
+fn shortened(text: &str) -> String {
+    console::truncate_str(&printable(text), LONGEST_LINE, "...").into_owned()
+}
+
+/// Backticks that nothing in `text` can close.
+fn fence(text: &str, least: usize) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+/// In a code span a name also stays clear of mentions, issue links and emoji, which no escape stops.
+fn code(text: &str) -> String {
+    let text = printable(text);
+    let fence = fence(&text, 1);
+    let pad = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// A sentence of ours, which may hold a user's words.
+fn plain(text: &str) -> String {
+    let word = |word: &str| {
+        let is_markup = word.contains(|it| r"\`*[]<&|~$#@".contains(it))
+            || word.contains("://")
+            || word.starts_with(['-', '+', '>'])
+            || word.split(|it: char| !it.is_alphanumeric() && it != '_').any(|part| {
+                // Between letters, as in sm_90, an underscore is no emphasis.
+                part.starts_with('_') || part.ends_with('_')
+            });
+        if is_markup { code(word) } else { word.to_owned() }
+    };
+    printable(text).trim().split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    use super::*;
+    use crate::model::{Outcome, Phase, Results, Verdict};
+
+    /// The tags of the page, and its text.
+    fn parsed(name: &str) -> (Vec<TagEnd>, String) {
+        let id = CellId {
+            case: name.into(),
+            toolkit: name.into(),
+            variant: name.into(),
+            arch: "sm_90".into(),
+        };
+        let outcome = Outcome::failure(Verdict::Error, Phase::Build, name).detail(name);
+        let cell = CellResult { reason: Some(name.into()), ..CellResult::new(id, outcome) };
+        let results =
+            Results { cells: vec![cell], notes: vec![format!("See {name}")], ..Results::default() };
+        let page = markdown(&Outline::of_run(&results));
+        let (mut tags, mut text) = (Vec::new(), String::new());
+        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_MATH;
+        for event in Parser::new_ext(&page, options) {
+            match event {
+                Event::Start(tag) => tags.push(Tag::to_end(&tag)),
+                Event::Text(part) | Event::Code(part) => text += &part,
+                Event::End(_) => {}
+                other => panic!("{other:?} in {page}"),
+            }
+        }
+        (tags, text)
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_users_text_adds_no_markup(name in r"[a`*_|<>!#~$&;()\[\]\\\n -]{0,10}a|<b>a|\[a\]\(a\)") {
+            let (tags, text) = parsed(&name);
+            prop_assert_eq!(tags, parsed("plain").0);
+            prop_assert!(text.contains(printable(&name).trim()), "{}", text);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What a report says, apart from its format. Markdown, JUnit and HTML all render an [`Outline`].
+
+use std::collections::HashMap;
+
+use super::summary::{self, grouped};
+use crate::model::{Answer, CellId, CellResult, Results, Verdict};
+
+pub struct Outline<'a> {
+    pub(super) title: String,
+    pub(super) answer: Answer,
+    /// The answer in a sentence.
+    pub(super) headline: String,
+    pub(super) notes: Vec<String>,
+    pub(super) sections: Vec<Section<'a>>,
+    /// What the mark on a cell that [`Weight::Fails`] means.
+    pub(super) mark: &'static str,
+    pub(super) results: &'a Results,
+}
+
+/// How the findings of a section bear on the answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Weight {
+    Fails,
+    /// They leave it open.
+    Open,
+    Remark,
+}
+
+pub(super) struct Section<'a> {
+    pub heading: String,
+    pub weight: Weight,
+    pub findings: Vec<Finding<'a>>,
+}
+
+/// One cause, however many cells share it.
+#[derive(Default)]
+pub(super) struct Finding<'a> {
+    pub title: String,
+    /// A signature or a cause, in the words of the compiler or the machine.
+    pub quoted: Option<String>,
+    pub cells: Vec<&'a CellResult>,
+    /// Lines to show as they are.
+    pub evidence: Vec<String>,
+}
+
+impl Finding<'_> {
+    pub fn in_one_line(&self) -> String {
+        match &self.quoted {
+            Some(quoted) => format!("{}: {quoted}", self.title),
+            None => self.title.clone(),
+        }
+    }
+}
+
+impl<'a> Outline<'a> {
+    pub fn of_run(results: &'a Results) -> Self {
+        let failures = |as_expected: bool| {
+            results.cells.iter().filter(move |cell| match as_expected {
+                true => cell.as_expected && cell.verdict().is_failure(),
+                false => cell.is_surprise(),
+            })
+        };
+        let known = |cell: &CellResult| match &cell.reason {
+            Some(reason) => format!("{} ({reason})", summary::verdict_in_phase(cell)),
+            None => summary::verdict_in_phase(cell),
+        };
+        let sections = vec![
+            Section {
+                heading: "Not as expected".into(),
+                weight: Weight::Fails,
+                findings: by_signature(failures(false), summary::surprise),
+            },
+            open_section(results, results.require_gpu),
+            Section {
+                heading: "Known failures".into(),
+                weight: Weight::Remark,
+                findings: by_signature(failures(true), known),
+            },
+        ];
+        Self {
+            title: "CUDA toolkit matrix".into(),
+            answer: results.answer(),
+            headline: summary::totals(results),
+            notes: summary::circumstances(results),
+            sections,
+            mark: "not as expected",
+            results,
+        }
+    }
+
+    pub(super) fn sections(&self) -> impl Iterator<Item = &Section<'a>> {
+        self.sections.iter().filter(|it| !it.findings.is_empty())
+    }
+
+    /// The heaviest finding of each cell that has any.
+    pub(super) fn weights(&self) -> HashMap<&CellId, (Weight, &Finding<'a>)> {
+        let mut weights = HashMap::new();
+        for section in &self.sections {
+            for finding in &section.findings {
+                for cell in &finding.cells {
+                    let own = (section.weight, finding);
+                    let kept = weights.entry(&cell.id).or_insert(own);
+                    if own.0 < kept.0 {
+                        *kept = own;
+                    }
+                }
+            }
+        }
+        weights
+    }
+}
+
+/// One finding for each title and signature, with the evidence of its first cell.
+pub(super) fn by_signature<'a>(
+    cells: impl IntoIterator<Item = &'a CellResult>,
+    title: impl Fn(&CellResult) -> String,
+) -> Vec<Finding<'a>> {
+    let finding = |((title, quoted), cells): (_, Vec<&'a CellResult>)| {
+        let mut evidence = summary::evidence(cells[0]);
+        evidence.extend(cells[0].reproduce.iter().map(|command| format!("again: {command}")));
+        Finding { title, quoted, cells, evidence }
+    };
+    let groups = grouped(cells, |cell| (title(cell), cell.outcome.signature.clone()));
+    groups.into_iter().map(finding).collect()
+}
+
+/// The cells that give no answer: `unknown`, and `built` where a run was needed.
+pub(super) fn open_section(results: &Results, needs_gpu: bool) -> Section<'_> {
+    let unknown = summary::unknowns(results).into_iter().map(|((cause, cure), cells)| Finding {
+        title: "unknown".into(),
+        quoted: cause,
+        cells,
+        evidence: cure.map(|it| format!("to mend it: {it}")).into_iter().collect(),
+    });
+    let built = results.cells.iter().filter(|cell| needs_gpu && cell.verdict() == Verdict::Built);
+    let not_run =
+        grouped(built, |cell| cell.outcome.detail.clone()).into_iter().map(|(quoted, cells)| {
+            Finding {
+                title: "built, and had to run on a GPU".into(),
+                quoted,
+                cells,
+                evidence: Vec::new(),
+            }
+        });
+    Section {
+        heading: "No answer".into(),
+        weight: Weight::Open,
+        findings: unknown.chain(not_run).collect(),
+    }
+}
