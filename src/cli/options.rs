@@ -30,7 +30,7 @@ impl Format {
         matches!(self, Self::Junit | Self::Html)
     }
 
-    fn table_or_json() -> impl TypedValueParser<Value = Self> {
+    pub fn table_or_json() -> impl TypedValueParser<Value = Self> {
         let names = [Self::Table, Self::Json].into_iter().filter_map(|it| it.to_possible_value());
         PossibleValuesParser::new(names).try_map(|name| Self::from_str(&name, false))
     }

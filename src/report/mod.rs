@@ -1,9 +1,9 @@
 //! Results and answers as text for people and for programs. Nothing here prints.
 
 mod grid;
-mod machine;
 mod html;
 mod junit;
+mod machine;
 mod markdown;
 mod outline;
 mod summary;
@@ -12,9 +12,9 @@ mod text;
 mod upgrade;
 mod upgrade_words;
 
-pub use machine::{checkup, offers};
 pub use html::html;
 pub use junit::junit;
+pub use machine::{checkup, offers};
 pub use markdown::markdown;
 pub use outline::Outline;
 pub use table::table;
