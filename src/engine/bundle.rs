@@ -1,6 +1,6 @@
 //! A bundle: prepared cells and their files, in one archive that needs only a driver to run.
 //!
-//! It is a tar file under zstd, of `manifest.json` and then `files/HASH`. Nothing is unpacked
+//! It is a tar file under zstd, of `manifest.json`, its hash, and then `files/HASH`. Nothing is unpacked
 //! under a name that the archive chooses: a file is stored by the hash of what it really holds.
 
 use std::{
@@ -21,6 +21,7 @@ use crate::{
 
 const SCHEMA: u32 = 1;
 const MANIFEST: &str = "manifest.json";
+const MANIFEST_HASH: &str = "manifest.blake3";
 const LARGEST_MANIFEST: u64 = 2 << 30;
 const LARGEST_CONTENTS: u64 = 32 << 30;
 const MOST_FILES: usize = 4_000_000;
@@ -74,6 +75,8 @@ impl Bundle {
             };
             let manifest = serde_json::to_vec(&self)?;
             append(MANIFEST.as_ref(), manifest.len() as u64, &mut manifest.as_slice())?;
+            let hash = blake3::hash(&manifest).to_hex();
+            append(MANIFEST_HASH.as_ref(), hash.len() as u64, &mut hash.as_bytes())?;
             for (name, file) in &contents {
                 append(name, file.metadata()?.len(), &mut File::open(file)?)?;
             }
@@ -126,6 +129,14 @@ impl Bundle {
                 "this bundle has format {schema}, and this curegress reads format {SCHEMA}"
             ));
             return Err(mistake.at(Place::file(path)).hint("update curegress").into());
+        }
+        let stated = entries.next().map(|entry| io::read_to_string(entry?.take(1024)));
+        if stated.transpose().map_err(damaged)?.as_deref()
+            != Some(blake3::hash(&manifest).to_hex().as_str())
+        {
+            return Err(refuse(
+                "this bundle is cut short or altered: its manifest does not have its hash".into(),
+            ));
         }
         let mut bundle: Self =
             serde_json::from_slice(&manifest).map_err(|error| damaged(error.into()))?;

@@ -2,6 +2,15 @@
 //!
 //! Tests that need a Docker Engine, Slurm, a browser, root or a GPU are ignored unless asked for.
 
+mod builds;
+mod bundles;
+mod cache;
 mod common;
+mod docker;
+mod downloads;
+mod faults;
+mod gpu;
+mod input;
 mod kernels;
+mod programs;
 mod upgrade;

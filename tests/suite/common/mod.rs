@@ -1,12 +1,20 @@
 //! What the tests share: a folder to work in, the command's outcome, and the fake GPU.
 
+mod docker;
 mod fakes;
 mod outcome;
 mod project;
+mod running;
+mod server;
+mod sources;
 
+pub use docker::{OwnEngine, engine_turn};
 pub use fakes::fake_kernel;
 pub use outcome::Outcome;
 pub use project::{Project, repository};
+pub use running::{Running, wait_for};
+pub use server::{Server, response};
+pub use sources::{ENDLESS, PLAIN};
 
 /// The toolkits that tests use, so that few are downloaded. The last comes from PyPI.
 pub const OLD: &str = "12.4";

@@ -64,10 +64,15 @@ impl Project {
     }
 
     /// With the fake driver of `tests/fakes`, which is enough for kernel cases.
-    pub fn fake_gpu(mut self) -> Self {
-        self.env.retain(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
+    pub fn fake_gpu(self) -> Self {
         let log = self.outside("launches");
-        self.env("LD_LIBRARY_PATH", fakes::folder()).env("FAKE_LOG", log)
+        self.real_gpu().env("LD_LIBRARY_PATH", fakes::folder()).env("FAKE_LOG", log)
+    }
+
+    /// With the machine's GPUs.
+    pub fn real_gpu(mut self) -> Self {
+        self.env.retain(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
+        self
     }
 
     /// A `--host-compiler` that links the fake runtime, which program cases need besides.

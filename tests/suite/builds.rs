@@ -1,0 +1,140 @@
+//! How real builds end: crashes, errors, limits, and the parts of a toolkit that a case needs.
+
+use crate::common::{ENDLESS, NEW, NEWEST, OLD, PLAIN, Project, repository};
+
+#[test]
+fn real_bugs_have_the_verdicts_that_bare_nvcc_gave() {
+    let project = Project::new();
+    let cases = [
+        "cp-async-zero-policy",
+        "empty-members-brace-init",
+        "runtime-template-argument",
+        "s2f6-convert",
+        "self-pointing-temporary",
+        "tail-padding-reuse",
+    ];
+    let mut check = project.program(repository().join("tests/check-truth"));
+    check.args([
+        env!("CARGO_BIN_EXE_curegress"),
+        "run",
+        "--compile-only",
+        "--toolkits",
+        &format!("{OLD},{NEW},{NEWEST}"),
+    ]);
+    let checked =
+        check.args(cases.map(|name| repository().join("cases").join(name))).output().unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&checked.stdout),
+        "18 equal, 0 differ, 0 have no truth or no verdict\n"
+    );
+}
+
+#[test]
+fn the_table_marks_a_surprise_and_its_command_gives_it_again() {
+    let project = Project::new();
+    project.copy_case("empty-members-brace-init").write("it's plain.cu", PLAIN);
+    std::fs::rename(project.path("empty-members-brace-init"), project.path("my $bug")).unwrap();
+    let run = project
+        .run(&format!("run 'my $bug' \"it's plain.cu\" --toolkits {OLD},{NEW} --out out"))
+        .exits(1);
+    let table = "\
+case        12.4   12.9
+my $bug     built  crash!
+it's plain  pass   pass
+";
+    assert!(run.stdout.starts_with(table), "{run}");
+    let after = |label: &str| {
+        run.stdout.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().to_owned()
+    };
+    assert!(project.read(after("log: ")).contains("Segmentation fault"));
+    project.json(&after("again: curegress ")).exits(1).gives("crash").says("cicc: SIGSEGV");
+    run.says("Nothing ran on a GPU");
+}
+
+#[test]
+fn a_known_failure_is_expected_until_it_passes() {
+    let project = Project::new();
+    let expect = format!("expect: {{toolkits: {OLD}, verdict: error, signature: undefined}}\n");
+    project.write("a/case.cu", "int x = y;").write("a/case.yaml", &expect);
+    project.json(&format!("run a --toolkits {OLD}")).exits(0).gives("error");
+    project.write("a/case.cu", PLAIN);
+    project.run(&format!("run a --toolkits {OLD}")).exits(1).says("pass, expected error");
+}
+
+#[test]
+fn variants_architectures_and_requirements_make_the_cells() {
+    let project = Project::new();
+    project.write("matrix.yaml", format!("toolkits: {OLD}\narch: [SM_80, 120]\nvariants:\n  bad: -DBAD\n  good:\nexclude:\n  - {{variant: bad, arch: sm_120}}\n  - case: left-out\n"));
+    project.write("cases/a.cu", "#ifdef BAD\n#error bad\n#endif\n").write("cases/left-out.cu", "");
+    project
+        .write("cases/b/case.cu", "")
+        .write("cases/b/case.yaml", "requires: {toolkits: '>=12.10'}\nflags: -arch=sm_86\n");
+    project.json("run").exits(1).gives("error pass skip skip skip");
+    project.json("run left-out --variant good --arch 80").exits(0).gives("pass");
+}
+
+#[test]
+fn the_users_words_in_a_diagnostic_are_no_crash() {
+    let project = Project::new();
+    project.write("a.cu", "static_assert(false, \"internal error: Segmentation fault\");");
+    project.write(
+        "b.cu",
+        b"#error nvcc error   : 'cicc' died due to signal 11 \xff\xfe No space left on device\n",
+    );
+    project.write("c.cu", "#include \"absent.h\"\n");
+    project.json(&format!("run . --toolkits {OLD}")).exits(1).gives("error error error");
+}
+
+#[test]
+fn a_build_that_never_ends_is_stopped_and_not_cached() {
+    let project = Project::new();
+    project.write("a/case.cu", ENDLESS).write("a/case.yaml", "limits: {build_time: 1s}");
+    for _ in 0..2 {
+        assert_eq!(
+            project.json(&format!("run a --toolkits {OLD}")).exits(1).gives("timeout").cell("a")["cached"],
+            false
+        );
+    }
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn components_that_a_case_names_are_installed() {
+    let project = Project::new();
+    project.write("driver/case.cu", "#include <cuda.h>\n#include <cuda_profiler_api.h>\nint main() { return cuInit(0) + cudaProfilerStart(); }\n");
+    project.write("driver/case.yaml", "flags: -lcuda -cudart shared");
+    project
+        .write("lto/case.cu", format!("{PLAIN}int main() {{ plain<<<1, 1>>>(nullptr); }}"))
+        .write("lto/case.yaml", "flags: -dlto");
+    project.write("random/case.cu", "#define HEADER <curand.h>\n#include HEADER\nint main() { int it; return curandGetVersion(&it); }\n");
+    project.write("random/case.yaml", "flags: -lcurand");
+    project
+        .json(&format!("run . --toolkits {OLD},{NEWEST}"))
+        .exits(0)
+        .gives(&["built"; 6].join(" "));
+}
+
+#[test]
+fn a_local_toolkit_works_and_its_gaps_are_no_verdict() {
+    let project = Project::new();
+    let folder = project.run(&format!("toolkits --install {OLD}")).exits(0).stdout;
+    project.write(
+        "matrix.yaml",
+        format!("toolkits:\n  - {{name: mine, path: '{}'}}\n", folder.trim()),
+    );
+    project.write("cases/a.cu", PLAIN).write("cases/b.cu", "#include <cublas_v2.h>\n");
+    let run = project.json("run").exits(3).gives("pass unknown").says("lacks `cublas_v2.h`");
+    assert_eq!(run.value()["toolkits"][0]["provider"], "local");
+}
+
+#[test]
+fn a_host_compiler_that_does_not_work_leaves_the_column_unknown() {
+    let project = Project::new();
+    project.write("a.cu", "int x = y;");
+    let compiler = project.write_script("g++", "exec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"");
+    project
+        .json(&format!("run a.cu --toolkits {OLD} --host-compiler {}", compiler.display()))
+        .exits(3)
+        .gives("unknown")
+        .says("canary does not build");
+}

@@ -1,0 +1,181 @@
+//! The build cache: nothing is built twice, and no verdict is stale.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use walkdir::WalkDir;
+
+use crate::common::{OLD, PLAIN, Project, Server, fake_kernel, response};
+
+const BROKEN: &str = "#error\n";
+const SOUND: &str = "//fine\n";
+
+/// Each cell's verdict, with a star if it was cached.
+fn run(project: &Project, flags: &str) -> String {
+    let cells = project.json(&format!("run {flags}")).cells();
+    let word = |cell: &serde_json::Value| {
+        format!(
+            "{}{}",
+            cell["verdict"].as_str().unwrap(),
+            if cell["cached"] == true { "*" } else { "" }
+        )
+    };
+    cells.iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn project() -> Project {
+    let project = Project::new().own_build_cache();
+    project.write("matrix.yaml", format!("toolkits: {OLD}\n"));
+    project
+}
+
+#[test]
+fn an_edit_rebuilds_the_cells_that_read_it_and_no_others() {
+    let project = project();
+    project.write("cases/a/case.cu", "#include \"one.h\"\n").write("cases/b.cu", PLAIN);
+    project
+        .write("cases/a/one.h", "#include \"sub/two.h\"\n")
+        .write("cases/a/sub/two.h", "#define NEXT \"three.h\"\n#include NEXT\n");
+    project.write("cases/a/sub/three.h", SOUND);
+    assert_eq!(run(&project, ""), "pass pass");
+    assert_eq!(run(&project, ""), "pass* pass*");
+
+    let header = project.path("cases/a/sub/three.h");
+    let time = header.metadata().unwrap().modified().unwrap();
+    fs::write(&header, BROKEN).unwrap();
+    fs::File::open(&header).unwrap().set_modified(time).unwrap();
+    assert_eq!(run(&project, ""), "error pass*");
+    assert_eq!(run(&project, ""), "error* pass*");
+
+    project.write("cases/a/case.yaml", "flags: -DANOTHER");
+    assert_eq!(run(&project, "a"), "error");
+    project.write("cases/a/case.yaml", "limits: {build_memory: 7GiB}");
+    assert_eq!(run(&project, "a"), "error");
+    assert_eq!(run(&project, "a --no-cache"), "error");
+}
+
+#[test]
+fn a_new_header_that_shadows_an_old_one_is_seen() {
+    let project = project();
+    project
+        .write("cases/a/case.cu", "#include <mine.h>\n")
+        .write("cases/a/case.yaml", "flags: -Ifirst -Isecond");
+    project.write("cases/a/second/mine.h", SOUND);
+    assert_eq!(run(&project, ""), "pass");
+    // The second is one that only the system's headers include.
+    for header in ["cases/a/first/mine.h", "cases/a/first/bits/wordsize.h"] {
+        project.write(header, BROKEN);
+        assert_eq!(run(&project, ""), "error");
+        fs::remove_file(project.path(header)).unwrap();
+        assert!(run(&project, "").starts_with("pass"));
+    }
+}
+
+#[test]
+fn a_changed_host_compiler_is_seen_and_an_unchanged_one_is_not_called() {
+    let server = Server::start(|_, _| response(500, "", b""));
+    let project = project();
+    let compiler = |flag| {
+        project.write_script(
+            "g++",
+            &format!("echo >>{}\nexec g++ {flag} \"$@\"", project.path("calls").display()),
+        )
+    };
+    project.write("cases/a.cu", "#ifdef BAD\n#error\n#endif\n");
+    let flags = format!("--host-compiler {}", compiler("-UBAD").display());
+    assert_eq!(run(&project, &flags), "pass");
+    compiler("-DBAD");
+    assert_eq!(run(&project, &flags), "error");
+
+    let (calls, address) = (project.read("calls"), format!("http://{}", server.address));
+    let project =
+        project.env("CUREGRESS_CONDA_CHANNEL", &address).env("CUREGRESS_PYPI_INDEX", &address);
+    assert_eq!(run(&project, &flags), "error*");
+    assert_eq!((project.read("calls"), server.count("")), (calls, 0));
+}
+
+#[test]
+fn a_local_toolkit_replaced_under_its_name_is_seen() {
+    let project = project();
+    let original = project.run(&format!("toolkits --install {OLD}")).exits(0).stdout;
+    let copy = project.outside("cuda");
+    for entry in WalkDir::new(original.trim()).into_iter().flatten() {
+        let to = copy.join(entry.path().strip_prefix(original.trim()).unwrap());
+        match fs::read_link(entry.path()) {
+            Ok(target) => symlink(target, to).unwrap(),
+            Err(_) if entry.file_type().is_dir() => fs::create_dir(to).unwrap(),
+            Err(_) => fs::hard_link(entry.path(), &to)
+                .or_else(|_| fs::copy(entry.path(), &to).map(drop))
+                .unwrap(),
+        }
+    }
+    // The files are shared with the original, so each is replaced and never written to.
+    let append = |path: &Path, text: &str| {
+        let path = path.canonicalize().unwrap();
+        let (bytes, permissions) =
+            (fs::read(&path).unwrap(), path.metadata().unwrap().permissions());
+        fs::remove_file(&path)
+            .and_then(|()| fs::write(&path, [&bytes, text.as_bytes()].concat()))
+            .unwrap();
+        fs::set_permissions(&path, permissions).unwrap();
+    };
+    project.write("matrix.yaml", format!("toolkits: {{name: mine, path: '{}'}}\n", copy.display()));
+    project.write("cases/a.cu", "#ifdef BAD\n#error\n#endif\n");
+    assert_eq!(run(&project, ""), "pass");
+    append(&copy.join("bin/ptxas"), "more");
+    assert_eq!(run(&project, ""), "pass");
+    assert_eq!(run(&project, ""), "pass*");
+    append(
+        &copy
+            .join("targets")
+            .join(format!("{}-linux", std::env::consts::ARCH))
+            .join("include/vector_types.h"),
+        "\n#define BAD\n",
+    );
+    assert_eq!(run(&project, ""), "error");
+}
+
+#[test]
+fn a_damaged_entry_is_built_again_and_a_run_is_never_cached() {
+    let project = project().fake_gpu();
+    fake_kernel(&project, "cases/a", "none", "0");
+    assert_eq!(run(&project, ""), "pass");
+    let damages: [(&str, fn(&mut Vec<u8>)); 3] = [
+        ("entries", |it| it.truncate(it.len() / 2)),
+        ("artefacts", |it| it[100] ^= 1),
+        ("headers", Vec::clear),
+    ];
+    for (kind, damage) in damages {
+        for file in WalkDir::new(project.outside("cache/builds/v1").join(kind))
+            .into_iter()
+            .flatten()
+            .filter(|it| it.file_type().is_file())
+        {
+            let mut bytes = fs::read(file.path()).unwrap();
+            damage(&mut bytes);
+            fs::write(file.path(), bytes).unwrap();
+        }
+        assert_eq!(run(&project, ""), "pass", "{kind}");
+        assert_eq!(run(&project, ""), "pass*", "{kind}");
+    }
+    assert_eq!(run(&project.env("FAKE_ALLOC_ERROR", "2"), ""), "unknown*");
+}
+
+#[test]
+fn two_runs_share_a_cache_that_can_be_pruned_and_cleared() {
+    let project = project();
+    project.write("cases/a.cu", PLAIN).write("cases/b.cu", BROKEN);
+    for running in [project.start("run --format json"), project.start("run --format json")] {
+        running.wait().exits(1).gives("pass error");
+    }
+    assert_eq!(fs::read_dir(project.path("reports")).unwrap().count(), 2);
+    assert_eq!(run(&project, ""), "pass* error*");
+
+    let bytes = |action: &str| {
+        project.json(&format!("cache {action}")).exits(0).value()["build_bytes"].as_u64().unwrap()
+    };
+    assert!(bytes("") > 100_000);
+    assert!(bytes("prune --max-size 100kB") <= 100_000);
+    assert_eq!(bytes("clear"), 0);
+    assert_eq!(run(&project, ""), "pass error");
+    project.assert_nothing_is_left();
+}

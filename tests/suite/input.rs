@@ -1,0 +1,138 @@
+//! Input as people really write it, and their mistakes.
+
+use crate::common::{OLD, PLAIN, Project, fake_kernel};
+
+#[test]
+fn a_mistake_names_its_file_its_line_and_what_to_do() {
+    for (file, text, words) in [
+        (
+            "matrix.yaml",
+            "cases: cases\ntoolkit: [12.4]\n",
+            ["matrix.yaml:2", "did you mean `toolkits`"],
+        ),
+        (
+            "matrix.yaml",
+            "toolkits:\n  - 12.4\n  - 12.7\n",
+            ["matrix.yaml:3", "there is no toolkit 12.7"],
+        ),
+        ("matrix.yaml", "toolkits: [12.10]\n", ["matrix.yaml:1", "there is no toolkit 12.10"]),
+        ("matrix.yaml", "toolkits: 12.4\ntoolkits: 12.9\n", ["matrix.yaml:2", "toolkits"]),
+        ("matrix.yaml", "toolkits: 12.4\narch: volta\n", ["matrix.yaml:2", "volta"]),
+        (
+            "matrix.yaml",
+            "toolkits: 12.4\ncases: [elsewhere]\n",
+            ["matrix.yaml:2", "there is no case or folder"],
+        ),
+        ("matrix.yaml", "toolkits: 12.4\nexclude: {toolkits: 12.4}\n", ["no cells", "excluded"]),
+        ("matrix.yaml", "schema: 2\nnew_key: 1\n", ["matrix.yaml", "update curegress"]),
+        (
+            "cases/a/case.yaml",
+            "about: x\nsources: [cas.cu]\n",
+            ["case.yaml:2", "did you mean `case.cu`"],
+        ),
+        (
+            "cases/a/case.yaml",
+            "limits:\n  build_tme: 1m\n",
+            ["case.yaml:2", "did you mean `build_time`"],
+        ),
+        ("cases/a/case.yaml", "about: x\nflags: [-O3\n", ["case.yaml:", "hint"]),
+        ("cases/a/case.yaml", "kind: program\n", ["cases/a", "defines `main`"]),
+        (
+            "cases/a/case.yaml",
+            "kernel: {name: plian, grid: 1, block: 1}\n",
+            ["case.yaml:1", "the sources define `plain(int*)`"],
+        ),
+        (
+            "cases/a/case.yaml",
+            "kernel:\n  name: plain\n  grid: 1\n  block: 1\n  args:\n    - {name: x, out: i32, len: 99999999999}\n",
+            ["case.yaml:6", "limit"],
+        ),
+    ] {
+        let project = Project::new();
+        project
+            .write("matrix.yaml", format!("toolkits: {OLD}"))
+            .write("cases/a/case.cu", PLAIN)
+            .write(file, text);
+        project.run("run").exits(2).says(words[0]).says(words[1]);
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let project = Project::new();
+    project.write("cases/a.cu", PLAIN).write("matrix.yaml", "# padding\n".repeat(500_000));
+    project.run("run").exits(2).says("limit");
+    let list = |count: usize, item: fn(usize) -> String| {
+        (0..count).map(item).collect::<Vec<_>>().join(", ")
+    };
+    project.write(
+        "matrix.yaml",
+        format!(
+            "toolkits: {OLD}\narch: [{}]\nvariants: {{{}}}\n",
+            list(50, |it| format!("sm_{}", it + 50)),
+            list(20_001, |it| format!("v{it}: ''"))
+        ),
+    );
+    project.run("run").exits(2).says("1,000,000 cells");
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_result() {
+    let project = Project::new().fake_gpu();
+    let saved = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    fake_kernel(&project, "a", "wrong", "defined(FAULTY) && !defined(__CUDACC_DEBUG__)");
+    project.write("a/case.cu", saved(project.read("a/case.cu")));
+    project.write(
+        "a/case.yaml",
+        saved(project.read("a/case.yaml") + "flags: -O3 -DFAULTY\nsources: case.cu\n"),
+    );
+    project.write("matrix.yaml", saved(format!("toolkits: {OLD}\narch: SM_90\ncases: a\n")));
+    project.json("run").exits(1).gives("wrong");
+}
+
+#[test]
+fn odd_folder_names_change_nothing_or_are_refused() {
+    let project = Project::new().own_build_cache();
+    let names = ["a b", "it's", "say \"hi\"", "$HOME", "测试", "-dash", "a,b;c&(d)"];
+    for (index, name) in names.iter().enumerate() {
+        let include = project.path(format!("include {}/$x", name.replace(',', "")));
+        project.write(&format!("{}/mine.h", include.display()), PLAIN);
+        project.write(
+            &format!("cases/{name}/case.cu"),
+            format!("#include <mine.h>\nint case_{index};\n"),
+        );
+        project.write(
+            &format!("cases/{name}/case.yaml"),
+            serde_json::json!({"flags": ["-I", include]}).to_string(),
+        );
+    }
+    for cached in [false, true] {
+        let run = project
+            .json(&format!("run cases --toolkits {OLD}"))
+            .exits(0)
+            .gives(&["pass"; 7].join(" "));
+        assert!(run.cells().iter().all(|cell| cell["cached"] == cached), "{run}");
+    }
+    project.write("a`b/case.cu", PLAIN);
+    project
+        .run(&format!("run 'a`b' --toolkits {OLD}"))
+        .exits(2)
+        .says("rename the file or its folder");
+}
+
+#[test]
+fn the_callers_environment_changes_no_verdict() {
+    let project = Project::new();
+    project
+        .write("a.cu", "#if defined(BAD) || __CUDA_ARCH__ == 800\n#error\n#endif\n")
+        .write("bad/stdlib.h", "#error\n");
+    let bad = project.path("bad");
+    let project = project
+        .env("NVCC_APPEND_FLAGS", "-arch=sm_80")
+        .env("NVCC_PREPEND_FLAGS", "-DBAD")
+        .env("NVCC_CCBIN", "/bin/false")
+        .env("PTXAS_FLAGS", "--no-such-flag")
+        .env("CPATH", &bad)
+        .env("CPLUS_INCLUDE_PATH", &bad);
+    project.json(&format!("run a.cu --toolkits {OLD} --no-cache")).exits(0).gives("pass");
+}
