@@ -331,14 +331,7 @@ impl Builder {
             let build = Box::pin(self.build(toolkit, &recipe, Need::Artefact))
                 .await
                 .map_err(Error::into_fault)?;
-            let failed = || {
-                build
-                    .outcome
-                    .fault()
-                    .unwrap_or_else(|| Fault::new(build.outcome.summary()))
-                    .during("the probe does not build")
-            };
-            Ok(build.artefact.clone().ok_or_else(failed)?.file)
+            Ok(build.artefact.clone().ok_or_else(|| build.fault_of_ours("the probe"))?.file)
         };
         self.probes.get(toolkit.fingerprint.clone(), build).await
     }

@@ -18,7 +18,7 @@ use crate::{
     model::{Context, Error, Fault, Mistake, Outcome, Phase, Place, Verdict, flags::Flag},
     process::{Finished, Job, Scratch, Site, files},
     toolkit::{Addon, Toolkit},
-    verdict::{CompilerLog, Missing},
+    verdict::{CompilerLog, Missing, at_memory_limit},
 };
 
 /// What `probe.cpp` stands in front of.
@@ -214,7 +214,10 @@ impl Attempt<'_> {
         if succeeded {
             return Ok(true);
         }
+        let limit = self.recipe.limits.build_memory.as_u64();
+        let is_at_limit = finished.peak_memory.is_some_and(|peak| peak > limit / 4 * 3);
         let outcome = log.failure(finished.exit);
+        let outcome = if is_at_limit { at_memory_limit(outcome) } else { outcome };
         if outcome
             .signature
             .as_deref()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::entries::Entry;
-use crate::model::{KernelResources, Outcome, Verdict};
+use crate::model::{Fault, KernelResources, Outcome, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Build {
@@ -35,5 +35,12 @@ pub struct Artefact {
 impl Build {
     pub fn succeeded(&self) -> bool {
         self.outcome.verdict == Verdict::Built
+    }
+
+    /// What it means that a source of our own, `what`, did not build.
+    pub fn fault_of_ours(&self, what: &str) -> Fault {
+        let fault = self.outcome.fault().unwrap_or_else(|| Fault::new(self.outcome.summary()));
+        let cure = "name a host compiler that it supports with `host_compiler`, or install the toolkit again";
+        fault.during(format!("this toolkit does not build {what}")).cure(cure)
     }
 }

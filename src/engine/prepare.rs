@@ -191,16 +191,11 @@ impl Engine {
                 .build(toolkit, &recipe, Need::Artefact)
                 .await
                 .map_err(Error::into_fault)?;
-            let Some(artefact) = build.artefact else {
-                let cure = "name a host compiler that it supports with `host_compiler`, or reinstall it; `curegress doctor` says more";
-                let fault =
-                    build.outcome.fault().unwrap_or_else(|| Fault::new(build.outcome.summary()));
-                return if build.outcome.verdict == Verdict::Skip {
-                    Ok(None)
-                } else {
-                    Err(fault.during("this toolkit's canary does not build").cure(cure))
-                };
-            };
+            if build.outcome.verdict == Verdict::Skip {
+                return Ok(None);
+            }
+            let artefact =
+                build.artefact.clone().ok_or_else(|| build.fault_of_ours("the canary"))?;
             let work = if is_kernel {
                 Work::Kernel { symbol: "canary".into(), kernel: canary_kernel() }
             } else {

@@ -90,7 +90,7 @@ impl<'a> Yaml<'a> {
         {
             let message =
                 format!("its format is {}, and this release reads up to {SCHEMA}", schema.value);
-            return Err(self.mistake(&schema, message).hint("upgrade curegress"));
+            return Err(self.mistake(&schema, message).hint("update curegress"));
         }
         let parsed = serde_saphyr::from_str::<Option<T>>(&self.text);
         parsed.map(Option::unwrap_or_default).map_err(|error| self.explain(&error))

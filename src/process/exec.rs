@@ -24,6 +24,8 @@ use crate::model::{Context, Exit, Fault};
 pub(super) const WORK: &str = "work";
 pub(super) const INPUTS: &str = "fs";
 
+const PAGE: u64 = 4096;
+
 /// The time limit is kept inside the container. After this much more, we give up on it.
 const OVERTIME: Duration = Duration::from_secs(60);
 
@@ -84,7 +86,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
         stdout: take("stdout"),
         stderr: take("stderr"),
         elapsed,
-        peak_memory: None,
+        peak_memory: numbers(take("faults")).first().map(|pages| pages * PAGE),
         short_of_memory: files.contains_key("short"),
     })
 }

@@ -18,6 +18,8 @@ supervise() {
     ) </dev/null &
     wait $! 2>/dev/null
     echo $? >"$job/status"
+    # The pages that the job touched: the nearest that a shell comes to its peak memory.
+    read -r _ _ _ _ _ _ _ _ _ _ faults _ </proc/self/stat && echo "$faults" >"$job/faults"
     # timeout leads a process group.
     kill -9 "-$!" 2>/dev/null
     while [ "$may_stray" = true ]; do
@@ -33,5 +35,5 @@ supervise() {
 cd "$job" || exit 1
 stat -f -c '%a %S' . >free
 # shellcheck disable=SC2086 # The outputs are patterns.
-tar -c --ignore-failed-read status free short stdout stderr $outputs 2>/dev/null
+tar -c --ignore-failed-read status free faults short stdout stderr $outputs 2>/dev/null
 cd / && rm -rf "$job"

@@ -68,7 +68,7 @@ pub struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub elapsed: Duration,
-    /// The resident size of its largest process, in bytes, where that is known.
+    /// The resident size of its largest process, in bytes. In a container, an estimate.
     pub peak_memory: Option<u64>,
     /// Whether this machine allowed it less memory than the job's own limit.
     pub short_of_memory: bool,

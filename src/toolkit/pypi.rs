@@ -231,12 +231,16 @@ fn metadata(wheel: &[u8]) -> io::Result<String> {
     Err(io::Error::other("it has no METADATA"))
 }
 
-/// Adds what a wheel cannot hold: `libfoo.so` for `libfoo.so.13`, and the right to execute.
+/// Adds what a wheel cannot hold: `libfoo.so` for `libfoo.so.13`, the folder in which `-dlto` looks
+/// for libnvvm, and the right to execute.
 fn complete(prefix: &Path) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(prefix).into_iter().collect::<Result<Vec<_>, _>>()? {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
         if path.parent().is_some_and(|it| it.ends_with("bin")) {
             fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+        }
+        if path.ends_with("nvvm/bin") && !path.with_file_name("lib64").exists() {
+            symlink("../lib", path.with_file_name("lib64"))?;
         }
         let plain =
             name.split_once(".so.").map(|(stem, _)| path.with_file_name(format!("{stem}.so")));

@@ -16,6 +16,7 @@ pub const UNSUPPORTED_HOST: &str = "this toolkit does not support the host compi
 
 const HOST_COMPILER: &str = "host compiler";
 const LINKER: &str = "linker";
+const OUT_OF_MEMORY: &str = "out of memory";
 
 macro_rules! patterns {
     ($($name:ident = $pattern:expr;)+) => {
@@ -54,6 +55,15 @@ patterns! {
 pub enum Missing {
     Header(String),
     Library(String),
+}
+
+/// A failure of a build that had reached its memory limit. Whether the stage noticed or just died
+/// is chance, so both get one signature.
+pub fn at_memory_limit(outcome: Outcome) -> Outcome {
+    let died = |it: &&str| outcome.verdict == Verdict::Crash && it.contains(": SIG");
+    let stage = outcome.signature.as_deref().filter(died).and(outcome.stage());
+    let signature = stage.map(|stage| signature(stage, OUT_OF_MEMORY));
+    Outcome { signature: signature.or(outcome.signature), ..outcome }
 }
 
 /// The output of one nvcc call, both streams together.
@@ -231,7 +241,7 @@ impl<'a> CompilerLog<'a> {
         }
         let messages = self.diagnostics().map(|(_, text)| text);
         if messages.chain(self.own_lines()).any(|text| NO_MEMORY.is_match(text)) {
-            return Some("out of memory".into());
+            return Some(OUT_OF_MEMORY.into());
         }
         let reported = self.diagnostics().find_map(|(level, text)| match level.as_str() {
             "internal error" | "internal compiler error" => Some(format!("{level}: {text}")),

@@ -12,7 +12,7 @@ mod signature;
 mod stdout;
 
 pub use attempts::settle;
-pub use compiler::{CompilerLog, Missing, UNSUPPORTED_HOST};
+pub use compiler::{CompilerLog, Missing, UNSUPPORTED_HOST, at_memory_limit};
 pub use cuda_error::device_failure;
 pub use expectation::{applicable, judge};
 pub use outputs::compare_outputs;

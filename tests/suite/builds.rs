@@ -136,5 +136,6 @@ fn a_host_compiler_that_does_not_work_leaves_the_column_unknown() {
         .json(&format!("run a.cu --toolkits {OLD} --host-compiler {}", compiler.display()))
         .exits(3)
         .gives("unknown")
-        .says("canary does not build");
+        .says("does not build")
+        .says("`host_compiler`");
 }

@@ -158,7 +158,12 @@ fn an_image_replaced_under_its_name_is_seen_and_one_without_nvcc_is_unknown() {
     let since = project.docker("info -f '{{.SystemTime}}'");
     assert_eq!(project.json("run").exits(0).cell("a")["cached"], true);
     let until = project.docker("info -f '{{.SystemTime}}'");
-    assert_eq!(project.docker(&format!("events --since {since} --until {until} --filter event=create --filter label=curegress.run")), "");
+    assert_eq!(
+        project.docker(&format!(
+            "events --since {since} --until {until} --filter event=create --filter label=curegress"
+        )),
+        ""
+    );
 
     made.push(replace("COPY bad.h /usr/include/extra.h"));
     project.json("run").exits(1).gives("error");

@@ -10,7 +10,7 @@ const INSTALL: &str = "toolkits --provider pypi --install 13.9";
 
 fn wheel(name: &str, text: &str) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    archive.start_file(name, zip::write::SimpleFileOptions::DEFAULT).unwrap();
     archive.write_all(text.as_bytes()).unwrap();
     archive.finish().unwrap().into_inner()
 }

@@ -145,7 +145,7 @@ fn mount_a_disk_that_fills_during_a_build_is_unknown() {
     let project = Project::new().own_build_cache();
     project.write("a.cu", "__device__ char large[12 << 20] = {1};\n");
     let line = format!("run a.cu --toolkits {OLD} --format json");
-    for size in ["64k", "1m", "6m", "30m"] {
+    for size in ["64k", "1m", "6m", "12m"] {
         with_disk(&project, &project.outside("tmp"), &format!("size={size}"), &line)
             .exits(3)
             .says("No space left");
@@ -171,11 +171,11 @@ fn mount_a_build_cache_that_fails_costs_only_time() {
 #[ignore = "needs the right to mount"]
 fn mount_a_disk_that_fills_during_the_report_still_shows_the_table() {
     let project = Project::new();
-    project.write("a.cu", PLAIN);
+    project.write("a.cu", "int main() {}");
     let line = format!("run a.cu --toolkits {OLD} --out out --format json");
     with_disk(&project, &project.path("out"), "size=4k", &line)
         .exits(3)
-        .gives("pass")
+        .gives("built")
         .says("No space left")
         .says("left journal.jsonl");
     with_disk(

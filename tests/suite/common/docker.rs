@@ -59,7 +59,7 @@ impl Project {
 
     /// The ids of curegress's containers of this image, stopped ones included.
     pub fn containers(&self, image: &str) -> Vec<String> {
-        self.docker(&format!("ps -aq --filter label=curegress.run --filter ancestor={image}"))
+        self.docker(&format!("ps -aq --filter label=curegress --filter ancestor={image}"))
             .lines()
             .map(String::from)
             .collect()
