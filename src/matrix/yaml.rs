@@ -115,7 +115,7 @@ impl<'a> Yaml<'a> {
         if line.is_some_and(|line| [": >", "- >", "[>", ", >"].iter().any(|it| line.contains(it))) {
             return mistake.at(place).hint("put a range in quotes, as in \">=12.4\"");
         }
-        mistake.at(place)
+        mistake.at(place).hint("check the indentation, brackets and quotes here and just above")
     }
 
     pub fn place<T>(&self, at: &At<T>) -> Place {

@@ -12,7 +12,7 @@ supervise() {
     # shellcheck disable=SC3045 # dash, bash and busybox all have these limits.
     (
         ulimit -c 0
-        if [ -n "$memory" ]; then ulimit -S -s "$stack" && ulimit -S -v "$memory" || : >"$job/short"; fi
+        if [ -n "$memory" ] && ! { ulimit -S -s "$stack" && ulimit -S -v "$memory"; }; then : >"$job/short"; fi
         if [ "$one_stream" = true ]; then exec 1>&2; fi
         CUREGRESS_JOB=$mark exec timeout -s KILL "$seconds" "$@"
     ) </dev/null &

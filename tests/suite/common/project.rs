@@ -142,4 +142,12 @@ impl Project {
     pub fn json(&self, line: &str) -> Outcome {
         self.run(&format!("{line} --format json"))
     }
+
+    /// The commands that `--help` lists.
+    pub fn commands(&self) -> Vec<String> {
+        let help = self.run("--help").stdout;
+        let list = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
+        let names = list.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
+    }
 }

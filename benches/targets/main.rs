@@ -1,0 +1,180 @@
+//! Times each performance target beside its baseline: `cargo bench`, or `cargo bench -- NAME...`
+//! for some of them. `docs/performance.md` has the method and the figures.
+
+mod desk;
+mod workloads;
+
+use std::{path::Path, process::ExitCode};
+
+use comfy_table::Table;
+use desk::{Desk, TOOLKITS};
+
+/// Each cold build is timed this many times, in turn with its baseline, and the best time counts.
+const ROUNDS: usize = 2;
+const CELLS: usize = 80;
+const CASES: usize = CELLS / TOOLKITS.len();
+
+type Measure = fn(&Desk) -> Vec<Row>;
+
+const MEASURES: &[(&str, Measure)] = &[
+    ("programs", programs),
+    ("kernels", kernels),
+    ("gpu", gpu),
+    ("scale", scale),
+    ("reduce", reduce),
+];
+
+struct Row {
+    work: &'static str,
+    /// Ours, the baseline, and how they compare.
+    figures: [String; 3],
+    target: &'static str,
+    /// Nothing if it was not measured.
+    holds: Option<bool>,
+}
+
+fn seconds(time: f64) -> String {
+    format!("{time:.*} s", if time < 10.0 { 3 } else { 1 })
+}
+
+impl Row {
+    fn at_most(work: &'static str, ours: f64, base: f64, most: f64, target: &'static str) -> Self {
+        let figures = [seconds(ours), seconds(base), format!("{:.2} times", ours / base)];
+        Self { work, figures, target, holds: Some(ours / base <= most) }
+    }
+
+    fn faster(work: &'static str, ours: f64, base: f64, least: f64, target: &'static str) -> Self {
+        let figures = [seconds(ours), seconds(base), format!("{:.1} times faster", base / ours)];
+        Self { work, figures, target, holds: Some(base / ours >= least) }
+    }
+
+    fn unmeasured(work: &'static str, why: &str, target: &'static str) -> Self {
+        Self { work, figures: [String::new(), String::new(), why.into()], target, holds: None }
+    }
+}
+
+/// The best time of each, when they take turns.
+fn best_of(rounds: usize, contenders: &[&dyn Fn() -> f64]) -> Vec<f64> {
+    let mut best = vec![f64::INFINITY; contenders.len()];
+    for _ in 0..rounds {
+        best.iter_mut().zip(contenders).for_each(|(best, time)| *best = best.min(time()));
+    }
+    best
+}
+
+fn programs(desk: &Desk) -> Vec<Row> {
+    const DOCKER: (&str, &str) = ("The same under Docker", "at most 1.25");
+    workloads::programs(desk, "programs", CASES);
+    let run = format!("run programs --compile-only --toolkits {}", TOOLKITS.join(","));
+    let images =
+        desk.images().map(|matrix| format!("run programs --compile-only --matrix {matrix}"));
+
+    let bare = || desk.bare_nvcc("programs", CASES);
+    let cold = |line: &str| desk.cold(line).built(CELLS).seconds;
+    let under_docker = || images.as_deref().map_or(0.0, cold);
+    // The cold run from packages comes last, and leaves its builds in the cache.
+    let times = best_of(ROUNDS, &[&bare, &under_docker, &|| cold(&run)]);
+    let warm = best_of(5, &[&|| desk.run(&run).built(0).seconds])[0];
+
+    let readers = workloads::edit_header(desk, "programs", CASES) * TOOLKITS.len();
+    let rebuilt = desk.run(&run).uncached();
+    vec![
+        Row::at_most("80 small programs, cold", times[2], times[0], 1.10, "at most 1.10"),
+        match images {
+            Some(_) => Row::at_most(DOCKER.0, times[1], times[0], 1.25, DOCKER.1),
+            None => Row::unmeasured(DOCKER.0, "no Docker Engine", DOCKER.1),
+        },
+        Row::faster("The same again, unchanged", warm, times[2], 100.0, "100 times faster"),
+        Row {
+            work: "One header edited",
+            figures: [format!("{rebuilt} built"), format!("{readers} read it"), String::new()],
+            target: "only those",
+            holds: Some(rebuilt == readers),
+        },
+    ]
+}
+
+fn kernels(desk: &Desk) -> Vec<Row> {
+    workloads::programs(desk, "as-programs", CASES);
+    workloads::kernels(desk, "kernels", CASES);
+    let run = format!("run kernels --compile-only --toolkits {}", TOOLKITS.join(","));
+    let cold = || desk.cold(&run).built(CELLS).seconds;
+    let times = best_of(ROUNDS, &[&cold, &|| desk.bare_nvcc("as-programs", CASES)]);
+    vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
+}
+
+fn gpu(desk: &Desk) -> Vec<Row> {
+    const ROW: (&str, &str) = ("500 kernel cells on a GPU", "100 times faster");
+    workloads::kernels(desk, "one-launch", 1);
+    workloads::kernels(desk, "launches", 500);
+    let run = |folder| desk.run(&format!("run {folder} --toolkits {}", TOOLKITS[0]));
+    let Some(arch) = run("one-launch").results["gpus"][0]["arch"].as_str().map(String::from) else {
+        return vec![Row::unmeasured(ROW.0, "no GPU", ROW.1)];
+    };
+    run("launches").passed(500);
+    let one = || run("one-launch").built(0).passed(1).seconds;
+    let times = best_of(3, &[&one, &|| run("launches").built(0).passed(500).seconds]);
+
+    workloads::programs(desk, "process", 1);
+    desk.shell(&format!("'{}' -arch={arch} process/0/case.cu -o launch", desk.nvcc[0].display()));
+    let processes = desk.shell("for _ in $(seq 500); do ./launch || exit; done");
+    vec![Row::faster(ROW.0, times[1] - times[0], processes, 100.0, ROW.1)]
+}
+
+fn scale(desk: &Desk) -> Vec<Row> {
+    let [small, large] = [10_000, 100_000].map(|cells| {
+        let line = format!("run --compile-only --matrix {}", workloads::matrix_of(desk, cells));
+        // The first run fills the cache.
+        desk.run(&line);
+        let runs = [(); 3].map(|()| desk.run(&line).built(0).passed(cells).cost());
+        runs.into_iter().fold((f64::INFINITY, 0), |all, one| (all.0.min(one.0), all.1.max(one.1)))
+    });
+    let [peak, smaller] = [large.1, small.1].map(|bytes| format!("{} MiB", bytes >> 20));
+    vec![
+        Row::at_most("100,000 cached cells", large.0, small.0, 12.0, "at most 12"),
+        Row {
+            work: "Their peak memory",
+            figures: [peak, smaller, String::new()],
+            target: "500 MiB",
+            holds: Some(large.1 <= 500 << 20),
+        },
+    ]
+}
+
+fn reduce(desk: &Desk) -> Vec<Row> {
+    let haystack = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/haystack");
+    desk.shell(&format!("cp -r '{}' .", haystack.display()));
+    desk.curegress("toolkits --install 13.5");
+    let ran = desk.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --arch sm_90");
+    let [calls, bytes] =
+        ["compiler_calls", "bytes"].map(|key| ran.results[key].as_u64().expect(key));
+    vec![Row {
+        work: "Reducing the haystack",
+        figures: [seconds(ran.seconds), String::new(), format!("{bytes} bytes, {calls} calls")],
+        target: "400 bytes, 200 calls",
+        holds: Some(bytes <= 400 && calls <= 200),
+    }]
+}
+
+fn main() -> ExitCode {
+    let names: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let known: Vec<_> = MEASURES.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("There is no `{name}` to measure. There are {}.", known.join(", "));
+        return ExitCode::from(2);
+    }
+    let (desk, mut table, mut missed) = (Desk::new(), Table::new(), false);
+    table.set_header(["Work", "Ours", "Baseline", "Result", "Target", ""]);
+    for (name, measure) in
+        MEASURES.iter().filter(|it| names.is_empty() || names.contains(&it.0.into()))
+    {
+        eprintln!("Measuring {name}");
+        for Row { work, figures: [ours, base, result], target, holds } in measure(&desk) {
+            let word = holds.map_or("not measured", |holds| if holds { "holds" } else { "MISSED" });
+            table.add_row([work, &ours, &base, &result, target, word]);
+            missed |= holds == Some(false);
+        }
+    }
+    println!("{table}\nBuilds at once: {}", desk.cores);
+    ExitCode::from(u8::from(missed))
+}
