@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-    cache, completions, doctor, init, output, pack, report, run, schema, toolkits, upgrade,
+    bisect, cache, completions, doctor, init, output, pack, report, run, schema, toolkits, upgrade,
+    verify,
 };
 use crate::{
     gpu,
@@ -34,6 +35,8 @@ pub(super) struct Cli {
 enum Command {
     Run(run::Run),
     Upgrade(upgrade::Upgrade),
+    Verify(verify::Verify),
+    Bisect(bisect::Bisect),
     Pack(pack::Pack),
     Report(report::Report),
     Init(init::Init),
@@ -49,6 +52,8 @@ impl Command {
         match self {
             Self::Run(command) => command.run().await,
             Self::Upgrade(command) => command.run().await,
+            Self::Verify(command) => command.run().await,
+            Self::Bisect(command) => command.run().await,
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
             Self::Init(command) => command.run(),

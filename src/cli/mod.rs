@@ -1,5 +1,6 @@
 //! The commands, one to a file. Only this folder prints, or picks an exit code.
 
+mod bisect;
 mod cache;
 mod commands;
 mod completions;
@@ -9,11 +10,13 @@ mod options;
 mod output;
 mod pack;
 mod progress;
+mod question;
 mod report;
 mod run;
 mod schema;
 mod setup;
 mod toolkits;
 mod upgrade;
+mod verify;
 
 pub use commands::main;

@@ -42,9 +42,13 @@ pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Resul
 
 /// How a command ends that was to print its answer and save it in `file`. A proven no outranks
 /// a `failure` to do either.
-pub(super) fn settle(answer: Answer, failure: Option<Error>, file: &Path) -> Result<Answer, Error> {
+pub(super) fn settle(
+    answer: Answer,
+    failure: Option<Error>,
+    file: Option<&Path>,
+) -> Result<Answer, Error> {
     match (failure, answer) {
-        (None, _) => say(&format!("Results: {}", file.display())),
+        (None, _) => file.iter().for_each(|it| say(&format!("Results: {}", it.display()))),
         (Some(failure), Answer::Yes | Answer::Unknown) => return Err(failure),
         (Some(failure), _) => error(&failure),
     }

@@ -89,6 +89,6 @@ pub(super) fn conclude(setup: &Setup, folder: &Path) -> Result<Answer, Error> {
     output::settle(
         results.answer(),
         unsaved.map(Error::from).or(printed.err()),
-        &folder.join(RESULTS_FILE),
+        Some(&folder.join(RESULTS_FILE)),
     )
 }

@@ -203,7 +203,25 @@ impl Setup {
         cases: &[Arc<Case>],
         columns: &[Arc<ToolkitSpec>],
     ) -> Result<Vec<Cell>, Mistake> {
-        let mut matrix = self.engine.matrix.clone();
+        self.plan(self.engine.matrix.clone(), cases, columns).await
+    }
+
+    /// The same for a question about one case, which `exclude` does not keep from being asked.
+    pub async fn rows(
+        &self,
+        case: &Arc<Case>,
+        toolkit: &Arc<ToolkitSpec>,
+    ) -> Result<Vec<Cell>, Mistake> {
+        let matrix = self.engine.matrix.without_exclusions();
+        self.plan(matrix, std::slice::from_ref(case), std::slice::from_ref(toolkit)).await
+    }
+
+    async fn plan(
+        &self,
+        mut matrix: Matrix,
+        cases: &[Arc<Case>],
+        columns: &[Arc<ToolkitSpec>],
+    ) -> Result<Vec<Cell>, Mistake> {
         if !self.options.variant.is_empty() {
             let names: indexmap::IndexSet<_> = self.options.variant.iter().collect();
             matrix.variants =

@@ -77,7 +77,7 @@ impl Upgrade {
             Format::Json => report::json(&upgrade),
             _ => report::upgrade_table(&upgrade, &results, &folder, output::terminal()),
         });
-        output::settle(upgrade.answer(), unsaved.map(Error::from).or(printed.err()), &file)
+        output::settle(upgrade.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
     }
 
     /// Oldest first, and at least one.

@@ -186,6 +186,11 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
     Ok(case)
 }
 
+/// The `expect` of a `case.yaml`.
+pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, Mistake> {
+    Reader { yaml, file: &yaml.parse()?, dir: Path::new("") }.expect()
+}
+
 /// Reads and checks flags for nvcc. The output's name is ours to choose, so `-o` is dropped.
 pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, Mistake> {
     let Some(list) = list else { return Ok(Vec::new()) };

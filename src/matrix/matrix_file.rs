@@ -223,6 +223,10 @@ impl Matrix {
         Ok(cases)
     }
 
+    pub fn without_exclusions(&self) -> Self {
+        Self { exclusions: Vec::new(), ..self.clone() }
+    }
+
     pub fn excludes(&self, cell: &Cell) -> bool {
         let among = |names: &[String], name: &String| names.is_empty() || names.contains(name);
         let covers = |text: &String| {

@@ -2,6 +2,7 @@
 
 mod case_file;
 mod discover;
+mod expect_file;
 mod kernel_file;
 mod matrix_file;
 pub mod npy;
@@ -11,6 +12,7 @@ mod yaml;
 
 pub use case_file::{CASE_FILE, CaseFile, load_case};
 pub use discover::find_cases;
+pub use expect_file::{amended_case_file, expect_line};
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
 pub use plan::plan;
 pub use sources::{is_cuda, is_header};

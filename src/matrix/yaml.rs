@@ -75,6 +75,11 @@ impl<'a> Yaml<'a> {
         Ok(Self { path, text: text.into_owned() })
     }
 
+    /// A file as it would be with this text.
+    pub fn of(path: &'a Path, text: &str) -> Self {
+        Self { path, text: text.to_owned() }
+    }
+
     /// A file that is not there, and so has no keys.
     pub fn empty(path: &'a Path) -> Self {
         Self { path, text: String::new() }

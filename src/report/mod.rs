@@ -1,5 +1,6 @@
 //! Results and answers as text for people and for programs. Nothing here prints.
 
+mod bisect;
 mod grid;
 mod html;
 mod junit;
@@ -9,9 +10,12 @@ mod outline;
 mod summary;
 mod table;
 mod text;
+mod trials;
 mod upgrade;
 mod upgrade_words;
+mod verify;
 
+pub use bisect::bisection;
 pub use html::html;
 pub use junit::junit;
 pub use machine::{checkup, offers};
@@ -20,3 +24,4 @@ pub use outline::Outline;
 pub use table::table;
 pub use text::{Terminal, columns, json, printable};
 pub use upgrade::upgrade_table;
+pub use verify::verification;

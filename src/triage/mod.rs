@@ -1,12 +1,18 @@
 //! Questions over cells: upgrade, verify, bisect, reduce, workaround. Answers are values.
 
+mod bisect;
 mod change;
 mod checkup;
+mod trial;
 mod upgrade;
+mod verify;
 
+pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use change::{Change, basis, passes, same_failure};
 pub use checkup::{Ability, Check, Checkup, Health, checkup};
+pub use trial::Trial;
 pub use upgrade::{
     Candidate, Finding, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,
     UPGRADE_SCHEMA, Upgrade, compare_toolkits, measure_costs,
 };
+pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};

@@ -2,6 +2,7 @@
 //!
 //! Tests that need a Docker Engine, Slurm, a browser, root or a GPU are ignored unless asked for.
 
+mod bisect;
 mod builds;
 mod bundles;
 mod cache;
@@ -17,3 +18,4 @@ mod kernels;
 mod newcomer;
 mod programs;
 mod upgrade;
+mod verify;

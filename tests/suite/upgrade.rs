@@ -2,26 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{NEW, NEWEST, OLD, Project, fake_kernel};
+use crate::common::{NEW, NEWEST, OLD, failing, fake_kernel, with_toolkits};
 
 const ON_NEW: &str = "__CUDACC_VER_MINOR__ == 9 && !defined(__CUDACC_DEBUG__)";
 
-fn project(toolkits: &[&str]) -> Project {
-    let project = Project::new();
-    project.write("matrix.yaml", format!("toolkits: [{}]\ncases: .\n", toolkits.join(", ")));
-    project
-}
-
-/// A compile case that is quick to build, and fails where `when` holds.
-fn failing(project: &Project, name: &str, when: &str, message: &str) {
-    project
-        .write(&format!("{name}/case.cu"), format!("#if {when}\n#error {message}\n#endif\n"))
-        .write(&format!("{name}/case.yaml"), "flags: -cubin\n");
-}
-
 #[test]
 fn each_case_is_in_its_list_and_one_signature_is_one_line() {
-    let project = project(&[OLD, NEW, NEWEST]);
+    let project = with_toolkits(&[OLD, NEW, NEWEST]);
     failing(&project, "fine", "0", "");
     failing(&project, "mended", "__CUDACC_VER_MINOR__ == 4", "old");
     failing(&project, "broken", "1", "always");
@@ -62,7 +49,7 @@ fn each_case_is_in_its_list_and_one_signature_is_one_line() {
 
 #[test]
 fn a_dropped_architecture_blocks_its_toolkit() {
-    let project = project(&[OLD, NEW, NEWEST]);
+    let project = with_toolkits(&[OLD, NEW, NEWEST]);
     failing(&project, "a", "0", "");
     project.run(&format!("upgrade --from {OLD} --arch sm_70")).exits(0).says(&format!(
         "Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."
@@ -71,7 +58,7 @@ fn a_dropped_architecture_blocks_its_toolkit() {
 
 #[test]
 fn what_did_not_run_is_no_yes_unless_compiling_is_all_that_is_asked() {
-    let project = project(&[OLD, NEW]);
+    let project = with_toolkits(&[OLD, NEW]);
     fake_kernel(&project, "a", "none", "0");
     let line = format!("upgrade --from {OLD}");
     let answer = project.json(&line).exits(3).value();
@@ -83,7 +70,7 @@ fn what_did_not_run_is_no_yes_unless_compiling_is_all_that_is_asked() {
 
 #[test]
 fn nothing_is_recommended_where_nothing_passes_or_nothing_is_newer() {
-    let project = project(&[OLD, NEW]);
+    let project = with_toolkits(&[OLD, NEW]);
     failing(&project, "a", "1", "always");
     project
         .run(&format!("upgrade --from {OLD}"))
@@ -97,7 +84,7 @@ fn nothing_is_recommended_where_nothing_passes_or_nothing_is_newer() {
 
 #[test]
 fn a_toolkit_that_the_driver_cannot_run_is_not_recommended() {
-    let project = project(&[OLD, NEW, NEWEST]).fake_gpu().env("FAKE_DRIVER", "12090");
+    let project = with_toolkits(&[OLD, NEW, NEWEST]).fake_gpu().env("FAKE_DRIVER", "12090");
     fake_kernel(&project, "a", "none", "0");
     let run = project.json(&format!("upgrade --from {OLD}")).exits(0);
     let answer = run.says("install a newer NVIDIA driver").value();
@@ -107,7 +94,7 @@ fn a_toolkit_that_the_driver_cannot_run_is_not_recommended() {
 
 #[test]
 fn slower_kernels_moved_floats_and_more_stack_are_told_and_do_not_block() {
-    let project = project(&[OLD, NEW]).fake_gpu();
+    let project = with_toolkits(&[OLD, NEW]).fake_gpu();
     fake_kernel(&project, "slows", "slow", ON_NEW);
     fake_kernel(&project, "moves", "last-bit", ON_NEW);
     let deeper = "__global__ void deep(int* p) { volatile int a[__CUDACC_VER_MINOR__ * 8]; a[*p] = 1; *p = a[p[1]]; }\n";
@@ -127,7 +114,7 @@ fn slower_kernels_moved_floats_and_more_stack_are_told_and_do_not_block() {
 
 #[test]
 fn another_host_compiler_is_named() {
-    let project = project(&[OLD, &format!("{{version: {NEW}, host_compiler: ./newer}}")]);
+    let project = with_toolkits(&[OLD, &format!("{{version: {NEW}, host_compiler: ./newer}}")]);
     failing(&project, "a", "0", "");
     project.write_script("newer", "exec g++ -w -U__GNUC_MINOR__ -D__GNUC_MINOR__=77 \"$@\"");
     project.run(&format!("upgrade --from {OLD}")).exits(0).says("that alone can change verdicts");

@@ -1,0 +1,99 @@
+//! `curegress bisect`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{
+    options::Options,
+    output,
+    question::Evidence,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    matrix::{CASE_FILE, amended_case_file},
+    model::{Answer, Case, Error, Mistake, counted},
+    process::files,
+    report,
+    triage::{Amendment, Search, bisect},
+};
+
+const FILE: &str = "bisect.json";
+
+/// Name every version at which a case's verdict changes
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress bisect bug.cu --compile-only\n  curegress bisect cases/abs-clamp --toolkits '>=12.0' --write"
+)]
+pub(super) struct Bisect {
+    /// A folder or a .cu file
+    case: PathBuf,
+
+    /// Put what was found into `expect` of the case's case.yaml
+    #[arg(long)]
+    write: bool,
+
+    /// Do not install and try the patch releases at each change
+    #[arg(long)]
+    no_patches: bool,
+
+    #[command(flatten)]
+    evidence: Evidence,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Bisect {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (engine, options, case) = (&setup.engine, &self.options, setup.case(&self.case)?);
+        if self.write && !case.path.is_dir() {
+            let mistake =
+                Mistake::new("a bare .cu file has no case.yaml to write").at(case.place());
+            return Err(mistake.hint("move it into a folder of its own, as case.cu").into());
+        }
+        let toolkits = setup.searched().await?;
+        if toolkits.len() < 2 {
+            let mistake = Mistake::new("a verdict can change only between two toolkits or more");
+            return Err(mistake.hint("name them, as in `--toolkits '>=12.0'`").into());
+        }
+        let columns: Vec<_> = toolkits.iter().map(|(_, spec)| spec.clone()).collect();
+        engine.toolkits.share_host_compiler(&columns);
+        let rows = setup.rows(&case, &columns[0]).await?;
+        self.evidence.clear(FILE)?;
+        let by_arch = !options.arch.is_empty() || rows.iter().any(|it| it.arch != rows[0].arch);
+        let search =
+            Search { rows: &rows, toolkits: &toolkits, patches: !self.no_patches, by_arch };
+        let (found, cells) = bisect(engine, search).await;
+        let answer = found.answer(options.compile_only, options.require_gpu);
+        let answer = self.evidence.conclude(setup, (FILE, &found, answer), &cells, |results| {
+            report::bisection(&found, results, output::terminal())
+        })?;
+        if self.write {
+            write(&case, &found.amendment)?;
+        }
+        Ok(answer)
+    }
+}
+
+fn write(case: &Case, Amendment { refuted, added }: &Amendment) -> Result<(), Error> {
+    let path = case.path.join(CASE_FILE);
+    if refuted.is_empty() && added.is_empty() {
+        output::say(&format!("{} needs no change.", path.display()));
+        return Ok(());
+    }
+    // A link stays a link.
+    let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+    files::write(&real, amended_case_file(&path, refuted, added)?)?;
+    let wrong = case.expect.iter().filter(|it| refuted.contains(it)).count();
+    output::say(&format!(
+        "Wrote {}: {} added, {wrong} disproved and commented out.",
+        path.display(),
+        counted(added.len(), "expectation")
+    ));
+    Ok(())
+}

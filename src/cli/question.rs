@@ -1,0 +1,69 @@
+//! What `verify` and `bisect` share: saving and printing the answer.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{options::Format, output, setup::Setup};
+use crate::{
+    model::{Answer, CellResult, Context, Error, Event, Fault, Results, ToolkitInfo},
+    process::files,
+    report,
+};
+
+#[derive(Args)]
+pub(super) struct Evidence {
+    /// A folder for the answer, results.json and the logs [default: nothing is saved]
+    #[arg(long, short, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+}
+
+impl Evidence {
+    /// Before the work: the folder can be made, and no earlier answer in it passes for this one.
+    pub fn clear(&self, name: &str) -> Result<(), Fault> {
+        let Some(folder) = &self.out else { return Ok(()) };
+        let _ = fs::remove_file(folder.join(name));
+        fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))
+    }
+
+    /// Saves `value` as `name` beside the results of `cells`, and prints it, as JSON or as `table`.
+    pub fn conclude(
+        &self,
+        setup: &Setup,
+        (name, value, answer): (&str, &impl Serialize, Answer),
+        cells: &[CellResult],
+        table: impl FnOnce(&Results) -> String,
+    ) -> Result<Answer, Error> {
+        setup.progress.clear();
+        let (results, unsaved) = record(setup, self.out.as_deref(), cells)?;
+        let file = self.out.as_ref().map(|folder| folder.join(name));
+        let json = report::json(value);
+        let unsaved = unsaved.or(file.as_ref().and_then(|it| files::write(it, &json).err()));
+        let printed = output::print(&match setup.options.format {
+            Format::Json => json,
+            _ => table(&results),
+        });
+        let answer = if cells.iter().any(|it| it.mistake) { Answer::Mistake } else { answer };
+        output::settle(answer, unsaved.map(Error::from).or(printed.err()), file.as_deref())
+    }
+}
+
+/// Which cells a question takes is known only once it has its answer, so the journal gets them then.
+fn record(
+    setup: &Setup,
+    folder: Option<&Path>,
+    cells: &[CellResult],
+) -> Result<(Results, Option<Fault>), Fault> {
+    let cells: IndexMap<_, _> = cells.iter().map(|cell| (cell.id.clone(), cell)).collect();
+    let column =
+        |name: &String| (name.clone(), ToolkitInfo { name: name.clone(), ..Default::default() });
+    let toolkits: IndexMap<_, _> = cells.keys().map(|id| column(&id.toolkit)).collect();
+    setup.record(folder, toolkits.into_values().collect(), cells.keys().cloned().collect())?;
+    cells.values().for_each(|cell| setup.journal.read(&Event::Finished(cell)));
+    Ok(setup.journal.finish())
+}

@@ -1,0 +1,67 @@
+//! `curegress verify`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{
+    options::Options,
+    question::Evidence,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    model::{Answer, Error},
+    report,
+    triage::{baselines, verify},
+};
+
+const FILE: &str = "verify.json";
+
+/// Check that a toolkit fixes a bug, and does not just hide it
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress verify cases/abs-clamp --toolkit 12.9\n  curegress verify bug.cu --toolkit 13.0 --broken-in 12.9 --compile-only"
+)]
+pub(super) struct Verify {
+    /// A folder or a .cu file
+    case: PathBuf,
+
+    /// The toolkit that should have the fix
+    #[arg(long, value_name = "V")]
+    toolkit: String,
+
+    /// A toolkit with the bug [default: where `expect` lists it, else the newest older one that fails]
+    #[arg(long, value_name = "V")]
+    broken_in: Option<String>,
+
+    #[command(flatten)]
+    evidence: Evidence,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Verify {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (engine, case) = (&setup.engine, setup.case(&self.case)?);
+        let toolkit = setup.toolkit(&self.toolkit).await?;
+        let baselines = match &self.broken_in {
+            Some(name) => vec![setup.toolkit(name).await?],
+            None => {
+                let tested = (setup.version(&toolkit).await?, toolkit.clone());
+                baselines(engine, &case, tested, &setup.searched().await?).await?
+            }
+        };
+        engine.toolkits.share_host_compiler(&[baselines.clone(), vec![toolkit.clone()]].concat());
+        let rows = setup.rows(&case, &toolkit).await?;
+        self.evidence.clear(FILE)?;
+        let (found, cells) = verify(engine, &rows, &baselines).await;
+        self.evidence.conclude(setup, (FILE, &found, found.answer()), &cells, |results| {
+            report::verification(&found, results, super::output::terminal())
+        })
+    }
+}

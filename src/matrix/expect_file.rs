@@ -1,0 +1,164 @@
+//! Changes the `expect` of a `case.yaml`, and leaves every other byte of it as it is.
+
+use std::{fs, io, path::Path};
+
+use serde_json::{Value, json};
+
+use super::{case_file::read_expect, yaml::Yaml};
+use crate::model::{Expectation, Mistake, Phase, Place, Verdict};
+
+const KEY: &str = "expect:";
+
+/// One entry, as a YAML mapping on one line.
+pub fn expect_line(entry: &Expectation) -> String {
+    let is_implied =
+        entry.phase == Phase::Build || matches!(entry.verdict, Verdict::Wrong | Verdict::Flaky);
+    let quoted = |value: Value| (!value.is_null()).then(|| value.to_string());
+    let keys = [
+        ("toolkits", quoted(json!(entry.toolkits))),
+        ("host_compiler", quoted(json!(entry.host_compiler))),
+        ("arch", quoted(json!(entry.arch))),
+        ("variant", quoted(json!(entry.variant))),
+        ("verdict", Some(entry.verdict.to_string())),
+        ("phase", (!is_implied).then(|| entry.phase.to_string())),
+        ("signature", quoted(json!(entry.signature))),
+        ("reason", quoted(json!(entry.reason))),
+    ];
+    let keys: Vec<_> =
+        keys.into_iter().filter_map(|(key, it)| Some(format!("{key}: {}", it?))).collect();
+    format!("{{{}}}", keys.join(", "))
+}
+
+/// The text of the file at `path` with `added` entries, and with `refuted` ones made comments.
+pub fn amended_case_file(
+    path: &Path,
+    refuted: &[Expectation],
+    added: &[Expectation],
+) -> Result<String, Mistake> {
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        read => {
+            read.map_err(|it| Mistake::new(format!("cannot read it: {it}")).at(Place::file(path)))?
+        }
+    };
+    amend(path, &text, refuted, added)
+}
+
+fn amend(
+    path: &Path,
+    text: &str,
+    refuted: &[Expectation],
+    added: &[Expectation],
+) -> Result<String, Mistake> {
+    let body = text.trim_start_matches('\u{feff}');
+    let old = read_expect(&Yaml::of(path, body))?;
+    let kept: Vec<_> = old.iter().filter(|it| !refuted.contains(it)).cloned().collect();
+    let newline = if body.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut lines: Vec<String> = body.lines().map(String::from).collect();
+
+    let start = lines.iter().position(|it| it.starts_with(KEY)).unwrap_or_else(|| {
+        lines.push(KEY.into());
+        lines.len() - 1
+    });
+    let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+    let is_inside = |line: &&String| is_blank(line) || line.starts_with([' ', '-', ']', '}']);
+    let inside: Vec<_> = lines[start + 1..].iter().take_while(is_inside).collect();
+    let end = start + 1 + inside.iter().rposition(|it| !is_blank(it)).map_or(0, |it| it + 1);
+    let dash = inside.iter().find(|it| !is_blank(it)).map_or(Some("  -"), |first| {
+        first.trim_start().starts_with('-').then(|| first.split_inclusive('-').next())?
+    });
+    let dash = dash.filter(|_| is_blank(&lines[start][KEY.len()..])).map(String::from);
+
+    let comment_out = |line: &mut String| {
+        if !is_blank(line) {
+            line.insert_str(line.len() - line.trim_start().len(), "# ");
+        }
+    };
+    let written = |dash: &str, entries: &[Expectation]| -> Vec<String> {
+        entries.iter().map(|it| format!("{dash} {}", expect_line(it))).collect()
+    };
+    let wanted = [&kept[..], added].concat();
+    let more = if let Some(dash) = dash {
+        let (mut entries, mut is_refuted) = (old.iter(), false);
+        for line in &mut lines[start + 1..end] {
+            if line.starts_with(&dash) {
+                is_refuted = entries.next().is_some_and(|it| refuted.contains(it));
+            }
+            if is_refuted {
+                comment_out(line);
+            }
+        }
+        written(&dash, added)
+    } else {
+        // In brackets, one line may hold several entries: the whole is written again as a list.
+        lines[start..end].iter_mut().for_each(comment_out);
+        [vec![KEY.into()], written("  -", &wanted)].concat()
+    };
+    lines.splice(end..end, more);
+
+    let new = lines.join(newline) + newline;
+    if read_expect(&Yaml::of(path, &new)).ok() != Some(wanted) {
+        let mistake = Mistake::new("its `expect` is written in a way that --write cannot change");
+        return Err(mistake.at(Place::file(path)).hint("paste the entries in yourself"));
+    }
+    Ok(format!("{}{new}", &text[..text.len() - body.len()]))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn entries(list: &str) -> Vec<Expectation> {
+        read_expect(&Yaml::of(Path::new("case.yaml"), &format!("expect: [{list}]"))).unwrap()
+    }
+
+    fn amended(text: &str) -> Result<String, Mistake> {
+        let (refuted, added) =
+            ("{toolkits: 12.4, verdict: error}", "{toolkits: 12.9, verdict: crash}");
+        amend(Path::new("case.yaml"), text, &entries(refuted), &entries(added))
+    }
+
+    const ADDED: &str = r#"- {toolkits: "12.9", verdict: crash}"#;
+
+    #[test]
+    fn comments_other_keys_and_unrefuted_entries_stay() {
+        let text = "# top\nexpect:  # known\n- {verdict: wrong}  # on a GPU\n# old\n- toolkits: 12.4\n  verdict: error\n\n# how\nflags: -G\n";
+        let want = format!(
+            "# top\nexpect:  # known\n- {{verdict: wrong}}  # on a GPU\n# old\n# - toolkits: 12.4\n  # verdict: error\n{ADDED}\n\n# how\nflags: -G\n"
+        );
+        assert_eq!(amended(text).unwrap(), want);
+        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(amended(&saved(text)).unwrap(), saved(&want));
+    }
+
+    #[test]
+    fn each_way_to_write_expect_is_changed_or_refused() {
+        assert_eq!(amended("").unwrap(), format!("expect:\n  {ADDED}\n"));
+        assert_eq!(amended("flags: -G").unwrap(), format!("flags: -G\nexpect:\n  {ADDED}\n"));
+        for old in [
+            "expect: {verdict: wrong}\n",
+            "expect: [\n {verdict: wrong}\n]\n",
+            "expect:\n  verdict: wrong\n",
+        ] {
+            let new = amended(old).unwrap();
+            assert!(new.starts_with("# expect:"), "{new}");
+            assert!(
+                new.ends_with(&format!("\nexpect:\n  - {{verdict: wrong}}\n  {ADDED}\n")),
+                "{new}"
+            );
+        }
+        assert!(amended("{flags: -G}\n").unwrap_err().message.contains("cannot change"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn any_signature_stays_text(signature in r#"[ -~\n…é]{1,40}"#) {
+            let entry = Expectation { signature: Some(signature), ..entries("{verdict: crash, phase: run}")[0].clone() };
+            prop_assert_eq!(entries(&expect_line(&entry)), [entry]);
+        }
+    }
+}

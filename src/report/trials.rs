@@ -1,0 +1,40 @@
+//! What the reports of `verify` and `bisect` share.
+
+use super::{printable, summary};
+use crate::{
+    model::{Results, Variant},
+    triage::Trial,
+};
+
+/// `12.9`, with its variant and its architecture where those tell it from others of `all`.
+pub(super) fn label(trial: &Trial, all: &[Trial]) -> String {
+    format!("{}{}", trial.id.toolkit, row(&trial.id.variant, &trial.id.arch, all))
+}
+
+/// ` (release, sm_80)`, or nothing.
+pub(super) fn row(variant: &str, arch: &str, all: &[Trial]) -> String {
+    let variants = all.iter().any(|it| it.id.variant != Variant::DEFAULT);
+    let archs = all.iter().any(|it| it.id.arch != arch);
+    let parts: Vec<_> =
+        [variants.then_some(variant), archs.then_some(arch)].into_iter().flatten().collect();
+    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
+}
+
+/// `table`, what its verdicts rest on, and the `answer`.
+pub(super) fn page(table: &str, results: &Results, answer: &[String]) -> String {
+    let mut lines = summary::circumstances(results);
+    let cures = results.cells.iter().filter_map(|cell| cell.outcome.cure.as_ref());
+    let cures: indexmap::IndexSet<_> = cures.collect();
+    lines.extend(cures.iter().map(|cure| format!("To mend `unknown`: {cure}.")));
+    lines.push(String::new());
+    let lines: Vec<_> = lines.iter().chain(answer).map(|it| printable(it)).collect();
+    format!("{table}\n{}\n", lines.join("\n"))
+}
+
+/// The signature of a failure, or the reason for another verdict. Why cells are `built` is said once.
+pub(super) fn evidence(trial: &Trial) -> String {
+    let outcome = &trial.outcome;
+    let detail =
+        outcome.detail.as_ref().filter(|_| outcome.verdict != crate::model::Verdict::Built);
+    outcome.signature.as_ref().or(detail).cloned().unwrap_or_default()
+}

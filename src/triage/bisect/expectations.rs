@@ -1,0 +1,87 @@
+//! A line of verdicts into entries for `expect`. Pure.
+
+use super::edges::Step;
+use crate::model::{Expectation, Outcome, Phase, Version, VersionRange};
+
+/// What makes a case's `expect` agree with a search, and keeps what the search did not see.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Amendment {
+    /// Entries that a cell proved wrong.
+    pub refuted: Vec<Expectation>,
+    /// Entries for the failures that the others do not list.
+    pub added: Vec<Expectation>,
+}
+
+/// An entry for each stretch of like failures, with that stretch. The newest one has no end: a
+/// bug is expected until a release is seen to fix it.
+pub(super) fn entries(steps: &[Step]) -> Vec<(Expectation, &[Step])> {
+    let kind = |step: &Step| (step.result.verdict(), step.result.outcome.phase);
+    let mut entries = Vec::new();
+    let mut start = 0;
+    for stretch in steps.chunk_by(|a, b| kind(a) == kind(b)) {
+        let (before, after) = (steps[..start].last(), steps.get(start + stretch.len()));
+        start += stretch.len();
+        let (verdict, phase) = kind(&stretch[0]);
+        if !verdict.is_failure() {
+            continue;
+        }
+        let lowest = bound(&stretch[0], before);
+        let range = match after.map(|_| bound(&stretch[stretch.len() - 1], after)) {
+            None => format!(">={lowest}"),
+            Some(highest) if highest == lowest => lowest.to_string(),
+            Some(highest) => format!(">={lowest}, <={highest}"),
+        };
+        let shared = |part: fn(&Outcome) -> Option<&str>| {
+            let first = part(&stretch[0].result.outcome)?;
+            stretch
+                .iter()
+                .all(|it| part(&it.result.outcome) == Some(first))
+                .then(|| first.to_owned())
+        };
+        let entry = Expectation {
+            toolkits: Some(range.parse::<VersionRange>().expect("versions make a range")),
+            host_compiler: None,
+            arch: None,
+            variant: None,
+            verdict,
+            phase: phase.unwrap_or(Phase::Build),
+            signature: shared(|it| it.signature.as_deref()).or_else(|| shared(Outcome::stage)),
+            reason: None,
+        };
+        entries.push((entry, stretch));
+    }
+    entries
+}
+
+/// The minor release, unless the neighbour across the edge is a patch of the same one.
+fn bound(step: &Step, neighbour: Option<&Step>) -> Version {
+    let minor = step.version.minor_release();
+    if neighbour.is_some_and(|it| it.version.minor_release() == minor) {
+        step.version
+    } else {
+        minor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{model::Verdict, triage::bisect::edges::tests::lines, verdict::judge};
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn with_the_entries_every_known_cell_is_as_expected(steps in lines()) {
+            let entries: Vec<_> = entries(&steps).into_iter().map(|(entry, _)| entry).collect();
+            for Step { version, mut result } in steps {
+                let holding: Vec<_> = entries.iter().filter(|it| it.covers_toolkit(version)).cloned().collect();
+                judge(&mut result, &holding);
+                prop_assert_eq!(holding.len(), usize::from(result.verdict().is_failure()));
+                prop_assert_eq!(result.as_expected, result.verdict() != Verdict::Unknown);
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Asks the engine for the cells of `bisect`: every toolkit, and the patch releases at each edge.
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures::future::join_all;
+
+use super::{
+    Amendment, Bisection, Edge, PatchEdge,
+    answer::SCHEMA,
+    edges::{Step, edges, patches_between},
+    expectations::entries,
+};
+use crate::{
+    engine::Engine,
+    matrix::expect_line,
+    model::{
+        Cell, CellResult, Expectation, Phase, Provider, ToolkitInfo, ToolkitSpec, Verdict, Version,
+    },
+    toolkit::Freshness,
+    triage::{Trial, basis},
+    verdict::{applicable, judge},
+};
+
+pub struct Search<'a> {
+    /// One case's cells on any toolkit, at least one.
+    pub rows: &'a [Cell],
+    /// Oldest first.
+    pub toolkits: &'a [(Version, Arc<ToolkitSpec>)],
+    pub patches: bool,
+    /// Whether entries for `expect` are to name their architecture.
+    pub by_arch: bool,
+}
+
+/// One variant and architecture, along the toolkits.
+struct Line<'a> {
+    row: &'a Cell,
+    searched: Vec<Step>,
+    edges: Vec<Edge>,
+    /// The searched toolkits and the patch releases together, oldest first.
+    steps: Vec<Step>,
+    infos: HashMap<String, ToolkitInfo>,
+}
+
+/// The answer, and every cell that it took.
+pub async fn bisect(engine: &Engine, search: Search<'_>) -> (Bisection, Vec<CellResult>) {
+    let lines = join_all(search.rows.iter().map(|row| Line::follow(engine, &search, row))).await;
+    let mut amendment = Amendment::default();
+    for line in &lines {
+        for step in line.steps.iter().filter(|it| it.result.is_surprise()) {
+            amendment.refuted.extend(line.holding(step));
+        }
+    }
+    let mut expect = Vec::new();
+    for line in &lines {
+        for (entry, stretch) in entries(&line.steps) {
+            let by_arch = search.by_arch || entry.phase == Phase::Run;
+            let arch = (by_arch && line.row.own_target().is_none()).then_some(line.row.arch);
+            let entry = Expectation {
+                variant: (engine.matrix.variants.len() > 1).then(|| line.row.variant.name.clone()),
+                arch: arch.and_then(|it| it.to_string().parse().ok()),
+                ..entry
+            };
+            expect.push(expect_line(&entry));
+            if !stretch.iter().all(|step| line.stays_expected(step, &amendment.refuted)) {
+                amendment.added.push(entry);
+            }
+        }
+    }
+    let searched = || lines.iter().flat_map(|line| &line.searched).map(|step| &step.result);
+    let bisection = Bisection {
+        schema: SCHEMA,
+        case: search.rows[0].case.name.clone(),
+        checked: basis(searched()),
+        changes: lines.iter().flat_map(|line| line.edges.clone()).collect(),
+        searched: searched().map(Trial::from).collect(),
+        expect,
+        amendment,
+    };
+    (bisection, lines.into_iter().flat_map(|line| line.steps).map(|step| step.result).collect())
+}
+
+impl<'a> Line<'a> {
+    async fn follow(engine: &Engine, search: &Search<'_>, row: &'a Cell) -> Self {
+        let (searched, steps, infos) = Default::default();
+        let mut line = Self { row, searched, edges: Vec::new(), steps, infos };
+        line.searched = line.ask(engine, search.toolkits).await;
+        for (from, to) in edges(&line.searched) {
+            let ends = [from, to].map(|it| line.searched[it].clone());
+            let patches = match search.patches {
+                true => {
+                    line.narrow(engine, &ends, [from, to].map(|it| &*search.toolkits[it].1)).await
+                }
+                false => None,
+            };
+            let [old, new] = ends.map(|step| step.result);
+            let host = |cell: &CellResult| line.infos.get(&cell.id.toolkit)?.host_compiler.as_ref();
+            let host_compiler_differs = host(&old).zip(host(&new)).is_some_and(|(a, b)| a != b);
+            line.edges.push(Edge {
+                before: old.verdict(),
+                after: new.verdict(),
+                from: old.id.toolkit,
+                to: new.id.toolkit,
+                variant: new.id.variant,
+                arch: new.id.arch,
+                host_compiler_differs,
+                patches,
+            });
+        }
+        line.steps.sort_by_key(|step| step.version.age_order());
+        line
+    }
+
+    async fn ask(
+        &mut self,
+        engine: &Engine,
+        toolkits: &[(Version, Arc<ToolkitSpec>)],
+    ) -> Vec<Step> {
+        let cells: Vec<_> = toolkits.iter().map(|(_, spec)| self.row.on(spec)).collect();
+        let mut steps = Vec::new();
+        for ((version, spec), result) in toolkits.iter().zip(engine.cells(&cells).await) {
+            let toolkit = engine.toolkits.ready(spec);
+            self.infos.extend(toolkit.iter().map(|it| (spec.name.clone(), it.info.clone())));
+            steps.push(Step { version: toolkit.map_or(*version, |it| it.version), result });
+        }
+        self.steps.extend(steps.iter().cloned());
+        steps
+    }
+
+    async fn narrow(
+        &mut self,
+        engine: &Engine,
+        [old, new]: &[Step; 2],
+        specs: [&ToolkitSpec; 2],
+    ) -> Option<PatchEdge> {
+        // No patch adds an architecture, and a toolkit of the user's own has no patches of ours.
+        let is_own = specs.iter().any(|it| it.image.is_some() || it.path.is_some());
+        if is_own || [old, new].iter().any(|it| it.result.verdict() == Verdict::Skip) {
+            return None;
+        }
+        // Where `auto` took an image, packages would bring another host compiler.
+        let like = match self.infos.get(&specs[1].name)?.provider {
+            Provider::Docker => ToolkitSpec { provider: Provider::Docker, ..specs[1].clone() },
+            _ => specs[1].clone(),
+        };
+        let available = engine.toolkits.available(like.provider, Freshness::Today).await;
+        let available = available
+            .inspect_err(|fault| engine.note(&format!("Patch releases were not tried: {fault}")))
+            .ok()?;
+        let between = patches_between(old.version, new.version, &available);
+        let toolkits: Vec<_> =
+            between.into_iter().map(|it| (it, Arc::new(like.sibling(it)))).collect();
+        let tried = self.ask(engine, &toolkits).await;
+        let steps = [std::slice::from_ref(old), &tried, std::slice::from_ref(new)].concat();
+        let &(from, to) = edges(&steps).first()?;
+        Some(PatchEdge {
+            from: steps[from].version.to_string(),
+            to: steps[to].version.to_string(),
+            before: steps[from].result.verdict(),
+            after: steps[to].result.verdict(),
+            tried: tried.iter().map(|step| Trial::from(&step.result)).collect(),
+        })
+    }
+
+    /// The entries of the case's `expect` that hold for a step.
+    fn holding(&self, step: &Step) -> Vec<Expectation> {
+        let info = self.infos.get(&step.result.id.toolkit);
+        info.map(|info| applicable(self.row, info)).unwrap_or_default()
+    }
+
+    fn stays_expected(&self, step: &Step, refuted: &[Expectation]) -> bool {
+        let (mut kept, mut result) = (self.holding(step), step.result.clone());
+        kept.retain(|entry| !refuted.contains(entry));
+        judge(&mut result, &kept);
+        result.as_expected
+    }
+}

@@ -1,0 +1,67 @@
+//! Where a bug may be hiding when its own cell passes. Pure.
+
+use std::sync::Arc;
+
+use crate::{
+    model::{Arch, Case, Cell, Fill, Kernel, Kind, Outcome, Phase, Verdict, flags},
+    triage::same_failure,
+};
+
+/// `-O3` reaches host code, and the others each stage that optimises device code.
+const LEVELS: &[&[&str]] = &[
+    &["-O3"],
+    &["-G"],
+    &["-Xcicc", "-O1"],
+    &["-Xptxas", "-O0"],
+    &["-Xptxas", "-O1"],
+    &["-Xptxas", "-O2"],
+];
+
+const SEEDS: u64 = 3;
+const REPEATS: usize = 4;
+const REPEATS_IF_FLAKY: usize = 30;
+
+/// The cells to try besides `cell`, each with what sets it apart. `archs` are those of its toolkit.
+pub(super) fn variations(
+    cell: &Cell,
+    bug: &Outcome,
+    archs: &[Arch],
+    ran: bool,
+) -> Vec<(String, Cell)> {
+    let level = |words: &[&str]| (words.join(" "), cell.with_flags(words));
+    let mut cells: Vec<_> = LEVELS.iter().map(|words| level(words)).collect();
+    for stage in ["-Xcicc", "-Xptxas"] {
+        let own = flags::parse(&cell.flags());
+        let is_lowered =
+            flags::values(&own, &[stage]).any(|it| it.starts_with("-O") && it != "-O3");
+        cells.extend(is_lowered.then(|| level(&[stage, "-O3"])));
+    }
+    // A case that names its own target says that no other means anything.
+    if bug.phase == Some(Phase::Build) && cell.own_target().is_none() {
+        let generations = archs.chunk_by(|a, b| a.number / 10 == b.number / 10);
+        let others = generations.map(|it| it[0]).filter(|&arch| arch != cell.arch);
+        cells.extend(others.map(|arch| (arch.to_string(), Cell { arch, ..cell.clone() })));
+    }
+    if ran {
+        cells.extend(
+            (1..=SEEDS).filter_map(|it| Some((format!("seed +{it}"), reseeded(cell, it)?))),
+        );
+        let repeats = if bug.verdict == Verdict::Flaky { REPEATS_IF_FLAKY } else { REPEATS };
+        cells.extend((1..=repeats).map(|it| (format!("repeat {it}"), cell.clone())));
+    }
+    cells
+}
+
+fn reseeded(cell: &Cell, step: u64) -> Option<Cell> {
+    let Kind::Kernel(kernel) = &cell.case.kind else { return None };
+    kernel.buffers().iter().find(|(_, buffer)| matches!(buffer.fill, Fill::Random { .. }))?;
+    let kind = Kind::Kernel(Kernel { seed: kernel.seed.wrapping_add(step), ..kernel.clone() });
+    Some(Cell { case: Arc::new(Case { kind, ..Case::clone(&cell.case) }), ..cell.clone() })
+}
+
+/// Other flags and architectures bring errors and long waits of their own, which say nothing of
+/// the bug. They excuse no crash and no wrong value.
+pub(super) fn shows_bug(bug: &Outcome, outcome: &Outcome) -> bool {
+    same_failure(bug, outcome)
+        || matches!(outcome.verdict, Verdict::Crash | Verdict::Wrong | Verdict::Flaky)
+}

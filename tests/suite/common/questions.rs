@@ -1,0 +1,17 @@
+//! Matrices and cases for the commands that answer questions.
+
+use super::Project;
+
+/// A project whose matrix has these toolkits, and every case of its folder.
+pub fn with_toolkits(toolkits: &[&str]) -> Project {
+    let project = Project::new();
+    project.write("matrix.yaml", format!("toolkits: [{}]\ncases: .\n", toolkits.join(", ")));
+    project
+}
+
+/// A compile case that is quick to build, and fails where `when` holds.
+pub fn failing(project: &Project, name: &str, when: &str, message: &str) {
+    project
+        .write(&format!("{name}/case.cu"), format!("#if {when}\n#error {message}\n#endif\n"))
+        .write(&format!("{name}/case.yaml"), "flags: -cubin\n");
+}
