@@ -7,3 +7,5 @@ kernel:
     - {name: out, out: i32, len: 32}
 reference:
   kernel: walk_plain
+expect:
+  - {verdict: error, signature: Circular dependency, reason: "nvcc no longer crashes, and refuses it"}
