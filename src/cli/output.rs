@@ -6,11 +6,14 @@ use std::{
 };
 
 use console::Term;
+use serde::Serialize;
 
 use super::options::Format;
 use crate::{
-    model::{Answer, Context, Error, Results},
+    engine::{RESULTS_FILE, read_logs},
+    model::{Answer, Context, Error, Fault, Results},
     report::{self, Outline, Terminal, printable},
+    triage::Upgrade,
 };
 
 const WIDTH_OF_A_FILE: u16 = 120;
@@ -29,15 +32,55 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
     }
 }
 
-/// `folder` holds their logs. A format that shows them needs them read: see [`Format::shows_logs`].
+/// An answer in one of the five formats: `value` is its JSON.
+pub(super) fn render<'a>(
+    format: Format,
+    value: &impl Serialize,
+    table: impl FnOnce() -> String,
+    outline: impl FnOnce() -> Outline<'a>,
+) -> String {
+    match format {
+        Format::Table => table(),
+        Format::Json => report::json(value),
+        Format::Markdown => report::markdown(&outline()),
+        Format::Junit => report::junit(&outline()),
+        Format::Html => report::html(&outline()),
+    }
+}
+
+/// `folder` holds their logs, which are already read if the format shows them.
 pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Result<(), Error> {
-    print(&match format {
-        Format::Json => report::json(results),
-        Format::Table => report::table(results, folder, terminal()),
-        Format::Markdown => report::markdown(&Outline::of_run(results)),
-        Format::Junit => report::junit(&Outline::of_run(results)),
-        Format::Html => report::html(&Outline::of_run(results)),
-    })
+    let table = || report::table(results, folder, terminal());
+    print(&render(format, results, table, || Outline::of_run(results)))
+}
+
+/// Ends a command that has written `results` to `folder`, unless it met the fault `unsaved`.
+pub(super) fn saved_results(
+    mut saved: Results,
+    folder: &Path,
+    format: Format,
+    unsaved: Option<Fault>,
+) -> Result<Answer, Error> {
+    if format.shows_logs() {
+        read_logs(&mut saved, folder, 1);
+    }
+    let printed = results(&saved, folder, format);
+    let file = folder.join(RESULTS_FILE);
+    settle(saved.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
+}
+
+/// `results` are those that the answer came from, and `folder` holds their logs.
+pub(super) fn upgrade(
+    upgrade: &Upgrade,
+    mut results: Results,
+    folder: &Path,
+    format: Format,
+) -> Result<(), Error> {
+    if format.shows_logs() {
+        read_logs(&mut results, folder, 1);
+    }
+    let table = || report::upgrade_table(upgrade, &results, folder, terminal());
+    print(&render(format, upgrade, table, || Outline::of_upgrade(upgrade, &results)))
 }
 
 /// How a command ends that was to print its answer and save it in `file`. A proven no outranks

@@ -6,89 +6,111 @@ use clap::Args;
 use futures::StreamExt;
 
 use super::{
-    options::{Format, Options},
+    options::Format,
     output,
+    selection::Selection,
     setup::{Setup, results_folder, with_engine, with_matrix},
+    subset::{Subset, Taken},
 };
 use crate::{
-    engine::{Bundle, RESULTS_FILE, read_logs},
+    engine::{Bundle, inputs_key},
     matrix::Matrix,
-    model::{Answer, Error},
-    process::blocking,
+    model::{Answer, Cell, Context, Error, Event, Results, Shard, ToolkitInfo},
+    process::{blocking, files},
+    toolkit::Toolkits,
 };
+
+const EXAMPLES: &str = "\
+Examples:
+  curegress run
+  curegress run bug.cu --toolkits '>=12.4'
+  curegress run --bundle nightly.bundle
+  curegress run --shard 2/4 --out shards/2
+  curegress run --only-failed reports/nightly";
 
 /// Build each case with each toolkit, run it on the GPU, and print the table
 #[derive(Args)]
-#[command(
-    mut_arg("format", Format::any),
-    after_help = "Examples:\n  curegress run\n  curegress run bug.cu --toolkits '>=12.4'\n  curegress run --bundle nightly.bundle"
-)]
+#[command(mut_arg("format", Format::any), after_help = EXAMPLES)]
 pub(super) struct Run {
-    /// Folders or .cu files [default: the cases of the matrix]
-    #[arg(value_name = "CASE")]
-    cases: Vec<PathBuf>,
-
     /// Run what `curegress pack` built: this needs only a driver
     #[arg(long, value_name = "FILE", conflicts_with_all = ["cases", "matrix", "toolkits", "provider", "host_compiler", "arch", "variant"])]
     bundle: Option<PathBuf>,
+
+    /// Only the K-th of N even parts of the cells; `curegress report` merges the parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+
+    /// Only the cells that were not as expected, or had no answer, in these results
+    #[arg(long, value_name = "RESULTS")]
+    only_failed: Option<PathBuf>,
 
     /// The folder for results.json and the logs [default: a new one in reports/]
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
 
     #[command(flatten)]
-    options: Options,
+    selection: Selection,
 }
 
 impl Run {
-    pub async fn run(self) -> Result<Answer, Error> {
+    pub async fn run(mut self) -> Result<Answer, Error> {
+        let subset = Subset::new(self.shard, self.only_failed.as_deref(), &mut self.selection)?;
+        let options = &self.selection.options;
         match &self.bundle {
             Some(bundle) => {
-                with_matrix(&self.options, Matrix::default(), async |setup| {
-                    self.run_bundle(setup, bundle).await
-                })
-                .await
+                let run = async |setup: &Setup| self.run_bundle(setup, &subset, bundle).await;
+                with_matrix(options, Matrix::default(), run).await
             }
-            None => with_engine(&self.options, async |setup| self.run_matrix(setup).await).await,
+            None => with_engine(options, async |setup| self.run_matrix(setup, &subset).await).await,
         }
     }
 
-    async fn run_matrix(&self, setup: &Setup) -> Result<Answer, Error> {
-        let cases = setup.cases(&self.cases)?;
-        let columns = setup.columns().await?;
-        let cells = setup.cells(&cases, &columns).await?;
-        let folder = results_folder(self.out.as_deref())?;
-        setup.record_cells(Some(&folder), &columns, &cells)?;
+    async fn run_matrix(&self, setup: &Setup, subset: &Subset) -> Result<Answer, Error> {
+        let (columns, cells) = self.selection.plan(setup).await?;
+        let taken = subset.take(cells, Cell::id, inputs_key)?;
+        let toolkits = columns.iter().map(|it| Toolkits::absent(it)).collect();
+        let (folder, cells) = self.start(setup, toolkits, taken)?;
         setup.stop.run_until_cancelled(setup.engine.stream(&cells).count()).await;
         conclude(setup, &folder)
     }
 
-    async fn run_bundle(&self, setup: &Setup, path: &Path) -> Result<Answer, Error> {
-        let (path, unpacked) = (path.to_owned(), setup.engine.workspace.path().join("bundle"));
-        let bundle = blocking(move || Bundle::read(&path, &unpacked)).await?;
+    async fn run_bundle(
+        &self,
+        setup: &Setup,
+        subset: &Subset,
+        path: &Path,
+    ) -> Result<Answer, Error> {
+        let (file, unpacked) = (path.to_owned(), setup.engine.workspace.path().join("bundle"));
+        let bundle = blocking(move || Bundle::read(&file, &unpacked)).await?;
+        let inputs = self.shard.map(|_| files::hash(path)).transpose();
+        let inputs = inputs.context(format!("cannot read {}", path.display()))?;
+        let taken =
+            subset.take(bundle.cells, |it| it.result.id.clone(), |_| inputs.unwrap_or_default())?;
         setup.engine.runner.survey().await;
-        let folder = results_folder(self.out.as_deref())?;
-        setup.record(
-            Some(&folder),
-            bundle.toolkits,
-            bundle.cells.iter().map(|it| it.result.id.clone()).collect(),
-        )?;
-        setup.stop.run_until_cancelled(setup.engine.run_prepared(bundle.cells)).await;
+        let (folder, cells) = self.start(setup, bundle.toolkits, taken)?;
+        setup.stop.run_until_cancelled(setup.engine.run_prepared(cells)).await;
         conclude(setup, &folder)
+    }
+
+    /// Starts the journal, and gives its folder and the cells to work on.
+    fn start<T>(
+        &self,
+        setup: &Setup,
+        toolkits: Vec<ToolkitInfo>,
+        Taken { planned, cells, gone, shard }: Taken<T>,
+    ) -> Result<(PathBuf, Vec<T>), Error> {
+        let folder = results_folder(self.out.as_deref())?;
+        let arguments = self.selection.arguments();
+        let results = Results { arguments, shard, ..setup.blank_results(toolkits) };
+        setup.journal.start(Some(&folder), results, planned)?;
+        gone.iter().for_each(|cell| setup.journal.read(&Event::Finished(cell)));
+        Ok((folder, cells))
     }
 }
 
 /// Saves and prints what the journal holds.
 pub(super) fn conclude(setup: &Setup, folder: &Path) -> Result<Answer, Error> {
     setup.progress.clear();
-    let (mut results, unsaved) = setup.journal.finish();
-    if setup.options.format.shows_logs() {
-        read_logs(&mut results, folder);
-    }
-    let printed = output::results(&results, folder, setup.options.format);
-    output::settle(
-        results.answer(),
-        unsaved.map(Error::from).or(printed.err()),
-        Some(&folder.join(RESULTS_FILE)),
-    )
+    let (results, unsaved) = setup.journal.finish();
+    output::saved_results(results, folder, setup.options.format, unsaved)
 }

@@ -19,6 +19,7 @@ use crate::{
         Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
     },
     toolkit::{Freshness, Toolkits, cache_dir},
+    triage::UPGRADE_FILE,
 };
 
 const REPORTS: &str = "reports";
@@ -231,15 +232,10 @@ impl Setup {
         matrix::plan(&matrix, cases, columns, &self.engine.archs(choices, columns).await)
     }
 
-    /// Has the journal keep these cells, and with a `folder` write them there as they finish.
-    pub fn record(
-        &self,
-        folder: Option<&Path>,
-        toolkits: Vec<ToolkitInfo>,
-        planned: Vec<CellId>,
-    ) -> Result<(), Fault> {
+    /// The results of this command before any cell is done.
+    pub fn blank_results(&self, toolkits: Vec<ToolkitInfo>) -> Results {
         let (settings, machine) = (&self.engine.settings, &self.engine.runner.machine);
-        let results = Results {
+        Results {
             schema: RESULTS_SCHEMA,
             curegress: env!("CARGO_PKG_VERSION").into(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -249,8 +245,17 @@ impl Setup {
             gpus: machine.gpus(),
             toolkits,
             ..Results::default()
-        };
-        self.journal.start(folder, results, planned)
+        }
+    }
+
+    /// Has the journal keep these cells, and with a `folder` write them there as they finish.
+    pub fn record(
+        &self,
+        folder: Option<&Path>,
+        toolkits: Vec<ToolkitInfo>,
+        planned: Vec<CellId>,
+    ) -> Result<(), Fault> {
+        self.journal.start(folder, self.blank_results(toolkits), planned)
     }
 
     pub fn record_cells(
@@ -270,6 +275,8 @@ impl Setup {
 /// The folder for a run's results: `out`, or a new one under `reports`.
 pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Fault> {
     if let Some(out) = out {
+        // An earlier run's answer must not pass for this one's.
+        let _ = fs::remove_file(out.join(UPGRADE_FILE));
         return Ok(out.to_owned());
     }
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");

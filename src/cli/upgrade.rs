@@ -1,6 +1,6 @@
 //! `curegress upgrade`.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use clap::Args;
 use futures::StreamExt;
@@ -21,6 +21,7 @@ use crate::{
 /// Find the newest toolkit that breaks nothing, or what blocks each
 #[derive(Args)]
 #[command(
+    mut_arg("format", Format::any),
     after_help = "Examples:\n  curegress upgrade --from 12.4\n  curegress upgrade --from 12.4 --to 13.0 --compile-only imported/"
 )]
 pub(super) struct Upgrade {
@@ -57,8 +58,6 @@ impl Upgrade {
         let cells = setup.cells(&cases, &columns).await?;
         let folder = results_folder(self.out.as_deref())?;
         let file = folder.join(UPGRADE_FILE);
-        // If this run is killed, an earlier one's answer must not pass for its own.
-        let _ = fs::remove_file(&file);
         setup.record_cells(Some(&folder), &columns, &cells)?;
         setup.stop.run_until_cancelled(engine.stream(&cells).count()).await;
 
@@ -73,10 +72,7 @@ impl Upgrade {
         }
         setup.progress.clear();
         let unsaved = unsaved.or(files::write(&file, report::json(&upgrade)).err());
-        let printed = output::print(&match self.options.format {
-            Format::Json => report::json(&upgrade),
-            _ => report::upgrade_table(&upgrade, &results, &folder, output::terminal()),
-        });
+        let printed = output::upgrade(&upgrade, results, &folder, self.options.format);
         output::settle(upgrade.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
     }
 

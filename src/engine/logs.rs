@@ -4,19 +4,24 @@ use std::{
     fs::File,
     io,
     os::unix::fs::FileExt,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
-use crate::model::Results;
+use crate::{
+    model::{Fault, Results},
+    process::files,
+};
 
 /// The logs of one report share this many bytes.
 const ROOM: u64 = 32 << 20;
 const SHORTEST_CUT: u64 = 1 << 10;
 const LONGEST_CUT: u64 = 64 << 10;
 
-/// Sets each cell's `output` to its log, less the middle of a long one.
-pub fn read_logs(results: &mut Results, folder: &Path) {
-    let room = (ROOM / results.cells.len().max(1) as u64).clamp(SHORTEST_CUT, LONGEST_CUT);
+/// Sets each cell's `output` to its log, less the middle of a long one. The report is made of
+/// `parts` results such as these.
+pub fn read_logs(results: &mut Results, folder: &Path, parts: usize) {
+    let cells = (results.cells.len() * parts).max(1);
+    let room = (ROOM / cells as u64).clamp(SHORTEST_CUT, LONGEST_CUT);
     for cell in &mut results.cells {
         if let Some(log) = &cell.log {
             let read = log_path(folder, log).and_then(|path| both_ends(&path, room));
@@ -25,11 +30,22 @@ pub fn read_logs(results: &mut Results, folder: &Path) {
     }
 }
 
+/// Copies those logs that can still be read.
+pub fn copy_logs(results: &Results, from: &Path, to: &Path) -> Result<(), Fault> {
+    for log in results.cells.iter().filter_map(|cell| cell.log.as_ref()) {
+        if let Ok(mut file) = log_path(from, log).and_then(File::open) {
+            files::write_with(&to.join(log), |out| io::copy(&mut file, out).map(drop))?;
+        }
+    }
+    Ok(())
+}
+
 /// Results may come from anyone, and a report is often published: only their own files go into it.
-pub(super) fn log_path(folder: &Path, log: &str) -> io::Result<PathBuf> {
+fn log_path(folder: &Path, log: &str) -> io::Result<PathBuf> {
     let folder = Path::new(".").join(folder).canonicalize()?;
     let path = folder.join(log).canonicalize()?;
-    if path.starts_with(&folder) && path.is_file() && log.ends_with(".log") {
+    let leads_down = Path::new(log).components().all(|it| matches!(it, Component::Normal(_)));
+    if leads_down && path.starts_with(&folder) && path.is_file() && log.ends_with(".log") {
         Ok(path)
     } else {
         Err(io::Error::other("it is no log in the folder of these results"))

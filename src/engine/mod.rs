@@ -5,6 +5,7 @@
 
 mod bundle;
 mod cells;
+mod inputs;
 mod journal;
 mod logs;
 mod machine;
@@ -14,12 +15,15 @@ mod references;
 mod reproduce;
 mod runner;
 mod saved;
+mod shards;
 
 pub use bundle::Bundle;
 pub use cells::{Engine, Settings};
+pub use inputs::inputs_key;
 pub use journal::Journal;
-pub use logs::read_logs;
+pub use logs::{copy_logs, read_logs};
 pub use plan::Prepared;
 pub use prepare::Purpose;
 pub use runner::Runner;
-pub use saved::{RESULTS_FILE, read_results, write_results};
+pub use saved::{RESULTS_FILE, read_json, read_results, write_results};
+pub use shards::{Misfit, deal, merge};

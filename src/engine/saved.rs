@@ -3,11 +3,11 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader},
     path::Path,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     model::{CellId, CellResult, Fault, Mistake, Place, RESULTS_SCHEMA, Results, ToolkitInfo},
@@ -82,51 +82,67 @@ pub fn read_results(path: &Path) -> Result<Results, Mistake> {
     let beside = Some(path.with_file_name(JOURNAL_FILE)).filter(|_| path.ends_with(RESULTS_FILE));
     let candidates = inside.into_iter().chain([path.to_owned()]).chain(beside);
     let path = &candidates.into_iter().find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
-    let unreadable =
-        |error| Mistake::new(format!("cannot read these results: {error}")).at(Place::file(path));
-    let malformed = |error: serde_json::Error, line: usize| {
-        let what = if error.is_eof() {
-            "these results are cut short"
-        } else {
-            "this is not a results file of curegress"
-        };
-        Mistake::new(format!("{what}: {error}"))
-            .at(Place { file: path.clone(), line: Some(line.max(1) as u64) })
-    };
-    let check = |schema: u32| {
-        let newer = Mistake::new(format!(
-            "these results have format {schema}, and this curegress reads format {RESULTS_SCHEMA}"
-        ));
-        if schema == RESULTS_SCHEMA {
-            Ok(())
-        } else {
-            Err(newer.at(Place::file(path)).hint("update curegress"))
-        }
-    };
-    if path.extension().is_some_and(|it| it == "jsonl") {
-        let mut tally = Tally::default();
-        for (index, line) in
-            BufReader::new(File::open(path).map_err(unreadable)?).split(b'\n').enumerate()
-        {
-            match serde_json::from_slice(&line.map_err(unreadable)?) {
-                Ok(line) => tally.add(line),
-                // The run was killed while it wrote this line.
-                Err(error) if error.is_eof() && index > 0 => {}
-                Err(error) => return Err(malformed(error, index + 1)),
-            }
-        }
-        return check(tally.results.schema).map(|()| tally.into_results());
+    if path.is_dir() {
+        let mistake = Mistake::new(format!("this folder holds no {RESULTS_FILE}"));
+        return Err(mistake
+            .at(Place::file(path))
+            .hint("name the folder of one run, or of each shard"));
     }
+    if path.extension().is_some_and(|it| it == "jsonl") {
+        return read_journal(path).map(Tally::into_results);
+    }
+    read_json(path, RESULTS_SCHEMA)
+}
+
+pub(super) fn read_journal(path: &Path) -> Result<Tally, Mistake> {
+    let mut tally = Tally::default();
+    let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    for (index, line) in BufReader::new(file).split(b'\n').enumerate() {
+        match serde_json::from_slice(&line.map_err(|error| unreadable(path, &error))?) {
+            Ok(line) => tally.add(line),
+            // The run was killed while it wrote this line.
+            Err(error) if error.is_eof() && index > 0 => {}
+            Err(error) => return Err(malformed(path, &error, index + 1)),
+        }
+    }
+    check_schema(path, tally.results.schema, RESULTS_SCHEMA).map(|()| tally)
+}
+
+/// Reads a document of ours, whose `schema` key must be `schema`.
+pub fn read_json<T: DeserializeOwned>(path: &Path, schema: u32) -> Result<T, Mistake> {
     #[derive(Deserialize)]
     struct Format {
         schema: u32,
     }
-    let bytes = fs::read(path).map_err(unreadable)?;
+    let bytes = fs::read(path).map_err(|error| unreadable(path, &error))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let located = |error: serde_json::Error| {
-        let line = error.line();
-        malformed(error, line)
-    };
-    check(serde_json::from_str::<Format>(&text).map_err(located)?.schema)?;
+    let located = |error: serde_json::Error| malformed(path, &error, error.line());
+    check_schema(path, serde_json::from_str::<Format>(&text).map_err(located)?.schema, schema)?;
     serde_json::from_str(&text).map_err(located)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Mistake {
+    Mistake::new(format!("cannot read these results: {error}")).at(Place::file(path))
+}
+
+fn malformed(path: &Path, error: &serde_json::Error, line: usize) -> Mistake {
+    let what = if error.is_eof() {
+        "these results are cut short"
+    } else {
+        "this is not a results file of curegress"
+    };
+    Mistake::new(format!("{what}: {error}"))
+        .at(Place { file: path.into(), line: Some(line.max(1) as u64) })
+}
+
+fn check_schema(path: &Path, found: u32, known: u32) -> Result<(), Mistake> {
+    let mistake = match found {
+        _ if found == known => return Ok(()),
+        0 => Mistake::new("this is not a results file of curegress: it states no format"),
+        _ => Mistake::new(format!(
+            "these results have format {found}, and this curegress reads format {known}"
+        ))
+        .hint("update curegress"),
+    };
+    Err(mistake.at(Place::file(path)))
 }

@@ -12,6 +12,7 @@ mod kernel;
 mod outcome;
 mod range;
 mod results;
+mod shard;
 pub mod shell;
 mod target;
 mod toolkit;
@@ -31,6 +32,7 @@ pub use outcome::{
 };
 pub use range::VersionRange;
 pub use results::{Answer, CellResult, GpuInfo, RESULTS_SCHEMA, Results};
+pub use shard::{Shard, ShardInfo};
 pub use target::Target;
 pub use toolkit::{HostCompiler, Provider, ToolkitInfo, ToolkitRequest, ToolkitSpec};
 pub use version::Version;

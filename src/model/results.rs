@@ -1,10 +1,13 @@
 //! The results of a run: what `results.json` holds.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arch, CellId, Checked, KernelResources, KindName, Outcome, ToolkitInfo, Verdict, Version,
+    Arch, CellId, Checked, KernelResources, KindName, Outcome, ShardInfo, ToolkitInfo, Verdict,
+    Version,
 };
 
 /// The newest format of results that this release reads, and the one that it writes.
@@ -19,6 +22,9 @@ pub struct Results {
     /// RFC 3339, in UTC.
     #[serde(default)]
     pub started: String,
+    /// The arguments of `run` that chose its cells.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
     #[serde(default)]
     pub compile_only: bool,
     /// Whether `built` counts as no answer.
@@ -31,6 +37,9 @@ pub struct Results {
     pub notes: Vec<String>,
     pub toolkits: Vec<ToolkitInfo>,
     pub cells: Vec<CellResult>,
+    /// Present if these are the cells of one shard only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardInfo>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +48,12 @@ pub struct GpuInfo {
     pub arch: Arch,
     /// The newest CUDA version that its driver supports.
     pub driver: Version,
+}
+
+impl fmt::Display for GpuInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, driver for CUDA {})", self.name, self.arch, self.driver)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

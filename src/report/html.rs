@@ -86,6 +86,7 @@ pub fn html(outline: &Outline) -> String {
             Answer::Unknown => "open",
         },
         headline => printable(&outline.headline),
+        overview => outline.overview.clone(),
         notes => outline.notes.iter().map(|it| printable(it)).collect::<Vec<_>>(),
         started => results.started.as_str(),
         release => results.curegress.as_str(),
@@ -131,7 +132,7 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
         ("To mend it", cell.outcome.cure.clone()),
         ("Checked", checked),
         ("Compiler", compiler),
-        ("GPU", cell.gpu.as_ref().map(summary::gpu)),
+        ("GPU", cell.gpu.as_ref().map(ToString::to_string)),
         ("Build", cell.build_seconds.map(|it| format!("{it:.2} s{cached}"))),
         ("Run", cell.run_seconds.map(|it| format!("{:.3} ms", it * 1e3))),
     ];

@@ -20,6 +20,10 @@ const LONGEST_LINE: usize = 400;
 pub fn markdown(outline: &Outline) -> String {
     let mut blocks =
         vec![format!("## {}", plain(&outline.title)), format!("**{}**", plain(&outline.headline))];
+    if let [headings, rows @ ..] = outline.overview.as_slice() {
+        let texts = |row: &Vec<String>| row.iter().map(|it| plain(it)).collect();
+        blocks.push(table(texts(headings), rows.iter().map(texts)));
+    }
     blocks.extend(matrix(outline));
     if !outline.notes.is_empty() {
         let notes: Vec<_> = outline.notes.iter().map(|it| format!("- {}", plain(it))).collect();
@@ -35,15 +39,22 @@ pub fn markdown(outline: &Outline) -> String {
     blocks.join("\n\n") + "\n"
 }
 
+fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let line = |cells: Vec<String>| {
+        // A table is split at its bars before code spans are looked for.
+        let cells: Vec<_> = cells.iter().map(|it| it.replace('|', r"\|")).collect();
+        format!("| {} |", cells.join(" | "))
+    };
+    let rule = vec!["---".into(); headings.len()];
+    [headings, rule].into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+}
+
 fn matrix(outline: &Outline) -> Vec<String> {
     let (grid, weights) = (Grid::new(outline.results), outline.weights());
     if grid.rows.is_empty() {
         return Vec::new();
     }
-    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let name = |text: &str| code(text).replace('|', r"\|");
-    let heads = ["case".into()].into_iter().chain(grid.toolkits.iter().map(|it| name(it)));
-    let mut lines = vec![line(heads.collect()), line(vec!["---".into(); grid.toolkits.len() + 1])];
+    let heads = ["case".into()].into_iter().chain(grid.toolkits.iter().map(|it| code(it)));
     let fails = |cell: &CellResult| weights.get(&cell.id).is_some_and(|it| it.0 == Weight::Fails);
     let word = |cell: &Option<&CellResult>| match cell {
         Some(cell) if fails(cell) => format!("**{}!**", cell.verdict()),
@@ -51,11 +62,9 @@ fn matrix(outline: &Outline) -> Vec<String> {
         None => "-".into(),
     };
     let shown = most_telling(&grid.rows, &weights);
-    for row in &shown {
-        lines
-            .push(line([name(&row.label)].into_iter().chain(row.cells.iter().map(word)).collect()));
-    }
-    let mut blocks = vec![lines.join("\n")];
+    let texts =
+        |row: &&Row| [code(&row.label)].into_iter().chain(row.cells.iter().map(word)).collect();
+    let mut blocks = vec![table(heads.collect(), shown.iter().map(texts))];
     if outline.results.cells.iter().any(fails) {
         blocks.push(format!("`!` {}", outline.mark));
     }

@@ -1,6 +1,7 @@
 //! Results and answers as text for people and for programs. Nothing here prints.
 
 mod bisect;
+mod drift;
 mod grid;
 mod html;
 mod junit;
@@ -12,10 +13,12 @@ mod table;
 mod text;
 mod trials;
 mod upgrade;
+mod upgrade_outline;
 mod upgrade_words;
 mod verify;
 
 pub use bisect::bisection;
+pub use drift::drift_table;
 pub use html::html;
 pub use junit::junit;
 pub use machine::{checkup, offers};

@@ -10,6 +10,8 @@ pub struct Outline<'a> {
     pub(super) answer: Answer,
     /// The answer in a sentence.
     pub(super) headline: String,
+    /// A small table under the headline, headings first. It may be empty.
+    pub(super) overview: Vec<Vec<String>>,
     pub(super) notes: Vec<String>,
     pub(super) sections: Vec<Section<'a>>,
     /// What the mark on a cell that [`Weight::Fails`] means.
@@ -71,7 +73,7 @@ impl<'a> Outline<'a> {
                 weight: Weight::Fails,
                 findings: by_signature(failures(false), summary::surprise),
             },
-            open_section(results, results.require_gpu),
+            open_section(results),
             Section {
                 heading: "Known failures".into(),
                 weight: Weight::Remark,
@@ -82,6 +84,7 @@ impl<'a> Outline<'a> {
             title: "CUDA toolkit matrix".into(),
             answer: results.answer(),
             headline: summary::totals(results),
+            overview: Vec::new(),
             notes: summary::circumstances(results),
             sections,
             mark: "not as expected",
@@ -112,13 +115,12 @@ impl<'a> Outline<'a> {
 }
 
 /// One finding for each title and signature, with the evidence of its first cell.
-pub(super) fn by_signature<'a>(
+fn by_signature<'a>(
     cells: impl IntoIterator<Item = &'a CellResult>,
     title: impl Fn(&CellResult) -> String,
 ) -> Vec<Finding<'a>> {
     let finding = |((title, quoted), cells): (_, Vec<&'a CellResult>)| {
-        let mut evidence = summary::evidence(cells[0]);
-        evidence.extend(cells[0].reproduce.iter().map(|command| format!("again: {command}")));
+        let evidence = summary::evidence_and_command(cells[0]);
         Finding { title, quoted, cells, evidence }
     };
     let groups = grouped(cells, |cell| (title(cell), cell.outcome.signature.clone()));
@@ -126,14 +128,15 @@ pub(super) fn by_signature<'a>(
 }
 
 /// The cells that give no answer: `unknown`, and `built` where a run was needed.
-pub(super) fn open_section(results: &Results, needs_gpu: bool) -> Section<'_> {
+fn open_section(results: &Results) -> Section<'_> {
     let unknown = summary::unknowns(results).into_iter().map(|((cause, cure), cells)| Finding {
         title: "unknown".into(),
         quoted: cause,
         cells,
         evidence: cure.map(|it| format!("to mend it: {it}")).into_iter().collect(),
     });
-    let built = results.cells.iter().filter(|cell| needs_gpu && cell.verdict() == Verdict::Built);
+    let built =
+        results.cells.iter().filter(|cell| results.require_gpu && cell.verdict() == Verdict::Built);
     let not_run =
         grouped(built, |cell| cell.outcome.detail.clone()).into_iter().map(|(quoted, cells)| {
             Finding {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::model::{
-    CellResult, Difference, GpuInfo, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
+    CellId, CellResult, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
 };
 
 pub(super) fn grouped<T, K: std::hash::Hash + Eq>(
@@ -63,8 +63,12 @@ pub(super) fn circumstances(results: &Results) -> Vec<String> {
         )),
         None => {}
     }
-    let gpus = grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), |it| gpu(it));
+    let gpus =
+        grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), ToString::to_string);
     lines.extend(gpus.keys().map(|gpu| format!("Ran on {gpu}.")));
+    lines.extend(results.shard.iter().map(|it| {
+        format!("This is shard {}, of {} in all.", it.part, counted(it.planned.len(), "cell"))
+    }));
     lines.extend(results.notes.iter().cloned());
     let built = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Built);
     for (why, cells) in grouped(built, |cell| cell.outcome.detail.clone()) {
@@ -78,20 +82,16 @@ pub(super) fn circumstances(results: &Results) -> Vec<String> {
     lines
 }
 
-pub(super) fn gpu(gpu: &GpuInfo) -> String {
-    format!("{} ({}, driver for CUDA {})", gpu.name, gpu.arch, gpu.driver)
-}
-
 /// `case on 12.9 (release, sm_90)`.
 pub(super) fn cell_name(cell: &CellResult) -> String {
-    let variant = Some(&cell.id.variant).filter(|it| *it != crate::model::Variant::DEFAULT);
-    format!(
-        "{} on {} ({}{})",
-        cell.id.case,
-        cell.id.toolkit,
-        variant.map(|it| format!("{it}, ")).unwrap_or_default(),
-        cell.id.arch
-    )
+    id_name(&cell.id)
+}
+
+pub(super) fn id_name(CellId { case, toolkit, variant, arch }: &CellId) -> String {
+    match variant.as_str() {
+        crate::model::Variant::DEFAULT => format!("{case} on {toolkit} ({arch})"),
+        _ => format!("{case} on {toolkit} ({variant}, {arch})"),
+    }
 }
 
 /// `crash in the build`.
@@ -122,6 +122,11 @@ pub(super) fn surprise(cell: &CellResult) -> String {
 pub(super) fn evidence(cell: &CellResult) -> Vec<String> {
     let detail = cell.outcome.detail.clone().filter(|_| cell.verdict().is_failure());
     detail.into_iter().chain(cell.outcome.differences.iter().flat_map(difference)).collect()
+}
+
+pub(super) fn evidence_and_command(cell: &CellResult) -> Vec<String> {
+    let command = cell.reproduce.iter().map(|command| format!("again: {command}"));
+    evidence(cell).into_iter().chain(command).collect()
 }
 
 /// How many elements differ, the first few, and the worst.

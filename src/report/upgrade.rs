@@ -30,27 +30,8 @@ pub fn upgrade_table(
     lines.extend(summary::circumstances(results));
     lines.extend([String::new(), words::conclusion(upgrade)]);
     let lines: Vec<_> = lines.iter().map(|it| printable(it)).collect();
-    format!("{}\n{}\n", counts(upgrade, terminal), lines.join("\n"))
-}
-
-fn counts(upgrade: &Upgrade, terminal: Terminal) -> String {
-    let headings = [
-        "toolkit",
-        "status",
-        "regressed",
-        "skipped",
-        "unchecked",
-        "changed",
-        "still broken",
-        "fixed",
-    ];
-    let row = |it: &Candidate| {
-        let lists =
-            [&it.regressed, &it.skipped, &it.unchecked, &it.changed, &it.still_broken, &it.fixed];
-        let counts = lists.map(|cases| cases.len().to_string());
-        [it.toolkit.clone(), it.status.to_string()].into_iter().chain(counts).collect()
-    };
-    columns(terminal, &headings, upgrade.candidates.iter().map(row))
+    let counts = upgrade.candidates.iter().map(words::counts);
+    format!("{}\n{}\n", columns(terminal, &words::COUNT_HEADINGS, counts), lines.join("\n"))
 }
 
 fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<String> {
@@ -67,16 +48,7 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
         }
     }
     lines.extend(words::demands(upgrade, candidate));
-    let costs: [(&str, Vec<_>); 4] = [
-        ("slower", candidate.slower.iter().map(words::slowdown).collect()),
-        (
-            "moved within tolerance",
-            candidate.moved_floats.iter().map(words::moved_floats).collect(),
-        ),
-        ("uses more", candidate.resources.iter().map(words::resources).collect()),
-        ("not timed", candidate.unmeasured.clone()),
-    ];
-    for (name, costs) in costs {
+    for (name, costs) in words::costs(candidate) {
         lines.extend(costs.iter().take(MOST_COSTS).map(|it| format!("{name}: {it}")));
         if costs.len() > MOST_COSTS {
             lines.push(format!("{name}: {} others, listed in the JSON", costs.len() - MOST_COSTS));

@@ -7,6 +7,27 @@ use crate::{
     triage::{Candidate, Change, Finding, MovedFloats, ResourceChange, Safety, Slowdown, Upgrade},
 };
 
+pub(super) const COUNT_HEADINGS: [&str; 8] =
+    ["toolkit", "status", "regressed", "skipped", "unchecked", "changed", "still broken", "fixed"];
+
+/// A candidate's row under [`COUNT_HEADINGS`].
+pub(super) fn counts(it: &Candidate) -> Vec<String> {
+    let lists =
+        [&it.regressed, &it.skipped, &it.unchecked, &it.changed, &it.still_broken, &it.fixed];
+    let counts = lists.map(|cases| cases.len().to_string());
+    [it.toolkit.clone(), it.status.to_string()].into_iter().chain(counts).collect()
+}
+
+/// Each kind of cost by its name, with a line for each instance.
+pub(super) fn costs(candidate: &Candidate) -> [(&'static str, Vec<String>); 4] {
+    [
+        ("slower", candidate.slower.iter().map(slowdown).collect()),
+        ("moved within tolerance", candidate.moved_floats.iter().map(moved_floats).collect()),
+        ("uses more", candidate.resources.iter().map(resources).collect()),
+        ("not timed", candidate.unmeasured.clone()),
+    ]
+}
+
 pub(super) fn change_name(change: Change) -> &'static str {
     match change {
         Change::Regressed => "regressed",
@@ -83,7 +104,7 @@ fn row(cell: &CellId) -> String {
 }
 
 /// `registers 32 -> 40: scale(float*) in a (sm_90)`.
-pub(super) fn resources(change: &ResourceChange) -> String {
+fn resources(change: &ResourceChange) -> String {
     let amount = |(name, before, after)| {
         format!("{name} {before} -> {after}{}", if name == "registers" { "" } else { " bytes" })
     };
@@ -95,7 +116,7 @@ pub(super) fn resources(change: &ResourceChange) -> String {
     )
 }
 
-pub(super) fn slowdown(it: &Slowdown) -> String {
+fn slowdown(it: &Slowdown) -> String {
     let time =
         |seconds| format!("{:.1?}", Duration::try_from_secs_f64(seconds).unwrap_or_default());
     format!(
@@ -107,7 +128,7 @@ pub(super) fn slowdown(it: &Slowdown) -> String {
     )
 }
 
-pub(super) fn moved_floats(it: &MovedFloats) -> String {
+fn moved_floats(it: &MovedFloats) -> String {
     let most = it.worst.as_ref().and_then(|worst| worst.error);
     format!(
         "{} of the {} elements of {} in {}{}",

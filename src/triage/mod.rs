@@ -3,6 +3,7 @@
 mod bisect;
 mod change;
 mod checkup;
+mod drift;
 mod trial;
 mod upgrade;
 mod verify;
@@ -10,6 +11,7 @@ mod verify;
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use change::{Change, basis, passes, same_failure};
 pub use checkup::{Ability, Check, Checkup, Health, checkup};
+pub use drift::{CellDrift, Drift, Shift};
 pub use trial::Trial;
 pub use upgrade::{
     Candidate, Finding, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,

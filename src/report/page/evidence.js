@@ -52,7 +52,7 @@ function plot(difference) {
   const errors = difference.regions.map((region) => region.worst_error).filter((error) => error > 0);
   if (errors.length) {
     const high = Math.log10(Math.max(...errors));
-    const low = Math.ceil(Math.log10(Math.min(...errors))) - 1;
+    const low = Math.floor(Math.log10(Math.min(...errors))) - 1;
     const dashed = errors.length < difference.regions.length ? "; dashed: not finite" : "";
     parts.push(...strip(difference, {
       top: PLOT.strip,

@@ -1,0 +1,97 @@
+//! The arguments that choose a run's cells. Results keep them, so that `--only-failed` and the
+//! tasks of a Slurm run can plan the same cells again.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::Parser;
+
+use super::{options::Options, setup::Setup};
+use crate::model::{ArchChoice, Cell, Error, Mistake, Place, ToolkitSpec};
+
+#[derive(Clone, Parser)]
+pub(super) struct Selection {
+    /// Folders or .cu files [default: the cases of the matrix]
+    #[arg(value_name = "CASE")]
+    pub cases: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl Selection {
+    /// From the `arguments` that the file at `path` keeps.
+    pub fn read(arguments: &[String], path: &Path) -> Result<Self, Mistake> {
+        let words = ["curegress"].into_iter().chain(arguments.iter().map(String::as_str));
+        Self::try_parse_from(words).map_err(|error| {
+            Mistake::new(format!("`arguments` are not those of a run: {}", error.kind()))
+                .at(Place::file(path))
+        })
+    }
+
+    pub fn arguments(&self) -> Vec<String> {
+        let Options { sources, arch, variant, repeat, compile_only, require_gpu, .. } =
+            &self.options;
+        let archs = arch.iter().map(|choice| match choice {
+            ArchChoice::Native => "native".into(),
+            ArchChoice::Named(arch) => arch.to_string(),
+        });
+        let valued: [(&str, Vec<String>); 7] = [
+            ("matrix", sources.matrix.iter().map(|it| it.display().to_string()).collect()),
+            ("toolkits", sources.toolkits.clone()),
+            ("provider", sources.provider.iter().map(ToString::to_string).collect()),
+            ("host-compiler", sources.host_compiler.iter().cloned().collect()),
+            ("arch", archs.collect()),
+            ("variant", variant.clone()),
+            ("repeat", repeat.iter().map(ToString::to_string).collect()),
+        ];
+        let valued = valued
+            .iter()
+            .flat_map(|(name, all)| all.iter().map(move |it| format!("--{name}={it}")));
+        let switches = [
+            (*compile_only, "--compile-only"),
+            (*require_gpu, "--require-gpu"),
+            (!self.cases.is_empty(), "--"),
+        ];
+        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, it)| it.into());
+        valued.chain(switches).chain(self.cases.iter().map(|it| it.display().to_string())).collect()
+    }
+
+    /// Whether it names cases, toolkits, variants or architectures of its own.
+    pub fn narrows(&self) -> bool {
+        let Options { sources, arch, variant, .. } = &self.options;
+        self.cases.len() + sources.toolkits.len() + arch.len() + variant.len() > 0
+    }
+
+    /// With what it leaves unsaid taken from `earlier`.
+    pub fn or(mut self, earlier: Self) -> Self {
+        fn fill<T: Default + PartialEq>(own: &mut T, earlier: T) {
+            if *own == T::default() {
+                *own = earlier;
+            }
+        }
+        let (own, other) = (&mut self.options, earlier.options);
+        fill(&mut self.cases, earlier.cases);
+        fill(&mut own.sources.matrix, other.sources.matrix);
+        fill(&mut own.sources.toolkits, other.sources.toolkits);
+        fill(&mut own.sources.provider, other.sources.provider);
+        fill(&mut own.sources.host_compiler, other.sources.host_compiler);
+        fill(&mut own.arch, other.arch);
+        fill(&mut own.variant, other.variant);
+        fill(&mut own.repeat, other.repeat);
+        if !own.compile_only && !own.require_gpu {
+            (own.compile_only, own.require_gpu) = (other.compile_only, other.require_gpu);
+        }
+        self
+    }
+
+    /// Its columns and its cells. `setup` was made from its options.
+    pub async fn plan(&self, setup: &Setup) -> Result<(Vec<Arc<ToolkitSpec>>, Vec<Cell>), Error> {
+        let cases = setup.cases(&self.cases)?;
+        let columns = setup.columns().await?;
+        let cells = setup.cells(&cases, &columns).await?;
+        Ok((columns, cells))
+    }
+}

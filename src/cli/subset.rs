@@ -1,0 +1,98 @@
+//! `--only-failed` and `--shard`: the part of its planned cells that a run takes on.
+
+use std::{collections::HashSet, path::Path};
+
+use super::{output, selection::Selection};
+use crate::{
+    engine::{deal, read_results},
+    model::{CellId, CellResult, Fault, Mistake, Shard, ShardInfo, Verdict, counted, shell},
+};
+
+pub(super) struct Subset {
+    shard: Option<Shard>,
+    /// The cells of an earlier run that are to be tried again.
+    again: Option<Vec<CellId>>,
+    /// Whether the command line leaves some of those out on purpose.
+    narrowed: bool,
+}
+
+/// What a run takes on.
+pub(super) struct Taken<T> {
+    /// In the order of the table.
+    pub planned: Vec<CellId>,
+    pub cells: Vec<T>,
+    /// The rest of `planned`: cells to try again that can no longer be had.
+    pub gone: Vec<CellResult>,
+    pub shard: Option<ShardInfo>,
+}
+
+impl Subset {
+    /// With results to try again, `selection` gets that run's arguments where it has none.
+    pub fn new(
+        shard: Option<Shard>,
+        only_failed: Option<&Path>,
+        selection: &mut Selection,
+    ) -> Result<Self, Mistake> {
+        let narrowed = selection.narrows();
+        let Some(path) = only_failed else { return Ok(Self { shard, again: None, narrowed }) };
+        let earlier = read_results(path)?;
+        let open = |cell: &&CellResult| {
+            !cell.as_expected || (earlier.require_gpu && cell.verdict() == Verdict::Built)
+        };
+        let again: Vec<_> = earlier.cells.iter().filter(open).collect();
+        *selection = selection.clone().or(Selection::read(&earlier.arguments, path)?);
+        // On a machine with no GPU, a wrong result would otherwise come back as `built`, and exit 0.
+        let had_gpu = earlier.require_gpu || !earlier.gpus.is_empty();
+        selection.options.require_gpu |= had_gpu && !selection.options.compile_only;
+        output::say(&match (again.len(), shell::join(selection.arguments())) {
+            (0, _) => {
+                format!("All of {} is as expected: there is nothing to run again.", path.display())
+            }
+            (count, words) if words.is_empty() => {
+                format!("Trying {} again.", counted(count, "cell"))
+            }
+            (count, words) => format!("Trying {} again, with {words}", counted(count, "cell")),
+        });
+        Ok(Self { shard, again: Some(again.iter().map(|it| it.id.clone()).collect()), narrowed })
+    }
+
+    /// `inputs` gives the hash of what all shards start from.
+    pub fn take<T>(
+        &self,
+        mut cells: Vec<T>,
+        id: impl Fn(&T) -> CellId,
+        inputs: impl FnOnce(&[T]) -> String,
+    ) -> Result<Taken<T>, Mistake> {
+        let mut planned: Vec<_> = cells.iter().map(&id).collect();
+        let known: HashSet<_> = planned.iter().cloned().collect();
+        if let Some(again) = &self.again {
+            if !again.is_empty() && !again.iter().any(|it| known.contains(it)) {
+                let CellId { case, toolkit, arch, .. } = &again[0];
+                return Err(Mistake::new(format!(
+                    "this run has none of the cells that failed, such as {case} on {toolkit} for {arch}"
+                ))
+                .hint("name their cases, toolkits and --arch, or none of these"));
+            }
+            planned =
+                again.iter().filter(|it| !self.narrowed || known.contains(it)).cloned().collect();
+        }
+        let shard = self.shard.map(|part| ShardInfo {
+            part,
+            inputs: inputs(&cells),
+            planned: planned.clone(),
+        });
+        if let Some(Shard { number, count }) = self.shard {
+            let mut shards = deal(&planned, count).into_iter();
+            planned.retain(|_| shards.next() == Some(number));
+        }
+        if self.shard.is_some() || self.again.is_some() {
+            let wanted: HashSet<_> = planned.iter().collect();
+            cells.retain(|cell| wanted.contains(&id(cell)));
+        }
+        let lost = Fault::new("it failed before, and the matrix no longer has this cell")
+            .cure("name the cases, toolkits and --arch to try again");
+        let gone = planned.iter().filter(|it| !known.contains(it));
+        let gone = gone.map(|it| CellResult::new(it.clone(), lost.clone().into())).collect();
+        Ok(Taken { planned, cells, gone, shard })
+    }
+}

@@ -1,0 +1,20 @@
+//! A hash that tells whether two machines, or one at two times, mean the same by their cells.
+
+use std::collections::BTreeMap;
+
+use crate::{model::Cell, process::files};
+
+/// It covers each case's sources and `case.yaml`, and the variants' flags. It leaves out where
+/// they lie, since machines check a project out in different folders.
+pub fn inputs_key(cells: &[Cell]) -> String {
+    let (mut cases, mut variants) = (BTreeMap::new(), BTreeMap::new());
+    for Cell { case, variant, .. } in cells {
+        variants.insert(&variant.name, &variant.flags);
+        cases.entry(&case.name).or_insert_with(|| {
+            let sources = case.sources.iter().chain(&case.reference.sources);
+            let paths = sources.map(|it| case.dir.join(it)).chain(case.file.clone());
+            paths.map(|path| files::hash(&path).ok()).collect::<Vec<_>>()
+        });
+    }
+    files::key(&(cases, variants))
+}

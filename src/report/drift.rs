@@ -1,0 +1,109 @@
+//! What changed between two runs, as an outline and for a terminal.
+
+use std::collections::HashMap;
+
+use super::{
+    Outline,
+    outline::{Finding, Section, Weight},
+    printable,
+    summary::{self, grouped, id_name},
+};
+use crate::{
+    model::{Answer, Outcome, Results, counted},
+    triage::{CellDrift, Drift, Shift},
+};
+
+/// Of a longer list of cells, the JSON has the rest.
+const MOST_CELLS: usize = 10;
+
+fn heading(shift: Shift) -> (&'static str, Weight) {
+    match shift {
+        Shift::Regressed => ("Regressed", Weight::Fails),
+        Shift::Skipped => ("Newly skipped", Weight::Fails),
+        Shift::Unchecked => ("Not comparable", Weight::Open),
+        Shift::Changed => ("Failing in another way", Weight::Remark),
+        Shift::Fixed => ("Fixed", Weight::Remark),
+        Shift::NewlyChecked => ("Newly checked", Weight::Remark),
+        Shift::Added => ("Only in the new run", Weight::Remark),
+        Shift::Removed => ("Only in the old run", Weight::Remark),
+    }
+}
+
+/// `pass became crash`, and the signature or the cause on the side that has one.
+fn story(change: &CellDrift) -> (String, Option<String>) {
+    let sides = [&change.before, &change.after].into_iter().flatten();
+    let verdicts: Vec<_> = sides.clone().map(|it| it.verdict.as_str()).collect();
+    let cause = |it: &Outcome| it.signature.clone().or_else(|| it.detail.clone());
+    (verdicts.join(" became "), sides.rev().find_map(cause))
+}
+
+fn headline(drift: &Drift) -> String {
+    let counts: Vec<_> = (drift.changes.chunk_by(|a, b| a.change == b.change))
+        .map(|same| format!("{} {}", same.len(), heading(same[0].change).0.to_lowercase()))
+        .collect();
+    let judgement = match drift.answer() {
+        Answer::Yes if counts.is_empty() => " No verdict changed.",
+        Answer::Yes => " None got worse.",
+        Answer::Unknown => " There is no answer.",
+        Answer::No | Answer::Mistake => "",
+    };
+    let counts = if counts.is_empty() { String::new() } else { format!(": {}", counts.join(", ")) };
+    format!("{} compared{counts}.{judgement}", counted(drift.compared, "cell"))
+}
+
+impl<'a> Outline<'a> {
+    /// `new` is the later of the two runs.
+    pub fn of_drift(drift: &Drift, new: &'a Results) -> Self {
+        let cells: HashMap<_, _> = new.cells.iter().map(|cell| (&cell.id, cell)).collect();
+        let finding = |((title, quoted), changes): (_, Vec<&CellDrift>)| {
+            let own: Vec<_> =
+                changes.iter().filter_map(|it| cells.get(&it.cell).copied()).collect();
+            let evidence = match own.first() {
+                Some(first) if first.verdict().is_failure() => summary::evidence_and_command(first),
+                Some(_) => Vec::new(),
+                None => changes.iter().map(|it| id_name(&it.cell)).collect(),
+            };
+            Finding { title, quoted, cells: own, evidence }
+        };
+        let section = |same: &[CellDrift]| {
+            let (heading, weight) = heading(same[0].change);
+            let findings = grouped(same, |it| story(it)).into_iter().map(finding).collect();
+            Section { heading: heading.into(), weight, findings }
+        };
+        let settings = drift.settings.iter();
+        let settings =
+            settings.map(|it| format!("The {} was {}, and is {}.", it.name, it.before, it.after));
+        Self {
+            title: "Changes between two runs".into(),
+            answer: drift.answer(),
+            headline: headline(drift),
+            overview: Vec::new(),
+            notes: settings.chain(summary::circumstances(new)).collect(),
+            sections: drift.changes.chunk_by(|a, b| a.change == b.change).map(section).collect(),
+            mark: "got worse",
+            results: new,
+        }
+    }
+}
+
+pub fn drift_table(drift: &Drift, new: &Results) -> String {
+    let outline = Outline::of_drift(drift, new);
+    let mut lines = Vec::new();
+    for section in outline.sections() {
+        lines.push(section.heading.clone());
+        for finding in &section.findings {
+            lines.push(format!("  {}", finding.in_one_line()));
+            let names = finding.cells.iter().map(|it| id_name(&it.id)).collect();
+            for list in [&names, &finding.evidence] {
+                lines.extend(list.iter().take(MOST_CELLS).map(|it| format!("      {it}")));
+                if let left @ 1.. = list.len().saturating_sub(MOST_CELLS) {
+                    lines.push(format!("      and {left} more"));
+                }
+            }
+        }
+        lines.push(String::new());
+    }
+    lines.push(outline.headline);
+    lines.extend(outline.notes);
+    lines.iter().map(|it| printable(it) + "\n").collect()
+}

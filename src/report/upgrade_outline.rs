@@ -1,0 +1,134 @@
+//! An upgrade's answer as an outline. What several candidates share is one finding.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use super::{
+    Outline,
+    outline::{Finding, Section, Weight},
+    summary::{self, grouped},
+    upgrade_words as words,
+};
+use crate::{
+    model::{CellId, CellResult, Outcome, Results, Verdict},
+    triage::{self, Change, Upgrade},
+};
+
+/// A candidate's cell, beside the outcome of the same row on the toolkit in use.
+type Pair<'old, 'a> = (&'old Outcome, &'a CellResult);
+
+impl<'a> Outline<'a> {
+    /// `results` are those that the answer came from.
+    pub fn of_upgrade(upgrade: &Upgrade, results: &'a Results) -> Self {
+        let changes = changes(upgrade, results);
+        let section =
+            |heading: &str, weight, findings| Section { heading: heading.into(), weight, findings };
+        let mut sections = vec![
+            section("What blocks an upgrade", Weight::Fails, Vec::new()),
+            section("What was not checked", Weight::Open, Vec::new()),
+            section("What a toolkit asks of the machine", Weight::Remark, demands(upgrade)),
+            section("What a toolkit costs", Weight::Remark, costs(upgrade)),
+            section("Other findings", Weight::Remark, Vec::new()),
+        ];
+        for (change, finding) in changes {
+            let place = match change {
+                Change::Regressed | Change::Skipped => 0,
+                Change::Unchecked => 1,
+                Change::Changed | Change::StillBroken | Change::Fixed => 4,
+            };
+            sections[place].findings.push(finding);
+        }
+        let headings = words::COUNT_HEADINGS.map(String::from).into();
+        Self {
+            title: format!("CUDA upgrade from {}", upgrade.from),
+            answer: upgrade.answer(),
+            headline: words::conclusion(upgrade),
+            overview: [headings]
+                .into_iter()
+                .chain(upgrade.candidates.iter().map(words::counts))
+                .collect(),
+            notes: [words::baseline(upgrade)]
+                .into_iter()
+                .chain(summary::circumstances(results))
+                .collect(),
+            sections,
+            mark: "blocks the upgrade",
+            results,
+        }
+    }
+}
+
+fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<'a>)> {
+    let by_id: HashMap<_, _> = results.cells.iter().map(|it| (&it.id, &it.outcome)).collect();
+    let excluded = Outcome::new(Verdict::Skip, None);
+    let pairs = results.cells.iter().map(|cell| {
+        let old = CellId { toolkit: upgrade.from.clone(), ..cell.id.clone() };
+        (by_id.get(&old).copied().unwrap_or(&excluded), cell)
+    });
+    let pairs = grouped(pairs, |(_, cell)| (cell.id.toolkit.clone(), cell.id.case.clone()));
+    let cells_of = |toolkit: &str, finding: &triage::Finding| {
+        let shown = finding.outcome(&upgrade.from).summary();
+        let of_cases =
+            finding.cases.iter().filter_map(|it| pairs.get(&(toolkit.into(), it.clone())));
+        let belongs = |(before, cell): &&Pair<'_, 'a>| {
+            let side = if finding.example.toolkit == upgrade.from { before } else { &cell.outcome };
+            Change::between(before, &cell.outcome, upgrade.compile_only) == Some(finding.change)
+                && side.summary() == shown
+        };
+        let ids = of_cases.flatten().filter(belongs).map(|(_, cell)| *cell);
+        ids.collect::<Vec<_>>()
+    };
+
+    let all = upgrade.candidates.iter().flat_map(|candidate| {
+        candidate.findings.iter().map(|finding| (candidate.toolkit.as_str(), finding))
+    });
+    let mut groups = grouped(all, |(_, it)| {
+        (it.change, it.example.toolkit == upgrade.from, it.outcome(&upgrade.from).summary())
+    });
+    groups.sort_by_key(|(change, ..), _| *change);
+    let finding = |((change, is_from, _), same): (_, Vec<(&str, &triage::Finding)>)| {
+        let (first, toolkits) = (same[0].1, same.iter().map(|it| it.0).collect::<Vec<_>>());
+        let outcome = first.outcome(&upgrade.from);
+        let cells: Vec<_> = same.iter().flat_map(|(toolkit, it)| cells_of(toolkit, it)).collect();
+        let mut evidence = Vec::new();
+        if cells.is_empty() {
+            let cases: IndexSet<_> = same.iter().flat_map(|(_, it)| &it.cases).collect();
+            evidence.extend(cases.into_iter().cloned());
+        }
+        evidence.extend(outcome.cure.iter().map(|cure| format!("to mend it: {cure}")));
+        if matches!(change, Change::Regressed | Change::Changed) {
+            evidence.extend(outcome.differences.iter().flat_map(summary::difference));
+            evidence.extend(first.reproduce.iter().map(|it| format!("again: {it}")));
+        }
+        let side = if is_from { format!(" on {}", upgrade.from) } else { String::new() };
+        let name = words::change_name(change);
+        let title = format!("{name} on {} ({}{side})", toolkits.join(", "), outcome.verdict);
+        let quoted = outcome.signature.clone().or_else(|| outcome.detail.clone());
+        (change, Finding { title, quoted, cells, evidence })
+    };
+    groups.into_iter().map(finding).collect()
+}
+
+fn demands(upgrade: &Upgrade) -> Vec<Finding<'static>> {
+    let all = upgrade.candidates.iter().flat_map(|candidate| {
+        words::demands(upgrade, candidate).into_iter().map(|it| (candidate.toolkit.as_str(), it))
+    });
+    let finding = |(demand, same): (String, Vec<(&str, String)>)| {
+        let toolkits: Vec<_> = same.iter().map(|it| it.0).collect();
+        Finding { title: format!("{}: {demand}", toolkits.join(", ")), ..Finding::default() }
+    };
+    grouped(all, |(_, demand)| demand.clone()).into_iter().map(finding).collect()
+}
+
+fn costs(upgrade: &Upgrade) -> Vec<Finding<'static>> {
+    let all = upgrade.candidates.iter().flat_map(|candidate| {
+        let any = words::costs(candidate).into_iter().filter(|(_, lines)| !lines.is_empty());
+        any.map(|(name, evidence)| Finding {
+            title: format!("{}: {name}", candidate.toolkit),
+            evidence,
+            ..Finding::default()
+        })
+    });
+    all.collect()
+}

@@ -1,0 +1,173 @@
+//! What changed between two runs of a matrix, such as before and after a driver update. Pure.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Change;
+use crate::model::{Answer, CellId, CellResult, Mistake, Outcome, Phase, Results, Verdict};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Drift {
+    pub schema: u32,
+    /// How many cells are in both runs.
+    pub compared: usize,
+    /// Gravest first.
+    pub changes: Vec<CellDrift>,
+    /// What differs around the cells: GPUs, drivers and compilers.
+    pub settings: Vec<Setting>,
+}
+
+/// Gravest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Shift {
+    Regressed,
+    Skipped,
+    /// One side has no verdict to compare.
+    Unchecked,
+    Changed,
+    Fixed,
+    /// It passes or builds, and had no verdict before.
+    NewlyChecked,
+    Added,
+    Removed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct CellDrift {
+    #[serde(flatten)]
+    pub cell: CellId,
+    pub change: Shift,
+    pub before: Option<Outcome>,
+    pub after: Option<Outcome>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Setting {
+    pub name: String,
+    pub before: String,
+    pub after: String,
+}
+
+impl Drift {
+    pub fn between(old: &Results, new: &Results) -> Result<Self, Mistake> {
+        let earlier: HashMap<_, _> = old.cells.iter().map(|it| (&it.id, &it.outcome)).collect();
+        let later: HashSet<_> = new.cells.iter().map(|it| &it.id).collect();
+        let compared = later.iter().filter(|id| earlier.contains_key(*id)).count();
+        if compared == 0 {
+            return Err(Mistake::new("the two runs have no cell in common")
+                .hint("cells are matched by case, toolkit, variant and architecture"));
+        }
+        let changed = new.cells.iter().filter_map(|CellResult { id, outcome, .. }| {
+            let before = earlier.get(id).copied();
+            let change = match before {
+                Some(before) => shift(before, outcome, new)?,
+                None if outcome.verdict == Verdict::Unknown => Shift::Unchecked,
+                None => Shift::Added,
+            };
+            let (before, after) = (before.cloned(), Some(outcome.clone()));
+            Some(CellDrift { cell: id.clone(), change, before, after })
+        });
+        let removed = old.cells.iter().filter(|it| !later.contains(&it.id)).map(|it| CellDrift {
+            cell: it.id.clone(),
+            change: Shift::Removed,
+            before: Some(it.outcome.clone()),
+            after: None,
+        });
+        let mut changes: Vec<_> = changed.chain(removed).collect();
+        changes.sort_by_key(|it| it.change);
+        Ok(Self { schema: SCHEMA, compared, changes, settings: settings(old, new) })
+    }
+
+    /// Whether nothing got worse.
+    pub fn answer(&self) -> Answer {
+        match self.changes.first().map(|it| it.change) {
+            Some(Shift::Regressed | Shift::Skipped) => Answer::No,
+            Some(Shift::Unchecked) => Answer::Unknown,
+            _ => Answer::Yes,
+        }
+    }
+}
+
+fn shift(before: &Outcome, after: &Outcome, new: &Results) -> Option<Shift> {
+    use Verdict::{Built, Pass, Skip, Unknown};
+    match (before.verdict, after.verdict) {
+        (_, Built) if new.require_gpu => return Some(Shift::Unchecked),
+        (Built, Built) => return None,
+        (Unknown | Built | Skip, Pass) | (Skip, Built) => return Some(Shift::NewlyChecked),
+        _ => {}
+    }
+    // Building alone can show that a failure of the build is gone, and nothing else.
+    let building_will_do =
+        new.compile_only && before.verdict.is_failure() && before.phase == Some(Phase::Build);
+    match Change::between(before, after, building_will_do)? {
+        Change::Regressed => Some(Shift::Regressed),
+        Change::Skipped => Some(Shift::Skipped),
+        Change::Unchecked => Some(Shift::Unchecked),
+        Change::Changed => Some(Shift::Changed),
+        Change::Fixed => Some(Shift::Fixed),
+        Change::StillBroken => None,
+    }
+}
+
+fn settings(old: &Results, new: &Results) -> Vec<Setting> {
+    let gpus = |results: &Results| {
+        let used = results.cells.iter().filter_map(|cell| cell.gpu.as_ref());
+        let used: BTreeSet<_> = used.map(ToString::to_string).collect();
+        if used.is_empty() { "none".into() } else { Vec::from_iter(used).join(", ") }
+    };
+    let mut all = vec![Setting { name: "GPU".into(), before: gpus(old), after: gpus(new) }];
+    for after in &new.toolkits {
+        let Some(before) = old.toolkits.iter().find(|it| it.name == after.name) else { continue };
+        let parts = [before, after].map(|it| {
+            [
+                ("nvcc", it.nvcc.map(|it| it.to_string())),
+                ("provider", it.nvcc.map(|_| it.provider.to_string())),
+                ("host compiler", it.host_compiler.as_ref().map(ToString::to_string)),
+                ("image", it.digest.clone()),
+            ]
+        });
+        let [was, is] = parts;
+        all.extend(was.into_iter().zip(is).filter_map(|((part, was), (_, is))| {
+            Some(Setting { name: format!("{part} of {}", after.name), before: was?, after: is? })
+        }));
+    }
+    all.retain(|it| it.before != it.after);
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::triage::change::tests::outcomes;
+
+    fn run(outcome: &Outcome, compile_only: bool) -> Results {
+        let name = String::new;
+        let id = CellId { case: name(), toolkit: name(), variant: name(), arch: name() };
+        let cells = vec![CellResult::new(id, outcome.clone())];
+        Results { cells, compile_only, ..Results::default() }
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn every_difference_is_told_and_none_is_flattered(old in outcomes(), new in outcomes(), only: bool) {
+            let drift = Drift::between(&run(&old, false), &run(&new, only)).unwrap();
+            let change = drift.changes.first().map(|it| it.change);
+            prop_assert_eq!(change.is_none(), old == new && new.verdict != Verdict::Unknown);
+            if change == Some(Shift::Fixed) && new.verdict != Verdict::Pass {
+                prop_assert!(only && new.verdict == Verdict::Built && old.phase == Some(Phase::Build));
+            }
+            if new.verdict == Verdict::Unknown || (old.verdict == Verdict::Pass && old != new) {
+                prop_assert_ne!(drift.answer(), Answer::Yes);
+            }
+        }
+    }
+}
