@@ -221,7 +221,7 @@ impl Attempt<'_> {
         if outcome
             .signature
             .as_deref()
-            .is_some_and(|it| it.ends_with("undefined reference to `main'"))
+            .is_some_and(|it| it.ends_with("undefined reference to 'main'"))
         {
             let mistake =
                 Mistake::new("this is a program case, and no source of it defines `main`");
