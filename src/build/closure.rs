@@ -7,22 +7,19 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
-    fs,
     path::{Path, PathBuf},
 };
 
 use super::{Recipe, view::View};
 use crate::{
+    matrix::expand_options,
     model::{
         Mistake, Place,
-        flags::{self, Flag},
+        flags::{self, Flag, INCLUDE_OPTIONS},
     },
     process::files,
     toolkit::Component,
 };
-
-const INCLUDE_OPTIONS: &[&str] = &["-I", "-isystem", "-iquote"];
-const DEEPEST_OPTIONS_FILE: usize = 8;
 
 /// Paths are as nvcc would find them from the recipe's folder.
 #[derive(Debug, Default)]
@@ -39,39 +36,20 @@ pub struct Closure {
 /// A recipe's flags, with the contents of each options file in its place, and the include folders
 /// that go to the host compiler as flags of their own.
 pub(super) fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
-    fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mistake> {
-        let mut plain = Vec::new();
-        for flag in flags::parse(words) {
-            if flag.is(&["-optf"]) {
-                for path in flag.list().map(|name| dir.join(name)) {
-                    let mistake = |cause: String| Mistake::new(cause).at(Place::file(&path));
-                    if depth == DEEPEST_OPTIONS_FILE {
-                        return Err(mistake("this options file includes itself".into()));
-                    }
-                    let text = fs::read_to_string(&path).map_err(|error| {
-                        mistake(format!("cannot read this options file: {error}"))
-                    })?;
-                    let words = shlex::split(&text.replace('\r', ""))
-                        .ok_or_else(|| mistake("a quote is not closed".into()))?;
-                    plain.extend(expand(&words, dir, depth + 1)?);
-                }
-                continue;
+    let plain = |flag: Flag| {
+        let passed_on = flags::parse(&flag.list().map(str::to_owned).collect::<Vec<_>>());
+        match passed_on.as_slice() {
+            [inner]
+                if flag.is(&["-Xcompiler"])
+                    && inner.is(INCLUDE_OPTIONS)
+                    && !inner.words[0].contains(' ') =>
+            {
+                inner.value.as_deref().map(|folder| inner.with_value(folder))
             }
-            let passed_on = flags::parse(&flag.list().map(str::to_owned).collect::<Vec<_>>());
-            match passed_on.as_slice() {
-                [inner]
-                    if flag.is(&["-Xcompiler"])
-                        && inner.is(INCLUDE_OPTIONS)
-                        && !inner.words[0].contains(' ') =>
-                {
-                    plain.extend(inner.value.as_deref().map(|folder| inner.with_value(folder)));
-                }
-                _ => plain.push(flag),
-            }
+            _ => Some(flag),
         }
-        Ok(plain)
-    }
-    expand(&recipe.flags, &recipe.dir, 0)
+    };
+    Ok(expand_options(&recipe.flags, &recipe.dir)?.into_iter().filter_map(plain).collect())
 }
 
 impl Closure {

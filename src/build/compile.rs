@@ -11,7 +11,7 @@ use super::{
     cache::Cost,
     dependencies::{Read, parse_rules},
     entries, libraries,
-    paths::Paths,
+    paths::{Located, Paths, in_toolkit},
     recipe::Step,
 };
 use crate::{
@@ -62,8 +62,13 @@ impl Attempt<'_> {
     pub async fn run(&self) -> Result<Compiled, Error> {
         let site = self.toolkit.site();
         let mut paths = Paths::new(&site, self.scratch, &self.recipe.dir);
-        let flags: Vec<_> =
-            self.flags.iter().map(|flag| paths.flag(flag)).collect::<Result<_, _>>()?;
+        let mut flags = Vec::new();
+        for flag in self.flags.iter().flat_map(|flag| in_toolkit(flag, self.toolkit, self.addons)) {
+            flags.push(match flag {
+                Located::Users(flag) => paths.flag(&flag)?,
+                Located::Toolkits(flag) => flag,
+            });
+        }
         let sources: Vec<_> =
             self.recipe.sources.iter().map(|it| paths.file(it)).collect::<Result<_, _>>()?;
         let there = site.scratch(self.scratch);

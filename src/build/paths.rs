@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 
 use super::{Recipe, recipe::as_argument};
 use crate::{
-    model::{Error, Mistake, Place, flags::Flag},
+    model::{
+        Error, Mistake, Place,
+        flags::{CUDA_HOME, Flag, INCLUDE_OPTIONS},
+    },
     process::{Scratch, Site},
+    toolkit::{Addon, Toolkit},
 };
 
 const SPECIAL: [char; 5] = ['$', '`', '"', '\\', '\n'];
@@ -37,6 +41,25 @@ pub(super) fn check_sources(recipe: &Recipe) -> Result<(), Mistake> {
         }
     }
     Ok(())
+}
+
+/// A flag, by whose paths it holds. A toolkit's are already those of its site.
+pub(super) enum Located {
+    Users(Flag),
+    Toolkits(Flag),
+}
+
+/// `flag`, with the folders that each `$CUDA_HOME/...` of it stands for.
+pub(super) fn in_toolkit(flag: &Flag, toolkit: &Toolkit, addons: &[Addon]) -> Vec<Located> {
+    if !flag.is(INCLUDE_OPTIONS) || !flag.list().any(|it| Path::new(it).starts_with(CUDA_HOME)) {
+        return vec![Located::Users(flag.clone())];
+    }
+    let own = |folder: PathBuf| Located::Toolkits(flag.with_value(&folder.to_string_lossy()));
+    let locate = |item| match Path::new(item).strip_prefix(CUDA_HOME) {
+        Ok(inner) => toolkit.include_folders(inner, addons).into_iter().map(own).collect(),
+        Err(_) => vec![Located::Users(flag.with_value(item))],
+    };
+    flag.list().flat_map(locate).collect()
 }
 
 impl<'a> Paths<'a> {

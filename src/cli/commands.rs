@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-    bisect, cache, completions, doctor, init, output, pack, report, run, schema, toolkits, upgrade,
-    verify,
+    bisect, cache, completions, doctor, import, init, output, pack, report, run, schema, toolkits,
+    upgrade, verify,
 };
 use crate::{
     gpu,
@@ -37,6 +37,7 @@ enum Command {
     Upgrade(upgrade::Upgrade),
     Verify(verify::Verify),
     Bisect(bisect::Bisect),
+    Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
     Init(init::Init),
@@ -54,6 +55,7 @@ impl Command {
             Self::Upgrade(command) => command.run().await,
             Self::Verify(command) => command.run().await,
             Self::Bisect(command) => command.run().await,
+            Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
             Self::Init(command) => command.run(),

@@ -5,6 +5,7 @@ mod cache;
 mod commands;
 mod completions;
 mod doctor;
+mod import;
 mod init;
 mod options;
 mod output;

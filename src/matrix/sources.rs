@@ -24,7 +24,7 @@ static MAIN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\b(?:int\w*|auto|void|signed)\s+(?:__host__\s+)?main\s*\(").expect("valid")
 });
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))
 }
 

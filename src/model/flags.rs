@@ -54,13 +54,41 @@ const WITH_VALUE: &[(&str, &str)] = &[
     ("-compress-mode", "--compress-mode"),
     ("-static-global-template-stub", "--static-global-template-stub"),
     ("-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility"),
+    ("-Ofc", "--Ofast-compile"),
+    ("-apply-controls", "--apply-controls"),
+    ("-arbin", "--archiver-binary"),
+    ("-brief-diag", "--brief-diagnostics"),
+    ("-device-stack-protector", "--device-stack-protector"),
+    ("-fdevice-sanitize", "--fdevice-sanitize"),
+    ("-fdevice-time-trace", "--fdevice-time-trace"),
+    ("-fdevice-time-trace-granularity", "--fdevice-time-trace-granularity"),
+    ("-fmax-errors", "--fmax-errors"),
+    ("-frandom-seed", "--frandom-seed"),
+    ("-hls", "--host-linker-script"),
+    ("-jtd", "--jump-table-density"),
+    ("-ldir", "--libdevice-directory"),
+    ("-opt-info", "--optimization-info"),
+    ("-run-args", "--run-args"),
+    ("-split-compile-extended", "--split-compile-extended"),
+    ("-stdlib", "--stdlib"),
+    ("-target-dir", "--target-directory"),
+    ("-tile-preview", "--tile-preview"),
+    ("-time", "--time"),
+    ("-Xnvprune", "--nvprune-options"),
+    ("-Xtileiras", "--tileiras-options"),
 ];
 
 /// Short options whose value may follow with nothing between.
 const JOINED: &[&str] = &["-isystem", "-iquote", "-I", "-L", "-l", "-D", "-U", "-O"];
 
 /// Switches that only look like `-l` or `-O` with a value.
-const NOT_JOINED: &[&str] = &["-lineinfo", "-lib", "-link", "-lto", "-ltoir", "-ldir", "-Ofc"];
+const NOT_JOINED: &[&str] = &["-lineinfo", "-lib", "-link", "-lto", "-ltoir"];
+
+/// Options that name folders of headers.
+pub const INCLUDE_OPTIONS: &[&str] = &["-I", "-isystem", "-iquote"];
+
+/// At the start of an include folder, this stands for the toolkit under test.
+pub const CUDA_HOME: &str = "$CUDA_HOME";
 
 /// Switches that make nvcc stop before it links.
 pub const PHASES: &[&str] = &[
@@ -102,6 +130,11 @@ pub struct Flag {
 impl Flag {
     pub fn is(&self, names: &[&str]) -> bool {
         names.contains(&self.name.as_str())
+    }
+
+    /// Whether it is an option that takes a value, at the end of its line.
+    pub fn lacks_value(&self) -> bool {
+        self.value.is_none() && WITH_VALUE.iter().any(|(short, _)| self.name == *short)
     }
 
     /// Whether the value names files or folders.

@@ -58,7 +58,7 @@ pub(super) fn finding(upgrade: &Upgrade, finding: &Finding) -> String {
 }
 
 /// `a, b, c and 297 more`.
-fn some_of(names: &[String]) -> String {
+pub(super) fn some_of(names: &[String]) -> String {
     match names.split_at_checked(3) {
         Some((first, rest)) if rest.len() > 1 => {
             format!("{} and {} more", first.join(", "), rest.len())

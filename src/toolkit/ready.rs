@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Image, Release};
+use super::{Addon, Image, Release};
 use crate::{
     model::{ToolkitInfo, Version},
     process::{GpuRequest, Scratch, Site},
@@ -38,6 +38,18 @@ impl Toolkit {
     /// The whole environment of one of its programs, with `programs` first on the `PATH`.
     pub fn environment(&self, scratch: &Scratch, programs: &[PathBuf]) -> Vec<(String, String)> {
         environment(&self.site(), scratch, programs)
+    }
+
+    /// The folders of its site that a full toolkit has as one, `inner` from its root.
+    pub fn include_folders(&self, inner: &Path, addons: &[Addon]) -> Vec<PathBuf> {
+        let target = if cfg!(target_arch = "aarch64") { "sbsa-linux" } else { "x86_64-linux" };
+        let added = addons.iter().flat_map(|it| &it.includes).filter_map(|it| it.parent());
+        let roots = [self.root.join("targets").join(target), self.root.clone()];
+        let folders = roots.iter().map(PathBuf::as_path).chain(added).map(|it| it.join(inner));
+        // Debian's toolkit lies in /usr, and naming the system's folder breaks `#include_next`.
+        folders
+            .filter(|it| it != Path::new("/usr/include") && (self.image.is_some() || it.is_dir()))
+            .collect()
     }
 
     /// The folders of this machine that hold its libraries.

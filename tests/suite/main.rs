@@ -13,6 +13,7 @@ mod downloads;
 mod faults;
 mod formats;
 mod gpu;
+mod import;
 mod input;
 mod kernels;
 mod newcomer;

@@ -1,0 +1,58 @@
+//! `curegress import`.
+
+use std::{fs, path::PathBuf};
+
+use clap::Args;
+
+use super::{options::Format, output};
+use crate::{
+    matrix::{self, CASE_FILE},
+    model::{Answer, Context, Error, Mistake, Place},
+    process::files,
+    report,
+};
+
+/// Make a compile case of each CUDA source of a project
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  curegress import build/compile_commands.json -o imported\n  curegress upgrade imported --from 12.4"
+)]
+pub(super) struct Import {
+    /// compile_commands.json, or the folder that holds it
+    #[arg(value_name = "FILE")]
+    database: PathBuf,
+
+    /// The folder for the cases. They replace those of an earlier import there
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t, value_parser = Format::table_or_json())]
+    format: Format,
+}
+
+impl Import {
+    pub fn run(self) -> Result<Answer, Error> {
+        let import = matrix::import(&self.database, &self.out)?;
+        if import.cases.is_empty() {
+            for line in report::left_out(&import.left_out) {
+                output::say(&format!("Left out {line}"));
+            }
+            let mistake = Mistake::new("it lists no CUDA source that can be built with nvcc");
+            return Err(mistake.at(Place::file(&self.database)).into());
+        }
+        for (path, contents) in &import.files {
+            files::write(path, contents)?;
+        }
+        for folder in import.removed.iter().map(|name| self.out.join(name)) {
+            fs::remove_file(folder.join(CASE_FILE))
+                .and_then(|()| fs::remove_dir(&folder))
+                .context(format!("cannot remove {}", folder.display()))?;
+        }
+        output::print(&match self.format {
+            Format::Json => report::json(&import),
+            _ => report::imported(&import, &self.out),
+        })?;
+        Ok(Answer::Yes)
+    }
+}

@@ -1,0 +1,131 @@
+//! The names and the text of imported cases, and what an earlier import left in their folder.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fs,
+    path::Path,
+};
+
+use crate::{
+    matrix::CASE_FILE,
+    model::flags::{self, Flag},
+};
+
+const BEGINNING: &str = "# Written by `curegress import`, which will write it again.\n";
+const END: &str = "# The next import keeps what follows.\n";
+
+/// The user's part of a new case. A real project's largest sources take minutes.
+pub(super) const USERS_PART: &str = "limits: {build_time: 30m}\n";
+
+const LONGEST_NAME: usize = 200;
+
+pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
+    let line = |flag: &Flag| {
+        let words = match &flag.words[..] {
+            // A `case.yaml` would split such a value in two.
+            [name, value] if flags::separate(vec![value.clone()]).len() > 1 => {
+                vec![format!("{name}={value}")]
+            }
+            words => words.to_vec(),
+        };
+        format!("  {},\n", words.iter().map(|it| quoted(it)).collect::<Vec<_>>().join(", "))
+    };
+    let (source, flags) = (quoted(source), flags.iter().map(line).collect::<String>());
+    format!(
+        "{BEGINNING}kind: compile\nsources: [{source}]\nflags: [\n{flags}  ]\n{END}{users_part}"
+    )
+}
+
+fn quoted(text: &str) -> String {
+    let escaped = |it: char| match it {
+        '"' | '\\' => format!("\\{it}"),
+        ' '..='~' => it.into(),
+        _ if it.is_alphanumeric() => it.into(),
+        _ => format!("\\U{:08x}", u32::from(it)),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+}
+
+/// The user's part of each case that an import wrote into `folder`, by its name.
+pub(super) fn earlier(folder: &Path) -> BTreeMap<String, String> {
+    let read = |entry: fs::DirEntry| {
+        let text = fs::read_to_string(entry.path().join(CASE_FILE)).ok()?.replace("\r\n", "\n");
+        let (_, users_part) = text.strip_prefix(BEGINNING)?.split_once(END)?;
+        Some((entry.file_name().into_string().ok()?, users_part.to_owned()))
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+/// Each source's stem, after as many of its folders as tell it from other sources. A source that
+/// is built in several ways gets a number too.
+pub(super) fn names(sources: &[&Path]) -> Vec<String> {
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for source in sources.iter().collect::<HashSet<_>>() {
+        choices(source).into_iter().for_each(|name| *uses.entry(name).or_default() += 1);
+    }
+    let mut taken = HashSet::new();
+    let name = |source: &&Path| {
+        let choices = choices(source);
+        let name = choices.iter().find(|it| uses[*it] == 1).unwrap_or(&choices[0]);
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut all = std::iter::once(name.clone()).chain(numbered);
+        all.find(|it| taken.insert(it.clone())).expect("there is no end of numbers")
+    };
+    sources.iter().map(name).collect()
+}
+
+/// Shortest first, and at least one.
+fn choices(source: &Path) -> Vec<String> {
+    let plain = |part: &std::ffi::OsStr| {
+        let part = part.to_string_lossy();
+        let part = part.replace(|it: char| !it.is_alphanumeric() && !"._+-".contains(it), "_");
+        let part = Some(part.trim_start_matches(['.', '-'])).filter(|it| !it.is_empty());
+        part.map_or("_", |it| &it[..it.floor_char_boundary(LONGEST_NAME)]).to_owned()
+    };
+    let mut names = vec![plain(source.file_stem().unwrap_or_default())];
+    for folder in source.ancestors().skip(1).filter_map(Path::file_name) {
+        names.push(format!("{}-{}", plain(folder), names[names.len() - 1]));
+    }
+    names.retain(|it| it.len() <= LONGEST_NAME);
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::matrix::{
+        case_file::load_case,
+        import::replay::tests::{lines, replayed},
+    };
+
+    #[test]
+    fn a_name_is_as_short_as_tells_it_apart() {
+        let sources = ["/p/a b/k.cu", "/p/c/k.cu", "/p/c/.main.cu", "/p/c/k.cu"].map(Path::new);
+        assert_eq!(names(&sources), ["a_b-k", "c-k", "main", "c-k-2"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn each_case_has_a_folder_of_its_own(sources in prop::collection::vec(r"(/[a.\- 2]{1,3}){1,3}(\.cu)?", 0..8)) {
+            let names = names(&sources.iter().map(Path::new).collect::<Vec<_>>());
+            prop_assert_eq!(names.iter().collect::<HashSet<_>>().len(), sources.len());
+            prop_assert!(names.iter().all(|it| !it.is_empty() && !it.contains('/') && !it.starts_with(['.', '-'])));
+        }
+
+        #[test]
+        fn a_written_case_loads_with_the_same_flags(line in lines(), source in r#"a[ "'\\#:é\n\x7f]{0,3}\.cu"#) {
+            let Ok(replay) = replayed(&line) else { return Ok(()) };
+            let dir = tempfile::tempdir().unwrap();
+            fs::write(dir.path().join(&source), "").unwrap();
+            fs::write(dir.path().join(CASE_FILE), text(&source, &replay.flags, USERS_PART)).unwrap();
+            let case = load_case(dir.path()).unwrap();
+            let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.name, it.value)).collect::<Vec<_>>();
+            prop_assert_eq!(meaning(&case.flags), meaning(&flags::words(replay.flags)));
+            prop_assert_eq!(case.sources, [Path::new(&source)]);
+        }
+    }
+}

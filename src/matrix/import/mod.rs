@@ -1,0 +1,12 @@
+//! A project's `compile_commands.json` into compile cases. Nothing here writes a file.
+
+mod answer;
+mod case_files;
+mod command;
+mod database;
+mod old_toolkit;
+mod replay;
+mod units;
+
+pub use answer::{Import, LeftOut, Omission};
+pub use units::import;

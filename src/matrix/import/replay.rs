@@ -1,0 +1,242 @@
+//! A call of nvcc into the flags of a case: those that decide whether the source compiles, with
+//! paths that hold from any folder, and none that would write into the project.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Omission,
+    command::Call,
+    old_toolkit::{OldToolkit, guests, real},
+};
+use crate::{
+    matrix::{expand_options, sources::has_extension},
+    model::{
+        Target,
+        flags::{self, CUDA_HOME, Flag, INCLUDE_OPTIONS, WITHOUT_BUILDING},
+        shell,
+    },
+};
+
+/// The folder of the import that holds copies of [`guests`], from a case's folder.
+pub(super) const GUESTS: &str = "../.headers";
+
+const SOURCES: &[&str] = &["cu", "c", "cc", "cpp", "cxx", "ptx"];
+const LINKED: &[&str] = &["o", "obj", "a", "so", "cubin", "fatbin"];
+
+#[rustfmt::skip]
+const COMPILING_NOTHING: &[&str] = &[
+    "-E", "--preprocess", "-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies",
+];
+
+/// Those of nvcc and of the host compiler that name or add an output.
+#[rustfmt::skip]
+const WRITING: &[&str] = &[
+    "-o", "-odir", "-MF", "-MT", "-MP", "--generate-dependency-targets", "-MD", "-MMD",
+    "--generate-dependencies-with-compile", "--generate-nonsystem-dependencies-with-compile",
+    "-keep", "--keep", "-keep-dir", "-save-temps", "--save-temps", "-objtemp", "--objdir-as-tempdir",
+    "-time", "-fdevice-time-trace",
+];
+
+/// Those of the link, and those that a build adds by itself.
+#[rustfmt::skip]
+const NEEDLESS: &[&str] = &[
+    "-l", "-L", "-Xlinker", "-Xnvlink", "-shared", "--shared", "-lib", "--lib", "-run", "--run",
+    "-run-args", "-c", "--compile", "-v", "--verbose",
+];
+
+#[derive(Debug, Default)]
+pub(super) struct Replay {
+    pub flags: Vec<Flag>,
+    pub host_compiler: Option<String>,
+    pub guests: Vec<PathBuf>,
+}
+
+pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result<Replay, Omission> {
+    let written = expand_options(call.arguments, &call.dir)
+        .map_err(|mistake| Omission::Unusable(mistake.to_string()))?;
+    let is_source = has_extension(source, SOURCES) || written.iter().any(|it| it.is(&["-x"]));
+    if !is_source || written.iter().any(|it| it.is(COMPILING_NOTHING) || it.is(WITHOUT_BUILDING)) {
+        return Err(Omission::NotCompiled);
+    }
+    let mut replay = Replay::default();
+    for flag in without_host_paths(written) {
+        let word = &flag.words[0];
+        if flag.is(&[""]) {
+            let path = Path::new(word);
+            let is_input = has_extension(path, SOURCES) || has_extension(path, LINKED);
+            if !is_input && !call.dir.join(path).is_file() {
+                return Err(Omission::Unusable(format!("`{word}` is no option and no input")));
+            }
+        } else if flag.lacks_value() {
+            return Err(Omission::Unusable(format!("{word} has no value")));
+        } else if flag.is(&["-ccbin"]) {
+            replay.host_compiler = flag.value.as_deref().map(|it| host_compiler(it, &call.dir));
+        } else if flag.is(INCLUDE_OPTIONS) || flag.is(&["-include"]) {
+            for name in flag.list() {
+                replay.add_path(&flag, name, &call.dir, old)?;
+            }
+        } else if !flag.is(WRITING) && !flag.is(NEEDLESS) {
+            replay.flags.push(flag);
+        }
+    }
+    if !replay.guests.is_empty() {
+        replay.flags.extend(flags::parse(&["-isystem".into(), GUESTS.into()]));
+    }
+    Target::from_flags(&replay.flags).map_err(Omission::Unusable)?;
+    Ok(replay)
+}
+
+impl Replay {
+    fn add_path(
+        &mut self,
+        flag: &Flag,
+        name: &str,
+        dir: &Path,
+        old: &mut OldToolkit,
+    ) -> Result<(), Omission> {
+        let path: PathBuf = dir.join(name).components().collect();
+        let value = if !flag.is(&["-include"]) {
+            match old.remap(&path) {
+                Some(remapped) => {
+                    self.guests.extend(guests(&path));
+                    remapped
+                }
+                None => in_a_list(&real(&path))?,
+            }
+        } else if Path::new(name).is_relative() && !path.is_file() {
+            // It is looked for in the include folders.
+            name.to_owned()
+        } else {
+            let folder = path.parent().and_then(|it| old.remap(it)).map(PathBuf::from);
+            let header = folder.map(|it| it.join(path.file_name().unwrap_or_default()));
+            match header.as_ref().and_then(|it| it.strip_prefix(CUDA_HOME).ok()) {
+                Some(inner) => in_a_list(inner.strip_prefix("include").unwrap_or(inner))?,
+                None => in_a_list(&in_real_folder(&path))?,
+            }
+        };
+        self.flags.push(flag.with_value(&value));
+        Ok(())
+    }
+}
+
+/// The file itself may be a link: its quoted includes are looked for beside that.
+pub(super) fn in_real_folder(file: &Path) -> PathBuf {
+    let parts = file.parent().zip(file.file_name());
+    parts.map_or_else(|| file.to_owned(), |(folder, name)| real(folder).join(name))
+}
+
+fn in_a_list(path: &Path) -> Result<String, Omission> {
+    path.to_str().filter(|it| !it.contains(',')).map(str::to_owned).ok_or_else(|| {
+        let path = path.display();
+        Omission::Unusable(format!("nvcc cannot take `{path}`: it has a comma, or is not UTF-8"))
+    })
+}
+
+/// `-ccbin` may name the compiler's folder.
+fn host_compiler(named: &str, dir: &Path) -> String {
+    let path = dir.join(named);
+    match (named.contains('/'), path.is_dir()) {
+        (false, _) => named.to_owned(),
+        (true, false) => path.display().to_string(),
+        (true, true) => path.join("g++").display().to_string(),
+    }
+}
+
+/// Takes out of each `-Xcompiler` what names a path or writes a file, as flags of their own.
+fn without_host_paths(written: Vec<Flag>) -> Vec<Flag> {
+    let is_host = |flag: &Flag| flag.is(&["-Xcompiler"]) && flag.value.is_some();
+    let mut plain = Vec::new();
+    // An option and its value may come in two of them.
+    for group in written.chunk_by(|a, b| is_host(a) && is_host(b)) {
+        let values = group.iter().filter(|it| is_host(it)).filter_map(|it| it.value.as_deref());
+        let words = values.flat_map(|it| shlex::split(&commas_as_spaces(it))).flatten();
+        let (own, others): (Vec<_>, Vec<_>) = flags::parse(&words.collect::<Vec<_>>())
+            .into_iter()
+            .filter(|it| !it.is(&["-Xcompiler"]))
+            .partition(|it| it.is(INCLUDE_OPTIONS) || it.is(&["-include"]) || it.is(WRITING));
+        if own.is_empty() {
+            plain.extend_from_slice(group);
+            continue;
+        }
+        let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
+        plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
+        plain.extend(own);
+    }
+    plain
+}
+
+/// nvcc splits at commas, and then a shell at spaces.
+fn commas_as_spaces(list: &str) -> String {
+    let parts: Vec<_> = list.split(r"\,").map(|part| part.replace(',', " ")).collect();
+    parts.join(",")
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    pub fn replayed(arguments: &[String]) -> Result<Replay, Omission> {
+        let call = Call { dir: "/gone/build".into(), nvcc: "/gone/sdk/bin/nvcc", arguments };
+        replay(&call, Path::new("/gone/a.cu"), &mut OldToolkit::new([call.nvcc.into()]))
+    }
+
+    /// Command lines made of what matters to a replay, in any order and spelling.
+    pub fn lines() -> impl Strategy<Value = Vec<String>> {
+        let option = "-I|-isystem|-include|--pre-include|-Xcompiler|-Xptxas|-o|-MF|-D|-ccbin";
+        let value =
+            r#"(/gone/sdk/include|\.\./x|-I|-MD|-MF|-O 3|[ ,="'\\#é\x7f\u{85}\u{2028}\n]){1,3}"#;
+        let pair = (option, "=?", value).prop_map(|(name, joint, value)| match joint.is_empty() {
+            true => vec![name, value],
+            false => vec![format!("{name}={value}")],
+        });
+        let switch = "-c|-dc|-MD|--keep|a\\.cu|-rdc=true|-G|-I|-I\\.".prop_map(|it| vec![it]);
+        prop::collection::vec(prop_oneof![pair, switch], 0..6).prop_map(|parts| parts.concat())
+    }
+
+    fn flags_of(line: &str) -> Result<String, Omission> {
+        replayed(&shlex::split(line).unwrap()).map(|it| flags::words(it.flags).join(" "))
+    }
+
+    #[test]
+    fn each_kind_of_flag_is_kept_moved_or_dropped() {
+        for (line, want) in [
+            (
+                "-forward-unknown-to-host-compiler -ccbin=g++ -MD -MT a.o -MF a.d -x cu -rdc=true -c ../a.cu -o a.o",
+                "-forward-unknown-to-host-compiler -x cu -rdc=true",
+            ),
+            (
+                "-I.,../inc/ -isystem=/gone/sdk/include",
+                "-I/gone/build -I/gone/inc -isystem $CUDA_HOME/include",
+            ),
+            ("-Xcompiler=-fPIC,-Wall -Xcompiler -g", "-Xcompiler=-fPIC,-Wall -Xcompiler -g"),
+            ("-Xcompiler '-fPIC -I../sdk/include,-MMD'", "-Xcompiler -fPIC -I$CUDA_HOME/include"),
+            ("-Xcompiler -isystem -Xcompiler x", "-isystem /gone/build/x"),
+            (
+                "-include /gone/sdk/include/cuda_fp16.h -include pch.h",
+                "-include cuda_fp16.h -include pch.h",
+            ),
+            ("--time t.csv -Ofc max a.cu b.o -L/gone/sdk/lib64 -lcublas", "-Ofc max"),
+        ] {
+            assert_eq!(flags_of(line).as_deref(), Ok(want));
+        }
+        assert_eq!(flags_of("-M a.cu"), Err(Omission::NotCompiled));
+        assert!(matches!(flags_of("--unheard-of 7 a.cu"), Err(Omission::Unusable(_))));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn no_output_no_relative_folder_and_no_old_header_is_left(line in lines()) {
+            let Ok(replay) = replayed(&line) else { return Ok(()) };
+            let left = without_host_paths(flags::parse(&flags::words(replay.flags)));
+            prop_assert!(!left.iter().any(|it| it.is(WRITING) || it.is(&["", "-ccbin"])), "{left:?}");
+            for folder in flags::values(&left, INCLUDE_OPTIONS).map(Path::new) {
+                prop_assert!(folder.is_absolute() || folder.starts_with(CUDA_HOME), "{left:?}");
+                prop_assert_ne!(folder, Path::new("/gone/sdk/include"));
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Options files, also called response files: more of nvcc's command line, in a file.
+
+use std::{fs, path::Path};
+
+use crate::model::{
+    Mistake, Place,
+    flags::{self, Flag},
+};
+
+const DEEPEST: usize = 8;
+const LARGEST_FILE: u64 = 4 << 20;
+
+/// The flags of `words`, with the contents of each options file in its place. Their names start at
+/// `dir`, those in an options file too.
+pub fn expand_options(words: &[String], dir: &Path) -> Result<Vec<Flag>, Mistake> {
+    expand(words, dir, 0)
+}
+
+fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mistake> {
+    let mut plain = Vec::new();
+    for flag in flags::parse(words) {
+        let names: Vec<_> = match flag.words[0].strip_prefix('@') {
+            Some(name) => vec![name],
+            None if flag.is(&["-optf"]) => flag.list().collect(),
+            None => {
+                plain.push(flag);
+                continue;
+            }
+        };
+        for path in names.into_iter().map(|name| dir.join(name)) {
+            let words = match depth {
+                DEEPEST => Err("this options file includes itself".into()),
+                _ => read(&path),
+            };
+            let words = words.map_err(|cause| Mistake::new(cause).at(Place::file(&path)))?;
+            plain.extend(expand(&words, dir, depth + 1)?);
+        }
+    }
+    Ok(plain)
+}
+
+fn read(path: &Path) -> Result<Vec<String>, String> {
+    let unreadable = |error| format!("cannot read this options file: {error}");
+    let facts = path.metadata().map_err(unreadable)?;
+    if !facts.is_file() || facts.len() > LARGEST_FILE {
+        return Err("an options file is a plain file of at most 4 MiB".into());
+    }
+    let text = fs::read_to_string(path).map_err(unreadable)?.replace('\r', "");
+    shlex::split(text.trim_start_matches('\u{feff}')).ok_or_else(|| "a quote is not closed".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::shell;
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn moving_flags_into_nested_files_changes_nothing(
+            parts in prop::array::uniform4(prop::collection::vec("-D[ -~中]{1,6}", 0..4)),
+            spelling in prop::sample::select(&["@", "-optf ", "--options-file=", "--options-file "][..]),
+        ) {
+            let (dir, [a, b, c, d]) = (tempfile::tempdir().unwrap(), parts.each_ref().map(shell::join));
+            fs::write(dir.path().join("outer"), format!("\u{feff}{b} {spelling}inner\r\n{d}\r\n")).unwrap();
+            fs::write(dir.path().join("inner"), c).unwrap();
+            let line = shlex::split(&format!("{a} {spelling}outer")).unwrap();
+            prop_assert_eq!(flags::words(expand_options(&line, dir.path()).unwrap()), parts.concat());
+        }
+
+        #[test]
+        fn any_file_is_expanded_whole_or_named_in_a_mistake(
+            text in r#"(-optf|--options-file|@|a|-I|[ ,="'\\#\n\r\x00é]){0,16}"#,
+            tail in prop::collection::vec(any::<u8>(), 0..2),
+        ) {
+            let dir = tempfile::tempdir().unwrap();
+            fs::write(dir.path().join("a"), [text.as_bytes(), &tail].concat()).unwrap();
+            match expand_options(&["@a".into()], dir.path()) {
+                Ok(flags) => prop_assert!(flags.iter().all(|it| it.name != "-optf" && !it.words[0].starts_with('@'))),
+                Err(mistake) => prop_assert!(mistake.place.is_some()),
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What an import made and left out, for a terminal.
+
+use std::path::Path;
+
+use super::{printable, summary::grouped, upgrade_words::some_of};
+use crate::{
+    matrix::{Import, LeftOut, Omission},
+    model::{counted, shell},
+};
+
+pub fn imported(import: &Import, folder: &Path) -> String {
+    let folder = shell::quote(&folder.to_string_lossy());
+    let mut lines =
+        vec![format!("Imported {} into {folder}.", counted(import.cases.len(), "case"))];
+    lines.extend(left_out(&import.left_out).iter().map(|it| format!("Left out {it}")));
+    lines.extend(
+        import.remapped.iter().map(|it| format!("Each toolkit's own headers replace {it}")),
+    );
+    if !import.removed.is_empty() {
+        lines.push(format!("Removed, as the project no longer has: {}", some_of(&import.removed)));
+    }
+    if !import.stale.is_empty() {
+        let names = some_of(&import.stale);
+        lines.push(format!("Kept for your additions, though the project no longer has: {names}"));
+    }
+    let hosts = Vec::from_iter(import.host_compilers.iter().cloned());
+    if hosts.len() > 1 {
+        lines.push(format!("The project has several host compilers: {}", hosts.join(", ")));
+    }
+    let host = hosts.first().map(|it| format!(" --host-compiler {}", shell::quote(it)));
+    lines.push(String::new());
+    lines.push(format!(
+        "Next: curegress upgrade {folder} --from VERSION{}",
+        host.unwrap_or_default()
+    ));
+    lines.iter().map(|it| printable(it) + "\n").collect()
+}
+
+/// `2 files (not CUDA): a.cpp, b.cpp`, for each reason.
+pub fn left_out(entries: &[LeftOut]) -> Vec<String> {
+    let line = |(omission, entries): (Omission, Vec<&LeftOut>)| {
+        let why = match &omission {
+            Omission::NotCuda => "not CUDA",
+            Omission::NotNvcc => "built by another compiler than nvcc",
+            Omission::NotCompiled => "only linked or preprocessed",
+            Omission::MissingSource => "not on the disk; if generated, build the project first",
+            Omission::Duplicate => "listed again with the same flags",
+            Omission::Unusable(cause) => cause,
+        };
+        let files: Vec<_> = entries.iter().map(|it| it.file.clone()).collect();
+        format!("{} ({why}): {}", counted(files.len(), "file"), some_of(&files))
+    };
+    grouped(entries, |it| it.omission.clone()).into_iter().map(line).collect()
+}
