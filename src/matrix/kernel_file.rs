@@ -98,9 +98,10 @@ pub(super) fn read_kernel(
     let sizes =
         kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
     if sizes.fold(0, usize::saturating_add) > LARGEST_BUFFERS {
-        return Err(yaml
-            .mistake(at, "its buffers are over the limit of 2 GiB")
-            .hint("lower their `len`"));
+        let len = |it: &&Argument| if let Value::Buffer(own) = &it.value { own.len } else { 0 };
+        let longest = kernel.args.iter().max_by_key(len).map(|it| it.place.clone());
+        let mistake = Mistake::new("the kernel's buffers are over the limit of 2 GiB").at(longest);
+        return Err(mistake.hint("lower their `len`"));
     }
     Ok(kernel)
 }
