@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -30,6 +33,8 @@ const PROBE: &str = include_str!("probe.cpp");
 pub enum Need {
     Verdict,
     Artefact,
+    /// The verdict of a build made now, which the cache neither gives nor gets.
+    Fresh,
 }
 
 /// What decides a recipe's closure.
@@ -48,6 +53,7 @@ pub struct Builder {
     probes: Memo<String, Result<PathBuf, Fault>>,
     own_sources: Memo<&'static str, Result<PathBuf, Fault>>,
     cache_failed: OnceLock<()>,
+    calls: AtomicU64,
 }
 
 struct Order<'a> {
@@ -56,6 +62,7 @@ struct Order<'a> {
     flags: Vec<Flag>,
     closure: Arc<Closure>,
     key: String,
+    cache: Option<&'a BuildCache>,
 }
 
 impl Builder {
@@ -78,6 +85,7 @@ impl Builder {
             probes: Memo::default(),
             own_sources: Memo::default(),
             cache_failed: OnceLock::new(),
+            calls: AtomicU64::new(0),
         }
     }
 
@@ -104,7 +112,8 @@ impl Builder {
             probe,
             &closure.key,
         ));
-        let order = Order { toolkit, recipe, flags, closure, key };
+        let cache = self.cache.as_ref().filter(|_| need != Need::Fresh);
+        let order = Order { toolkit, recipe, flags, closure, key, cache };
         let mut build = match self.cached(&order, need) {
             Some(build) => build,
             None => {
@@ -118,6 +127,11 @@ impl Builder {
             *library = recipe.dir.join(&library);
         }
         Ok(build)
+    }
+
+    /// How many times nvcc has been started to build something.
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Ordering::Relaxed)
     }
 
     /// The user's files that a recipe may read.
@@ -164,7 +178,7 @@ impl Builder {
     }
 
     fn cached(&self, order: &Order, need: Need) -> Option<Build> {
-        let (cache, dir) = (self.cache.as_ref()?, &order.recipe.dir);
+        let (cache, dir) = (order.cache?, &order.recipe.dir);
         let mut entry = cache.entry(&order.key)?;
         let names = cache.check_common(&entry.common, &self.view)?;
         entry.own.is_fresh(&self.view, dir, &order.closure, &names).then_some(())?;
@@ -187,7 +201,7 @@ impl Builder {
             &recipe.flags,
             &toolkit.info.name,
         ));
-        let last = self.cache.as_ref().and_then(|cache| cache.cost(&history)).unwrap_or_default();
+        let last = order.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
         // Others wait for our own sources, so those go first.
         let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
         let (mut closure, mut components) =
@@ -208,6 +222,7 @@ impl Builder {
                 addons: &addons,
                 probe: probe.as_deref(),
                 scratch: &scratch,
+                calls: &self.calls,
             };
             let compiled = attempt.run().await?;
             if let Some(wider) = self.with_unseen_files(order, &closure, &compiled) {
@@ -216,7 +231,7 @@ impl Builder {
                 .add_component(toolkit, compiled.missing.as_ref(), &mut components)
                 .await?
             {
-                if let Some(cache) = self.cache.as_ref().filter(|_| !recipe.ours) {
+                if let Some(cache) = order.cache.filter(|_| !recipe.ours) {
                     cache.store_cost(&history, compiled.cost);
                 }
                 return Ok(self.keep(order, compiled, started, scratch)?);
@@ -294,7 +309,7 @@ impl Builder {
             }
         };
         if let Some(artefact) = &mut build.artefact {
-            let stored = self.cache.as_ref().and_then(|cache| {
+            let stored = order.cache.and_then(|cache| {
                 cache.store_artefact(&artefact.hash, &artefact.file).map_err(noted).ok()
             });
             artefact.file = match stored {
@@ -316,7 +331,7 @@ impl Builder {
             || order.recipe.ours;
         let read = compiled.read.or_else(|| refused.then(Default::default));
         if let Some((cache, read)) =
-            self.cache.as_ref().zip(read).filter(|_| is_lasting && order.closure.is_unchanged(dir))
+            order.cache.zip(read).filter(|_| is_lasting && order.closure.is_unchanged(dir))
             && let Some((common, own)) = read.record(&self.view, dir, &order.closure, started)
         {
             let _ = cache.store(&order.key, &common, own, &build).map_err(noted);

@@ -35,7 +35,7 @@ pub struct Closure {
 
 /// A recipe's flags, with the contents of each options file in its place, and the include folders
 /// that go to the host compiler as flags of their own.
-pub(super) fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
+pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
     let plain = |flag: Flag| {
         let passed_on = flags::parse(&flag.list().map(str::to_owned).collect::<Vec<_>>());
         match passed_on.as_slice() {

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
 
@@ -47,6 +48,8 @@ pub(super) struct Attempt<'a> {
     pub addons: &'a [Addon],
     pub probe: Option<&'a Path>,
     pub scratch: &'a Scratch,
+    /// Counts the calls of nvcc.
+    pub calls: &'a AtomicU64,
 }
 
 pub(super) struct Compiled {
@@ -196,6 +199,7 @@ impl Attempt<'_> {
             outputs: &["out*", "rules*", "kept*/*.ptx"],
             ..Job::new(argv, self.scratch)
         };
+        self.calls.fetch_add(1, Ordering::Relaxed);
         let finished = site.run(&job).await?;
         *cost = Cost {
             time: cost.time + finished.elapsed,

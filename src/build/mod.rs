@@ -15,7 +15,7 @@ mod view;
 
 pub use builder::{Builder, Need};
 pub use cache::BuildCache;
-pub use closure::Closure;
+pub use closure::{Closure, plain_flags};
 pub use entries::find_kernel;
 pub use product::{Artefact, Build};
 pub use recipe::{Product, Recipe};

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-    bisect, cache, completions, doctor, import, init, output, pack, report, run, schema, toolkits,
-    upgrade, verify,
+    bisect, cache, completions, doctor, import, init, output, pack, reduce, report, run, schema,
+    toolkits, upgrade, verify, workaround,
 };
 use crate::{
     gpu,
@@ -37,6 +37,8 @@ enum Command {
     Upgrade(upgrade::Upgrade),
     Verify(verify::Verify),
     Bisect(bisect::Bisect),
+    Reduce(reduce::Reduce),
+    Workaround(workaround::Workaround),
     Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
@@ -55,6 +57,8 @@ impl Command {
             Self::Upgrade(command) => command.run().await,
             Self::Verify(command) => command.run().await,
             Self::Bisect(command) => command.run().await,
+            Self::Reduce(command) => command.run().await,
+            Self::Workaround(command) => command.run().await,
             Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),

@@ -86,6 +86,11 @@ impl Progress {
         }
     }
 
+    /// One line on standard error, above the bars.
+    pub fn say(&self, line: &str) {
+        self.bars.suspend(|| say(line));
+    }
+
     /// Takes the bars away, before a report is printed.
     pub fn clear(&self) {
         let state = std::mem::take(&mut *self.state.lock().expect("not poisoned"));

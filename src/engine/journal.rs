@@ -73,6 +73,12 @@ impl Journal {
         state.add(line);
     }
 
+    /// What was noted, for a command that keeps no cells.
+    pub fn early_notes(&self) -> Vec<String> {
+        let note = |line: &Line| if let Line::Note(it) = line { Some(it.clone()) } else { None };
+        self.0.lock().expect("not poisoned").early.iter().filter_map(note).collect()
+    }
+
     /// The results, which replace the journal on disk, and the first failure to write any of it.
     pub fn finish(&self) -> (Results, Option<Fault>) {
         let State { tally, disk, fault, .. } =

@@ -24,6 +24,7 @@ pub use journal::Journal;
 pub use logs::{copy_logs, read_logs};
 pub use plan::Prepared;
 pub use prepare::Purpose;
+pub use references::with_only_flags;
 pub use runner::Runner;
 pub use saved::{RESULTS_FILE, read_json, read_results, write_results};
 pub use shards::{Misfit, deal, merge};

@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     build::{Need, Recipe},
-    model::{Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Verdict, Version, flags},
+    model::{
+        Case, Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Variant, Verdict, Version, flags,
+    },
     process::files,
 };
 
@@ -18,10 +20,10 @@ pub(super) type Built = Result<Result<Vec<Reference>, Fault>, Mistake>;
 
 type Candidate = (Version, Arc<ToolkitSpec>);
 
-/// The case's flags, less those that would undo `-G`, and the cell's target.
-fn reference_flags(cell: &Cell) -> Vec<String> {
-    let reference = &cell.case.reference;
-    let mut own = flags::parse(&cell.case.flags);
+/// The case's flags, less its target and those that would undo `-G`.
+fn reference_flags(case: &Case) -> Vec<String> {
+    let reference = &case.reference;
+    let mut own = flags::parse(&case.flags);
     let optimises = |flag: &flags::Flag| {
         let level = flag.list().any(|it| it.starts_with("-O") || it.starts_with("--opt-level"));
         (flag.is(&["-Xptxas", "-Xcicc"]) && level)
@@ -38,18 +40,22 @@ fn reference_flags(cell: &Cell) -> Vec<String> {
     own.retain(|flag| {
         !flag.is(&["-arch", "-code", "-gencode"]) && (reference.flags.is_some() || !optimises(flag))
     });
-    [
-        flags::words(own),
-        reference.flags.clone().unwrap_or_else(|| vec!["-G".into()]),
-        target_flags(cell),
-    ]
-    .concat()
+    [flags::words(own), reference.flags.clone().unwrap_or_else(|| vec!["-G".into()])].concat()
+}
+
+/// The same cell with `flags` in place of all its own, and with the reference that it had.
+pub fn with_only_flags(cell: &Cell, flags: Vec<String>) -> Cell {
+    let mut case = Case { flags: Vec::new(), ..Case::clone(&cell.case) };
+    case.reference.flags = Some(reference_flags(&cell.case));
+    let variant = Variant { flags, name: cell.variant.name.clone() };
+    Cell { case: Arc::new(case), variant: Arc::new(variant), ..cell.clone() }
 }
 
 impl Engine {
     pub(super) async fn references(&self, cell: &Cell, purpose: Purpose) -> Built {
         let case = &cell.case;
-        let mut recipe = Recipe { flags: reference_flags(cell), ..Recipe::of(cell) };
+        let flags = [reference_flags(case), target_flags(cell)].concat();
+        let mut recipe = Recipe { flags, ..Recipe::of(cell) };
         if !case.reference.sources.is_empty() {
             recipe.sources = case.reference.sources.clone();
         }

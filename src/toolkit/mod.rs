@@ -10,6 +10,7 @@ mod host_compiler;
 mod images;
 mod inventory;
 mod locate;
+mod mix;
 mod pypi;
 mod ready;
 mod shelf;

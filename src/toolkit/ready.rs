@@ -8,6 +8,7 @@ use crate::{
     process::{GpuRequest, Scratch, Site},
 };
 
+#[derive(Clone)]
 pub struct Toolkit {
     pub info: ToolkitInfo,
     pub version: Version,

@@ -39,7 +39,7 @@ pub struct Toolkits {
     pub(super) hosts: Memo<PathBuf, Result<Host, Fault>>,
     installs: Memo<String, Result<Installed, Fault>>,
     installing: Semaphore,
-    ready: Memo<(String, Key), Result<Arc<Toolkit>, Error>>,
+    pub(super) ready: Memo<(String, Key), Result<Arc<Toolkit>, Error>>,
     engine: OnceCell<Result<Arc<DockerEngine>, Fault>>,
     conda: OnceLock<Result<Conda, Fault>>,
     pypi: OnceLock<Result<Pypi, Fault>>,

@@ -4,17 +4,23 @@ mod bisect;
 mod change;
 mod checkup;
 mod drift;
+mod reduce;
+mod sighting;
 mod trial;
 mod upgrade;
 mod verify;
+mod workaround;
 
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use change::{Change, basis, passes, same_failure};
 pub use checkup::{Ability, Check, Checkup, Health, checkup};
 pub use drift::{CellDrift, Drift, Shift};
+pub use reduce::{Ending, Reduction, Wishes, reduce};
+pub use sighting::{Failing, Sighting, Surroundings, sight};
 pub use trial::Trial;
 pub use upgrade::{
     Candidate, Finding, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,
     UPGRADE_SCHEMA, Upgrade, compare_toolkits, measure_costs,
 };
 pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};
+pub use workaround::{Cost, Lever, Mix, Pulled, Workarounds, workarounds};

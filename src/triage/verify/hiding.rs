@@ -19,7 +19,7 @@ const LEVELS: &[&[&str]] = &[
 
 const SEEDS: u64 = 3;
 const REPEATS: usize = 4;
-const REPEATS_IF_FLAKY: usize = 30;
+pub const REPEATS_IF_FLAKY: usize = 30;
 
 /// The cells to try besides `cell`, each with what sets it apart. `archs` are those of its toolkit.
 pub(super) fn variations(

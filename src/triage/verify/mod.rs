@@ -8,4 +8,5 @@ mod status;
 
 pub use answer::{Doubt, Status, Variation, Verification};
 pub use baseline::baselines;
+pub(super) use hiding::REPEATS_IF_FLAKY;
 pub use search::verify;

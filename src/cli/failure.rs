@@ -1,0 +1,96 @@
+//! What `reduce`, `workaround` and `bug-report` share: the failure that they start from, the
+//! folder that they write, and how they print.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{options::Format, output, setup::Setup};
+use crate::{
+    model::{Answer, Error, Mistake, Place},
+    report,
+    triage::{Failing, Sighting, Surroundings, sight},
+};
+
+#[derive(Args)]
+pub(super) struct Subject {
+    /// A folder or a .cu file
+    case: PathBuf,
+
+    /// The toolkit on which it fails
+    #[arg(long, value_name = "V")]
+    toolkit: String,
+}
+
+/// Which toolkits a command looks at where neither `--toolkits` nor a matrix names any.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Otherwise {
+    None,
+    EveryMinor,
+}
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    #[serde(flatten)]
+    sighting: &'a Sighting,
+    #[serde(flatten)]
+    found: T,
+}
+
+impl Subject {
+    /// With the host compiler that `run` would give it.
+    pub async fn sight(&self, setup: &Setup) -> Result<(Sighting, Option<Failing>), Error> {
+        let (case, toolkit) = (setup.case(&self.case)?, setup.toolkit(&self.toolkit).await?);
+        let named = setup
+            .engine
+            .toolkits
+            .resolve(&setup.requests()?, crate::toolkit::Freshness::Any)
+            .await?;
+        setup.engine.toolkits.share_host_compiler(&[named, vec![toolkit.clone()]].concat());
+        Ok(sight(&setup.engine, &setup.rows(&case, &toolkit).await?).await)
+    }
+}
+
+pub(super) async fn surroundings(
+    setup: &Setup,
+    failing: &Failing,
+    otherwise: Otherwise,
+) -> Result<Surroundings, Error> {
+    let own = &failing.cell.toolkit;
+    let is_alone = otherwise == Otherwise::None && setup.requests()?.is_empty();
+    let mut others = if is_alone { Vec::new() } else { setup.searched().await? };
+    others.retain(|(_, it)| it.name != own.name);
+    Ok(Surroundings { version: setup.version(own).await?, others })
+}
+
+/// Refuses a folder in which something could be overwritten.
+pub(super) fn check_free(folder: &Path) -> Result<(), Mistake> {
+    let problem = match fs::read_dir(folder).map(|mut entries| entries.next()) {
+        Ok(None) => return Ok(()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        Ok(Some(_)) => "this folder is not empty".to_owned(),
+        Err(error) => format!("cannot use it as a folder: {error}"),
+    };
+    Err(Mistake::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
+}
+
+/// Prints `sighting` and what was `found` as one JSON document, or else `text`.
+pub(super) fn print(
+    setup: &Setup,
+    sighting: &Sighting,
+    found: impl Serialize,
+    text: String,
+    answer: Answer,
+) -> Result<Answer, Error> {
+    setup.progress.clear();
+    setup.journal.early_notes().iter().for_each(|note| output::say(note));
+    let printed = output::print(&match setup.options.format {
+        Format::Json => report::json(&Document { sighting, found }),
+        _ => text,
+    });
+    output::settle(answer, printed.err(), None)
+}

@@ -1,0 +1,149 @@
+//! `curegress reduce`.
+
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{
+    failure::{Otherwise, Subject, check_free, print, surroundings},
+    options::Options,
+    output,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    matrix::CASE_FILE,
+    model::{Answer, Error, Fault, Mistake, counted, shell},
+    process::files,
+    report,
+    triage::{Failing, Reduction, Wishes, reduce},
+};
+
+/// Shrink a case that breaks the build to a few lines that break it in the same way
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress reduce solver.cu --toolkit 13.5 --toolkits 12.4 -o small\n  curegress reduce imported/solver --toolkit 13.5 -o small --anonymize --time-limit 10m"
+)]
+pub(super) struct Reduce {
+    #[command(flatten)]
+    subject: Subject,
+
+    /// A new or empty folder for the reduced case
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    reducing: Reducing,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+pub(super) struct Reducing {
+    /// Rename your identifiers, and drop strings and paths, as far as it still fails
+    #[arg(long)]
+    anonymize: bool,
+
+    /// End the search after this long, such as 90s or 10m, with the best result so far
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    time_limit: Option<Duration>,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    #[serde(flatten)]
+    reduction: &'a Reduction,
+    out: String,
+    compiler_calls: u64,
+    seconds: f64,
+}
+
+fn time(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+impl Reducing {
+    pub fn wishes(&self) -> Wishes {
+        Wishes { anonymize: self.anonymize, time_limit: self.time_limit }
+    }
+}
+
+pub(super) fn show_progress(setup: &Setup, reduction: &Reduction) {
+    let calls = counted(setup.engine.builder.calls() as usize, "compiler call");
+    setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
+}
+
+fn write_case(folder: &Path, reduction: &Reduction) -> Result<(), Fault> {
+    files::write(&folder.join(reduction.file), &reduction.text)?;
+    files::write(&folder.join(CASE_FILE), report::reduced_case_file(reduction))
+}
+
+impl Reduce {
+    pub async fn run(self) -> Result<Answer, Error> {
+        check_free(&self.out)?;
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (engine, started) = (&setup.engine, Instant::now());
+        let (sighting, failing) = self.subject.sight(setup).await?;
+        let Some(failing) = failing else {
+            let text = report::no_failure(&sighting, "reduce");
+            return print(setup, &sighting, None::<Found>, text, sighting.without_failure(true));
+        };
+        if !failing.is_of_the_build() {
+            return Err(only_builds(&failing).into());
+        }
+        let around = surroundings(setup, &failing, Otherwise::None).await?;
+        let kept = RefCell::new(None);
+        let keep = |reduction: &Reduction| {
+            write_case(&self.out, reduction)?;
+            show_progress(setup, reduction);
+            kept.replace(Some(reduction.clone()));
+            Ok(())
+        };
+        let wishes = self.reducing.wishes();
+        let ended = setup.stop.run_until_cancelled(reduce(engine, &failing, &around, wishes, keep));
+        let ended = ended.await.unwrap_or_else(|| Err(Fault::new("stopped by a signal").into()));
+        let (reduction, answer) = match (ended, kept.take()) {
+            (Ok(reduction), _) => (reduction, Answer::Yes),
+            (Err(error), None) => return Err(error),
+            (Err(error), Some(reduction)) => {
+                setup.progress.clear();
+                output::error(&error);
+                if wishes.anonymize {
+                    output::say("The result is NOT anonymized.");
+                }
+                (reduction, Answer::Unknown)
+            }
+        };
+        let (compiler_calls, seconds) =
+            (engine.builder.calls(), started.elapsed().as_millis() as f64 / 1000.0);
+        let text =
+            report::reduction(&reduction, &sighting.toolkit, &self.out, compiler_calls, seconds);
+        let out = self.out.display().to_string();
+        print(
+            setup,
+            &sighting,
+            Found { reduction: &reduction, out, compiler_calls, seconds },
+            text,
+            answer,
+        )
+    }
+}
+
+fn only_builds(Failing { cell, result }: &Failing) -> Mistake {
+    let (path, toolkit) = (cell.case.path.to_string_lossy(), &cell.toolkit.name);
+    let command = shell::join(["curegress", "workaround", &path, "--toolkit", toolkit]);
+    let message = format!(
+        "cannot reduce a failure of the run: {} builds on {toolkit}, and is then {}",
+        cell.case.name,
+        result.outcome.summary()
+    );
+    Mistake::new(message).hint(format!("find flags that avoid it, and the guilty stage: {command}"))
+}

@@ -1,0 +1,48 @@
+//! `curegress workaround`.
+
+use clap::Args;
+
+use super::{
+    failure::{Otherwise, Subject, print, surroundings},
+    options::Options,
+    output,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    model::{Answer, Error},
+    report,
+    triage::{Trial, Workarounds, workarounds},
+};
+
+/// Find flags that make a failing case pass, the nearest good toolkits, and the guilty stage
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress workaround cases/max3-negated --toolkit 12.9\n  curegress workaround solver.cu --toolkit 13.5 --toolkits '>=12.8' --compile-only"
+)]
+pub(super) struct Workaround {
+    #[command(flatten)]
+    subject: Subject,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Workaround {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (sighting, failing) = self.subject.sight(setup).await?;
+        let Some(failing) = failing else {
+            let answer = sighting.without_failure(self.options.compile_only);
+            let text = report::no_failure(&sighting, "work around");
+            return print(setup, &sighting, Workarounds::default(), text, answer);
+        };
+        let around = surroundings(setup, &failing, Otherwise::EveryMinor).await?;
+        let found = workarounds(&setup.engine, &failing, &around).await?;
+        let failure = Trial::from(&failing.result);
+        let text = report::workaround_table(&sighting, &failure, &found, output::terminal());
+        print(setup, &sighting, &found, text, found.answer())
+    }
+}

@@ -1,0 +1,135 @@
+//! The answer to `workaround` for a terminal, and the words for it that a bug report shares.
+
+use super::{Terminal, columns, printable, trials::label};
+use crate::{
+    model::{Checked, Phase, Verdict, counted, shell},
+    triage::{Cost, Lever, Mix, Pulled, Sighting, Trial, Workarounds},
+};
+
+pub fn workaround_table(
+    sighting: &Sighting,
+    failure: &Trial,
+    found: &Workarounds,
+    terminal: Terminal,
+) -> String {
+    let text = |lines: Vec<String>| lines.iter().map(|it| printable(it) + "\n").collect::<String>();
+    let (case, cell) = (&sighting.case, label(failure, &sighting.tested));
+    let mut page =
+        text(vec![format!("{case} on {cell}: {}", failure.outcome.summary()), String::new()]);
+    let mut lines = Vec::new();
+    let tried =
+        counted(found.workarounds.len() + found.unconfirmed.len() + found.useless.len(), "lever");
+    for (list, heading) in
+        [(&found.workarounds, "workaround"), (&found.unconfirmed, "builds, not run")]
+    {
+        if !list.is_empty() {
+            let (headings, rows) = cost_table(found, list, heading, |it| it.to_owned());
+            page += &(columns(terminal, &headings, rows) + "\n");
+        }
+    }
+    lines.push(match (found.workarounds.len(), found.checked) {
+        (0, _) if found.unconfirmed.is_empty() => format!("No workaround among {tried}."),
+        (0, _) => {
+            "None is confirmed, since none was run. If building is enough, add --compile-only."
+                .into()
+        }
+        (count, Some(Checked::Compile)) => {
+            format!("It builds with {count} of {tried}. Nothing was run.")
+        }
+        (count, _) => format!("It ran and passed with {count} of {tried}."),
+    });
+    let open: Vec<_> =
+        found.useless.iter().filter(|it| it.outcome.verdict == Verdict::Unknown).collect();
+    if let Some(first) = open.first() {
+        lines.push(format!(
+            "No verdict with {}: {}",
+            counted(open.len(), "lever"),
+            first.outcome.summary()
+        ));
+    }
+    lines.push(nearest(found));
+    lines.extend(stage(failure, found));
+    page + &text(lines)
+}
+
+/// Headings and rows. `code` marks up flags.
+pub(super) fn cost_table<'a>(
+    found: &Workarounds,
+    list: &[Pulled],
+    heading: &'a str,
+    code: impl Fn(&str) -> String,
+) -> (Vec<&'a str>, Vec<Vec<String>>) {
+    let is_timed = list.iter().any(|it| it.cost.seconds.is_some());
+    let row = |name: String, cost: &Cost| {
+        let known = |amount: Option<String>| amount.unwrap_or_else(|| "-".into());
+        let time = cost.seconds.map(|it| format!("{:.3?}", std::time::Duration::from_secs_f64(it)));
+        let amounts =
+            [cost.registers, cost.spill_bytes].map(|it| known(it.map(|it| it.to_string())));
+        [name].into_iter().chain(amounts).chain(is_timed.then(|| known(time))).collect()
+    };
+    let mut rows: Vec<_> = list.iter().map(|it| row(lever(&it.lever, &code), &it.cost)).collect();
+    if found.usual_cost.registers.is_some() {
+        rows.push(row(
+            format!("(for comparison: {} as it is)", found.usual_toolkit),
+            &found.usual_cost,
+        ));
+    }
+    let headings =
+        [heading, "registers", "spilled bytes"].into_iter().chain(is_timed.then_some("time"));
+    (headings.collect(), rows)
+}
+
+fn lever(lever: &Lever, code: impl Fn(&str) -> String) -> String {
+    let [added, dropped] = [&lever.flags, &lever.without].map(|it| code(&shell::join(it)));
+    match (lever.flags.is_empty(), lever.without.is_empty()) {
+        (true, _) => format!("without {dropped}"),
+        (_, true) => added,
+        _ => format!("{added} in place of {dropped}"),
+    }
+}
+
+fn nearest(found: &Workarounds) -> String {
+    let side = |trial: &Option<Trial>| match trial {
+        Some(it) if it.outcome.verdict == Verdict::Built => {
+            format!("{} (builds, not run)", it.id.toolkit)
+        }
+        Some(it) => it.id.toolkit.clone(),
+        None => "none found".into(),
+    };
+    let is_open = |it: &&Trial| matches!(it.outcome.verdict, Verdict::Unknown | Verdict::Built);
+    let open: Vec<_> =
+        found.passed_over.iter().filter(is_open).map(|it| it.id.toolkit.as_str()).collect();
+    let open = if open.is_empty() {
+        String::new()
+    } else {
+        format!(" No verdict on {}.", open.join(", "))
+    };
+    format!(
+        "Nearest toolkits that pass: older {}, newer {}.{open}",
+        side(&found.older),
+        side(&found.newer)
+    )
+}
+
+/// A sentence, and then one indented line for each mixture.
+pub(super) fn stage(failure: &Trial, found: &Workarounds) -> Vec<String> {
+    let blame = &found.blame;
+    let sentence = match blame.stage.as_deref() {
+        Some(stage) if failure.outcome.phase == Some(Phase::Build) => stage.to_owned(),
+        Some("front end") => "the front end (headers, cudafe++ or cicc), and not ptxas".into(),
+        Some("both together") => {
+            "neither alone; it takes this front end and this ptxas together".into()
+        }
+        Some("each alone") => "both; the front end and ptxas each show it alone".into(),
+        Some(stage) => stage.into(),
+        None if blame.mixes.is_empty() => {
+            "not known, for want of a toolkit that passes to mix with".into()
+        }
+        None => "not known, since the toolkits cannot be mixed for this case".into(),
+    };
+    let mix = |Mix { front_end, ptxas, outcome }: &Mix| {
+        let cure = outcome.cure.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+        format!("  front end of {front_end}, ptxas of {ptxas}: {}{cure}", outcome.summary())
+    };
+    [format!("Guilty stage: {sentence}.")].into_iter().chain(blame.mixes.iter().map(mix)).collect()
+}

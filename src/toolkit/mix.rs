@@ -1,0 +1,78 @@
+//! One toolkit with the ptxas of another, which tells whose fault wrong code is.
+//!
+//! nvcc finds its stages through the `nvcc.profile` beside the path that it was started by. So the
+//! mixture is a folder of links to the first toolkit, with a profile that finds our ptxas first.
+
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::Path,
+    sync::Arc,
+};
+
+use super::{Toolkit, Toolkits};
+use crate::{
+    model::{Context, Error, Fault, ToolkitSpec, shell},
+    process::files,
+};
+
+const PROFILE: &str = "nvcc.profile";
+
+/// An older ptxas reads newer PTX once its `.version` is lowered, unless that uses a newer feature.
+const PTXAS: &str = r#"
+log=$("$ptxas" "$@" 2>&1)
+status=$?
+newest=$(printf '%s\n' "$log" | sed -n "s/.*Unsupported .version.*current version is '\([0-9.]*\)'.*/\1/p")
+if [ -z "$newest" ]; then
+  printf '%s\n' "$log" >&2
+  exit $status
+fi
+for file; do
+  case $file in "$TMPDIR"/*.ptx) sed -i "s/^\.version .*/.version $newest/" "$file" ;; esac
+done
+exec "$ptxas" "$@"
+"#;
+
+impl Toolkits {
+    /// A toolkit that is `front` in all but its ptxas, which is that of `back`. It lasts for this run.
+    pub async fn mix(
+        &self,
+        front: &ToolkitSpec,
+        back: &ToolkitSpec,
+    ) -> Result<Arc<ToolkitSpec>, Error> {
+        let name = format!("{} with the ptxas of {}", front.name, back.name);
+        let spec = ToolkitSpec { name, ..front.clone() };
+        let (front, back) = (self.get(front).await?, self.get(back).await?);
+        if front.image.is_some() || back.image.is_some() {
+            let fault = Fault::new("the stages of an image cannot be taken out of it");
+            return Err(fault.cure("use `--provider conda`").into());
+        }
+        let make = async || {
+            let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));
+            let root = self.workspace.path().join(format!("mixed-{}", files::key(&spec.name)));
+            link(&front, &back, &root).context("cannot mix the two toolkits")?;
+            let nvcc = root.join("bin/nvcc");
+            Ok(Arc::new(Toolkit { fingerprint, root, nvcc, ..Toolkit::clone(&front) }))
+        };
+        self.ready.get((spec.name.clone(), Self::key(&spec)), make).await?;
+        Ok(Arc::new(spec))
+    }
+}
+
+fn link(front: &Toolkit, back: &Toolkit, root: &Path) -> io::Result<()> {
+    let (bin, swapped) = (root.join("bin"), root.join("swapped"));
+    let own_bin = front.nvcc.parent().unwrap_or(&front.root);
+    for (from, to, but) in [(front.root.as_path(), root, "bin"), (own_bin, &bin, PROFILE)] {
+        fs::create_dir_all(to)?;
+        for entry in fs::read_dir(from)?.flatten().filter(|it| it.file_name() != but) {
+            symlink(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    let profile = fs::read_to_string(own_bin.join(PROFILE))?;
+    fs::write(bin.join(PROFILE), format!("{profile}\nPATH += {}:\n", swapped.display()))?;
+    let ptxas = shell::quote(&back.nvcc.with_file_name("ptxas").to_string_lossy());
+    fs::create_dir(&swapped)?;
+    fs::write(swapped.join("ptxas"), format!("#!/bin/sh\nptxas={ptxas}{PTXAS}"))?;
+    fs::set_permissions(swapped.join("ptxas"), Permissions::from_mode(0o755))
+}

@@ -1,0 +1,184 @@
+//! Asks the failing toolkit and the good one about candidates.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use regex::{Captures, Regex};
+
+use super::{
+    draft::{Candidate, Key},
+    search::{Oracle, Reply},
+};
+use crate::{
+    build::{Need, Product, Recipe},
+    engine::Engine,
+    model::{
+        Error, Fault, Limits, Outcome, Phase, ToolkitSpec, Verdict,
+        flags::{self, PHASES},
+    },
+    toolkit::Toolkit,
+    triage::{Failing, same_failure},
+};
+
+/// One odd candidate may leave a compiler without words. This many in a row are the machine's doing.
+const MOST_UNKNOWN: usize = 4;
+
+/// A candidate that takes this much longer than the original has made the compiler loop.
+const PATIENCE: u32 = 10;
+const LEAST_PATIENCE: Duration = Duration::from_secs(60);
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("valid"));
+
+/// How a candidate is built, apart from its text and flags.
+#[derive(Debug, Clone, Copy)]
+pub struct Form {
+    pub file: &'static str,
+    pub product: Product,
+}
+
+pub struct Compilers<'a> {
+    engine: &'a Engine,
+    bad: Arc<Toolkit>,
+    pub good: Option<Arc<Toolkit>>,
+    bug: &'a Outcome,
+    pub form: Form,
+    limits: Limits,
+    /// What the cheap question does otherwise, once that is known to show the failure.
+    shortcut: Option<Shortcut>,
+    /// How each candidate failed that had the bug in a whole build.
+    seen: RefCell<HashMap<Key, Outcome>>,
+    unknown: Cell<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Shortcut {
+    /// nvcc stops after the stage that fails, and leaves out the host's stages.
+    Phase(&'static str),
+    /// Without this margin, the result would take just the limit, and pass on a better day.
+    MoreTime,
+}
+
+impl<'a> Compilers<'a> {
+    pub fn new(engine: &'a Engine, bad: Arc<Toolkit>, failing: &'a Failing, form: Form) -> Self {
+        let (bug, mut limits) = (&failing.result.outcome, failing.cell.case.limits);
+        if bug.verdict != Verdict::Timeout {
+            let usual = Duration::from_secs_f64(failing.result.build_seconds.unwrap_or_default());
+            limits.build_time = limits.build_time.min(LEAST_PATIENCE.max(PATIENCE * usual));
+        }
+        let (seen, unknown) = Default::default();
+        Self { engine, bad, good: None, bug, form, limits, shortcut: None, seen, unknown }
+    }
+
+    /// How a whole build of `candidate` failed, if it was seen to have the bug.
+    pub fn failure(&self, candidate: &Candidate) -> Option<Outcome> {
+        self.seen.borrow().get(&Key::of(candidate)).cloned()
+    }
+
+    pub async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
+        Ok(self.failure(candidate).is_some() || self.ask(candidate, None).await? == Reply::Same)
+    }
+
+    /// Finds the shortcut, and the first of `others` that builds `start`.
+    pub async fn prepare(
+        &mut self,
+        start: &Candidate,
+        others: &[&Arc<ToolkitSpec>],
+    ) -> Result<(), Fault> {
+        let shortcut = match (self.bug.verdict, self.bug.stage()) {
+            (Verdict::Timeout, _) => Some(Shortcut::MoreTime),
+            _ if self.form.product != Product::Check => None,
+            (_, Some("cicc")) => Some(Shortcut::Phase("-ptx")),
+            (_, Some("ptxas")) => Some(Shortcut::Phase("-cubin")),
+            (_, Some("cudafe++")) => Some(Shortcut::Phase("-cuda")),
+            _ => None,
+        };
+        if shortcut.is_some() && self.ask(start, shortcut).await? == Reply::Same {
+            self.shortcut = shortcut;
+        }
+        for spec in others {
+            let built = async || {
+                let toolkit = self.engine.toolkits.get(spec).await.map_err(Error::into_fault)?;
+                let outcome = self.build(&toolkit, start, None).await;
+                outcome.fault().map_or(Ok((outcome.verdict == Verdict::Built, toolkit)), Err)
+            };
+            match built().await {
+                Ok((true, toolkit)) => {
+                    self.good = Some(toolkit);
+                    break;
+                }
+                Ok(_) => {}
+                Err(fault) => self.engine.note(&format!("{} was not tried: {fault}", spec.name)),
+            }
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, candidate: &Candidate, shortcut: Option<Shortcut>) -> Result<Reply, Fault> {
+        let outcome = self.steady(self.build(&self.bad, candidate, shortcut).await)?;
+        let old_name = |word: &Captures| {
+            candidate.renamed.get(&word[0]).cloned().unwrap_or_else(|| word[0].to_owned())
+        };
+        let signature = outcome.signature.as_ref().map(|it| WORD.replace_all(it, old_name).into());
+        if !same_failure(self.bug, &Outcome { signature, ..outcome.clone() }) {
+            let builds = outcome.verdict == Verdict::Built;
+            return Ok(if builds { Reply::Builds } else { Reply::FailsOtherwise });
+        }
+        if shortcut.is_none() {
+            self.seen.borrow_mut().insert(Key::of(candidate), outcome);
+        }
+        Ok(Reply::Same)
+    }
+
+    /// `outcome`, unless it shows that the machine has stopped giving verdicts.
+    fn steady(&self, outcome: Outcome) -> Result<Outcome, Fault> {
+        let fault = outcome.fault();
+        self.unknown.set(if fault.is_some() { self.unknown.get() + 1 } else { 0 });
+        fault.filter(|_| self.unknown.get() >= MOST_UNKNOWN).map_or(Ok(outcome), Err)
+    }
+
+    async fn build(
+        &self,
+        toolkit: &Toolkit,
+        candidate: &Candidate,
+        shortcut: Option<Shortcut>,
+    ) -> Outcome {
+        let (mut flags, mut limits) = (candidate.flags.clone(), self.limits);
+        let has_phase = flags::parse(&flags).iter().any(|it| it.is(PHASES));
+        match shortcut {
+            Some(Shortcut::Phase(phase)) if !has_phase => flags.push(phase.into()),
+            Some(Shortcut::MoreTime) => limits.build_time = limits.build_time.mul_f64(1.5),
+            _ => {}
+        }
+        let build = async || {
+            let (scratch, Form { file, product }) = (self.engine.workspace.scratch()?, self.form);
+            scratch.write(file, &candidate.text)?;
+            let (dir, sources) = (scratch.path().into(), vec![file.into()]);
+            let recipe = Recipe { dir, sources, flags, product, limits, ours: false };
+            self.engine.builder.build(toolkit, &recipe, Need::Fresh).await
+        };
+        match build().await {
+            Ok(build) => build.outcome,
+            // Such as a program that has lost its `main`.
+            Err(Error::Mistake(it)) => Outcome::failure(Verdict::Error, Phase::Build, it.message),
+            Err(Error::Fault(fault)) => fault.into(),
+        }
+    }
+}
+
+impl Oracle for Compilers<'_> {
+    async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault> {
+        self.ask(candidate, self.shortcut).await
+    }
+
+    async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault> {
+        let is_valid = async {
+            let Some(good) = &self.good else { return Ok(true) };
+            Ok(self.steady(self.build(good, candidate, None).await)?.verdict == Verdict::Built)
+        };
+        Ok(is_valid.await? && self.has_the_bug(candidate).await?)
+    }
+}

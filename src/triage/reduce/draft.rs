@@ -1,0 +1,221 @@
+//! The source and flags under reduction, and the steps that change them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::Range,
+};
+
+use super::tokens::{Sort, Token, is_word_byte, tidy, tokens};
+use crate::model::flags::{self, Flag};
+
+/// The name of a step. It lasts while the code around the step changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn of(parts: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        parts.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Edit {
+    Replace(Range<usize>, String),
+    /// Deletes an element of a list, and a comma beside it.
+    Unlist(Range<usize>),
+    DropFlag(Flag),
+    Rename(String, String),
+}
+
+impl Edit {
+    pub fn delete(range: Range<usize>) -> Self {
+        Self::Replace(range, String::new())
+    }
+
+    pub fn range(&self) -> Option<Range<usize>> {
+        match self {
+            Self::Replace(range, _) | Self::Unlist(range) => Some(range.clone()),
+            Self::DropFlag(_) | Self::Rename(..) => None,
+        }
+    }
+}
+
+/// Edits that make sense only together.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub key: Key,
+    pub edits: Vec<Edit>,
+    /// A guess at the chance that it loses the failure. Safe steps are tried many at a time.
+    pub risk: f64,
+}
+
+/// What a compiler is asked to build.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Candidate {
+    pub text: String,
+    pub flags: Vec<String>,
+    /// Each new name, with the one that it stands for.
+    pub renamed: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub text: String,
+    pub flags: Vec<Flag>,
+    pub renamed: BTreeMap<String, String>,
+    /// A number for each byte of the text, which stays with that byte.
+    marks: Vec<u32>,
+    next_mark: u32,
+    /// False where the failure needs a comment or the layout.
+    tidies: bool,
+}
+
+impl Draft {
+    pub fn new(text: &str, flags: Vec<Flag>, tidies: bool) -> Self {
+        let text = if tidies { tidy(text) } else { text.to_owned() };
+        let next_mark = text.len() as u32;
+        let marks = (0..next_mark).collect();
+        Self { text, flags, renamed: BTreeMap::new(), marks, next_mark, tidies }
+    }
+
+    pub fn tidies(&self) -> bool {
+        self.tidies
+    }
+
+    /// The key of the step `what` that belongs to the byte at `offset`.
+    pub fn key(&self, offset: usize, what: impl Hash) -> Key {
+        Key::of((self.marks.get(offset), what))
+    }
+
+    pub fn candidate(&self) -> Candidate {
+        Candidate {
+            text: if self.tidies { tidy(&self.text) } else { self.text.clone() },
+            flags: flags::words(self.flags.clone()),
+            renamed: self.renamed.clone(),
+        }
+    }
+
+    /// An edit that starts inside another is left out.
+    pub fn with<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Self {
+        let (mut draft, mut names, mut placed) = (self.clone(), HashMap::new(), Vec::new());
+        for edit in steps.into_iter().flat_map(|step| &step.edits) {
+            match edit {
+                Edit::DropFlag(flag) => draft.flags.retain(|it| it != flag),
+                Edit::Rename(old, new) => drop(names.insert(old.as_str(), new.as_str())),
+                _ => placed.extend(edit.range().map(|range| (range, edit))),
+            }
+        }
+        placed.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
+        placed.dedup_by(|next, kept| next.0.start < kept.0.end);
+        for (range, edit) in placed.into_iter().rev() {
+            match edit {
+                Edit::Replace(_, text) => draft.splice(range, text),
+                _ => draft.unlist(range),
+            }
+        }
+        if !names.is_empty() {
+            draft.rename(&names);
+        }
+        draft
+    }
+
+    fn splice(&mut self, range: Range<usize>, text: &str) {
+        let is_word = |byte: Option<&u8>| byte.is_some_and(|it| is_word_byte(*it));
+        let (before, after) = (&self.text.as_bytes()[..range.start], &self.text[range.end..]);
+        let mut text = text.to_owned();
+        if is_word(text.as_bytes().last()) && is_word(after.as_bytes().first()) {
+            text.push(' ');
+        }
+        if is_word(before.last()) && is_word(text.as_bytes().first().or(after.as_bytes().first())) {
+            text.insert(0, ' ');
+        }
+        let first = self.next_mark;
+        self.next_mark += text.len() as u32;
+        self.marks.splice(range.clone(), first..self.next_mark);
+        self.text.replace_range(range, &text);
+    }
+
+    fn unlist(&mut self, mut range: Range<usize>) {
+        let (before, after) =
+            (self.text[..range.start].trim_end(), self.text[range.end..].trim_start());
+        if let Some(rest) = after.strip_prefix(',') {
+            range.end = self.text.len() - rest.trim_start_matches(' ').len();
+        } else if before.ends_with(',') || (before.ends_with(':') && after.starts_with('{')) {
+            range.start = before.len() - 1;
+        }
+        self.splice(range, "");
+    }
+
+    fn rename(&mut self, names: &HashMap<&str, &str>) {
+        for (range, new) in renamings(&self.text, names).into_iter().rev() {
+            self.splice(range, new);
+        }
+        for flag in self.flags.iter_mut().filter(|it| it.is(&["-D", "-U"])) {
+            *flag = flag.with_value(&renamed(flag.value.as_deref().unwrap_or_default(), names));
+        }
+        self.renamed.extend(names.iter().map(|(old, new)| ((*new).into(), (*old).into())));
+    }
+}
+
+/// Whether the word at `index` is surely the library's, as in `std::size` and `threadIdx.x`.
+pub fn is_foreign(tokens: &[Token], index: usize) -> bool {
+    let [.., owner, link] = &tokens[..index] else { return false };
+    matches!(
+        (owner.text, link.text),
+        ("std", "::") | ("threadIdx" | "blockIdx" | "blockDim" | "gridDim", ".") | ("#", "pragma")
+    )
+}
+
+fn renamings<'a>(text: &str, names: &HashMap<&str, &'a str>) -> Vec<(Range<usize>, &'a str)> {
+    let tokens = tokens(text);
+    let words = tokens.iter().enumerate().filter(|(_, it)| it.sort == Sort::Word);
+    let own = words.filter(|(index, _)| !is_foreign(&tokens, *index));
+    own.filter_map(|(_, token)| Some((token.range(), *names.get(token.text)?))).collect()
+}
+
+fn renamed(text: &str, names: &HashMap<&str, &str>) -> String {
+    let mut new_text = text.to_owned();
+    for (range, new) in renamings(text, names).into_iter().rev() {
+        new_text.replace_range(range, new);
+    }
+    new_text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(text: &str, edits: Vec<Edit>) -> Draft {
+        let flags = flags::parse(&["-DSIZE=x".into()]);
+        Draft::new(text, flags, true).with([&Step { key: Key::of(0), edits, risk: 0.0 }])
+    }
+
+    #[test]
+    fn elements_take_their_commas_with_them() {
+        let without = |places: &[usize]| {
+            edited("f(a, b, c)", places.iter().map(|&at| Edit::Unlist(at..at + 1)).collect()).text
+        };
+        assert_eq!(without(&[2]), "f(b, c)\n");
+        assert_eq!(without(&[5, 8]), "f(a)\n");
+        assert_eq!(without(&[2, 5, 8]), "f()\n");
+        assert_eq!(edited("A() : a(1) {}", vec![Edit::Unlist(6..10)]).text, "A()  {}\n");
+    }
+
+    #[test]
+    fn words_never_run_together_and_keys_outlast_edits() {
+        let draft = edited("return(a);", vec![Edit::delete(6..7), Edit::delete(8..9)]);
+        assert_eq!(draft.text, "return a;\n");
+        assert_eq!(draft.key(8, ()), edited("return(a);", vec![]).key(9, ()));
+    }
+
+    #[test]
+    fn a_name_changes_in_the_flags_too_and_not_in_the_library() {
+        let edits = vec![Edit::Rename("x".into(), "v1".into())];
+        let candidate = edited("x = threadIdx.x + p.x + \"x\";", edits).candidate();
+        assert_eq!(candidate.text, "v1 = threadIdx.x + p.v1 + \"x\";\n");
+        assert_eq!(candidate.flags, ["-DSIZE=v1"]);
+    }
+}

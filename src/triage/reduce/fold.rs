@@ -1,0 +1,249 @@
+//! A source with the user's own headers written into it, and the flags that go with that.
+//!
+//! The preprocessor cannot do this: host and device code take different branches, and it would
+//! fold the toolkit's headers in too. So a header is written in at each `#include` of it, unless it
+//! has a guard and was written in where that `#include` is sure to come after.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::tokens::{Sort, Token, tokens};
+use crate::{
+    build::{Recipe, plain_flags},
+    model::{
+        Mistake, Place,
+        flags::{self, Flag, INCLUDE_OPTIONS},
+    },
+};
+
+/// Any machine may be expected to have what lies here.
+const SYSTEM: &[&str] = &["/usr/include", "/usr/local/include", "/usr/local/cuda"];
+
+/// Past this size, further headers stay includes.
+const LARGEST: usize = 32 << 20;
+
+pub struct Folder<'a> {
+    recipe: &'a Recipe,
+    flags: Vec<Flag>,
+    toolkit_root: &'a Path,
+}
+
+#[derive(Default)]
+struct Folded {
+    text: String,
+    /// The `#if` branches that are open, each with a number of its own.
+    branches: Vec<usize>,
+    branch_count: usize,
+    /// For each header with a guard, the branches under which it has been written in.
+    written: HashMap<PathBuf, Vec<Vec<usize>>>,
+    open: Vec<PathBuf>,
+    /// A number for the guard of each header that had `#pragma once`.
+    once: HashMap<PathBuf, usize>,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(recipe: &'a Recipe, toolkit_root: &'a Path) -> Result<Self, Mistake> {
+        Ok(Self { recipe, flags: plain_flags(recipe)?, toolkit_root })
+    }
+
+    /// `sources` of the recipe as one text, after the headers that `-include` names.
+    pub fn text(&self, sources: &[PathBuf]) -> Result<String, Mistake> {
+        let (dir, mut folded) = (&self.recipe.dir, Folded::default());
+        let first = flags::values(&self.flags, &["-include"]).map(|it| self.find(it, Some(dir)));
+        for path in first.flatten().chain(sources.iter().map(|it| dir.join(it))) {
+            self.write(&path, &mut folded)?;
+        }
+        Ok(folded.text)
+    }
+
+    /// The flags for a folded text in another folder. Only `with_folders` does it find the user's
+    /// headers that were not folded in, such as one that a macro names.
+    pub fn flags(&self, with_folders: bool) -> Vec<Flag> {
+        let dir = &self.recipe.dir;
+        let moved = |flag: &Flag, item: &str| match self.absolute(item) {
+            _ if flag.is(&["-include"]) => {
+                self.find(item, Some(dir)).is_none().then(|| flag.with_value(item))
+            }
+            path if flag.is(INCLUDE_OPTIONS) && !with_folders && !self.is_system(&path) => None,
+            path => Some(flag.with_value(&path.to_string_lossy())),
+        };
+        let mut all = Vec::new();
+        for flag in &self.flags {
+            match flag.takes_paths() {
+                true => all.extend(flag.list().filter_map(|item| moved(flag, item))),
+                false => all.push(flag.clone()),
+            }
+        }
+        let beside = self.recipe.sources.iter().filter_map(|it| Some(self.absolute(it.parent()?)));
+        let beside: indexmap::IndexSet<_> =
+            beside.map(|it| format!("-I{}", it.display())).collect();
+        all.extend(flags::parse(&Vec::from_iter(beside)).into_iter().filter(|_| with_folders));
+        all
+    }
+
+    fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.recipe.dir.join(path);
+        path.canonicalize().unwrap_or(path)
+    }
+
+    fn is_system(&self, path: &Path) -> bool {
+        let text = path.to_string_lossy();
+        path.starts_with(self.toolkit_root) || SYSTEM.iter().any(|it| text.starts_with(it))
+    }
+
+    /// The user's header of this name. One in quotes is first looked for `beside` its includer.
+    fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
+        let options: &[&[&str]] = &[&["-iquote"], &["-I"], &["-isystem"]];
+        let options = options.iter().skip(usize::from(beside.is_none()));
+        let named = options.flat_map(|it| flags::values(&self.flags, it));
+        let folders =
+            beside.map(PathBuf::from).into_iter().chain(named.map(|it| self.absolute(it)));
+        folders.map(|it| it.join(name)).find(|it| it.is_file()).filter(|it| !self.is_system(it))
+    }
+
+    fn write(&self, path: &Path, folded: &mut Folded) -> Result<(), Mistake> {
+        let real = self.absolute(path);
+        let mut earlier = folded.written.get(&real).into_iter().flatten();
+        if earlier.any(|branches| folded.branches.starts_with(branches)) {
+            return Ok(());
+        }
+        let bytes = fs::read(path)
+            .map_err(|it| Mistake::new(format!("cannot read it: {it}")).at(Place::file(path)))?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+        let all = tokens(&text);
+        let lines: Vec<_> = all.chunk_by(|_, next| !next.starts_line).collect();
+        let is_once = |line: &[Token]| directive(line) == Some(("pragma", "once"));
+        let once = lines.iter().any(|it| is_once(it));
+        let has_guard = has_guard(&lines);
+        // A first copy in a branch may or may not be read, so each copy then needs a guard.
+        let needs_guard = once && (!folded.branches.is_empty() || folded.once.contains_key(&real));
+        if needs_guard {
+            let next = folded.once.len();
+            let number = *folded.once.entry(real.clone()).or_insert(next);
+            folded.text += &format!("#ifndef ONCE_{number}\n#define ONCE_{number}\n");
+        }
+        if once || has_guard {
+            folded.written.entry(real.clone()).or_default().push(folded.branches.clone());
+        }
+
+        folded.open.push(real);
+        let mut copied = 0;
+        for (index, line) in lines.iter().enumerate() {
+            let header = self.included(line, path).filter(|it| {
+                let real = self.absolute(it);
+                let is_endless = folded.open.contains(&real) && !folded.written.contains_key(&real);
+                !is_endless && folded.text.len() < LARGEST
+            });
+            if header.is_some() || is_once(line) {
+                folded.text += &text[copied..line[0].start];
+                copied = line[line.len() - 1].range().end;
+            }
+            if let Some(header) = header {
+                self.write(&header, folded)?;
+            } else if !(has_guard && (index == 0 || index == lines.len() - 1)) {
+                folded.follow(line);
+            }
+        }
+        folded.open.pop();
+        folded.text += &text[copied..];
+        if !folded.text.ends_with('\n') {
+            folded.text.push('\n');
+        }
+        if needs_guard {
+            folded.text += "#endif\n";
+        }
+        Ok(())
+    }
+
+    fn included(&self, line: &[Token], includer: &Path) -> Option<PathBuf> {
+        let text = line.first().filter(|it| it.sort == Sort::Include)?.text;
+        let name = &text[text.find(['<', '"'])? + 1..text.len() - 1];
+        self.find(name, includer.parent().filter(|_| text.ends_with('"')))
+    }
+}
+
+impl Folded {
+    fn follow(&mut self, line: &[Token]) {
+        let Some((name, _)) = directive(line) else { return };
+        if name.starts_with("el") || name == "endif" {
+            self.branches.pop();
+        }
+        if name.starts_with("el") || name.starts_with("if") {
+            self.branch_count += 1;
+            self.branches.push(self.branch_count);
+        }
+    }
+}
+
+/// The name of a directive, and the token after that.
+fn directive<'a>(line: &[Token<'a>]) -> Option<(&'a str, &'a str)> {
+    let [hash, name, rest @ ..] = line else { return None };
+    (hash.text == "#").then(|| (name.text, rest.first().map_or("", |it| it.text)))
+}
+
+/// Whether all of it lies in one `#ifndef X`, `#define X`.
+fn has_guard(lines: &[&[Token]]) -> bool {
+    let [first, second, inner @ .., _] = lines else { return false };
+    let Some(("ifndef", name)) = directive(first) else { return false };
+    let mut folded = Folded::default();
+    folded.follow(first);
+    let stays_open = inner.iter().all(|line| {
+        folded.follow(line);
+        folded.branches.first() == Some(&1)
+    });
+    stays_open && directive(second) == Some(("define", name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::tokens::tidy, *};
+    use crate::{build::Product, model::Limits, process::files};
+
+    /// The text and the flags for `a.cu` among these files.
+    fn fold(texts: &[(&str, &str)], flags: &str) -> (String, Vec<String>) {
+        let dir = tempfile::tempdir().unwrap();
+        texts.iter().for_each(|(name, text)| files::write(&dir.path().join(name), text).unwrap());
+        let recipe = Recipe {
+            dir: dir.path().into(),
+            sources: vec!["a.cu".into()],
+            flags: shlex::split(flags).unwrap(),
+            product: Product::Check,
+            limits: Limits::default(),
+            ours: false,
+        };
+        let folder = Folder::new(&recipe, Path::new("/toolkit")).unwrap();
+        (tidy(&folder.text(&recipe.sources).unwrap()), flags::words(folder.flags(false)))
+    }
+
+    #[test]
+    fn own_headers_are_written_in_once_and_the_systems_stay() {
+        let files = [
+            (
+                "a.cu",
+                "#include <b.h>\r\n#include \"inc/b.h\"\r\n#include <vector>\r\n// #include \"x.h\"\r\na;",
+            ),
+            ("inc/b.h", "\u{feff}#pragma once\n#include \"c.h\"\n#include \"c.h\"\nb;"),
+            ("inc/c.h", "#ifndef C\n#define C\n#include \"b.h\"\nc;\n#endif"),
+            ("first.h", "first;"),
+        ];
+        let (text, flags) = fold(&files, "-Iinc,/usr/include -include first.h -include cmath -O3");
+        assert_eq!(text, "first;\n#ifndef C\n#define C\nc;\n#endif\nb;\n#include <vector>\na;\n");
+        assert_eq!(flags, ["-I/usr/include", "-include", "cmath", "-O3"]);
+    }
+
+    #[test]
+    fn a_header_first_met_in_a_branch_is_written_in_again() {
+        let files = [
+            (
+                "a.cu",
+                "#if A\n#include \"b.h\"\n#endif\n#include \"b.h\"\n#include \"b.h\"\n#include \"a.cu\"",
+            ),
+            ("b.h", "#pragma once\nb;"),
+        ];
+        let copy = "#ifndef ONCE_0\n#define ONCE_0\nb;\n#endif\n";
+        assert_eq!(fold(&files, "").0, format!("#if A\n{copy}#endif\n{copy}#include \"a.cu\"\n"));
+    }
+}

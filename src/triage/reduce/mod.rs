@@ -1,0 +1,22 @@
+//! `reduce`: the smallest source and flags that still fail a build in the same way.
+//!
+//! `fold` makes one text of a source and its headers. `syntax`, `names`, `items`, `rewrites` and
+//! `anonymize` find steps that would change it, and `search` and `evidence` choose which to try.
+//! Only `compilers` builds anything.
+
+mod anonymize;
+mod answer;
+mod compilers;
+mod draft;
+mod evidence;
+mod fold;
+mod items;
+mod names;
+mod rewrites;
+mod search;
+mod shrink;
+mod syntax;
+mod tokens;
+
+pub use answer::{Ending, Reduction};
+pub use shrink::{Wishes, reduce};

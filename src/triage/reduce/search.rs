@@ -1,0 +1,266 @@
+//! The search for a smaller draft that still fails. It knows the compilers only as an [`Oracle`].
+//!
+//! It works from the end of the source to its start. It deletes what it can, opens the last item
+//! that has to stay, deletes and rewrites inside that, and deletes again what was only used there.
+
+use std::collections::{HashMap, HashSet};
+
+use futures::future::try_join_all;
+
+use super::{
+    anonymize::disguises,
+    draft::{Candidate, Draft, Edit, Key, Step},
+    evidence::{Evidence, Group},
+    items::{Item, Level, Outline},
+    rewrites::rewrites,
+    syntax::Syntax,
+};
+use crate::model::{Fault, flags::Flag};
+
+/// The most steps that are taken before the next is confirmed.
+const MOST_TRUST: usize = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reply {
+    Same,
+    Builds,
+    FailsOtherwise,
+}
+
+pub trait Oracle {
+    /// The cheap question, which every candidate is asked.
+    async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault>;
+
+    /// The dear one: whether a candidate that passed the test may stand as the result.
+    async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault>;
+}
+
+/// Takes each draft that is confirmed.
+type Keep<'a> = &'a dyn Fn(&Draft) -> Result<(), Fault>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    Flags,
+    Deletions,
+    Rewrites,
+    Disguises,
+}
+
+impl Pass {
+    /// To what share of its size the source must shrink before a lost try is worth repeating.
+    fn staleness(self, reply: Reply) -> f64 {
+        match (self, reply) {
+            (Self::Flags, _) => 0.5,
+            (Self::Deletions, _) => 0.8,
+            (Self::Rewrites, Reply::FailsOtherwise) => 0.7,
+            (Self::Rewrites, _) => 0.5,
+            (Self::Disguises, _) => 0.0,
+        }
+    }
+}
+
+pub struct Search<'a, O> {
+    oracle: &'a O,
+    keep: Keep<'a>,
+    /// How many candidates are tried at once.
+    jobs: usize,
+    confirmed: Draft,
+    /// The drafts since then, each with the steps that led to it.
+    unconfirmed: Vec<(Draft, Vec<Key>)>,
+    trust: usize,
+    evidence: Evidence,
+    tried: HashMap<Key, Reply>,
+    opened: HashSet<Key>,
+}
+
+impl<'a, O: Oracle> Search<'a, O> {
+    /// `start` has been confirmed.
+    pub fn new(oracle: &'a O, jobs: usize, start: Draft, keep: Keep<'a>) -> Self {
+        Self {
+            oracle,
+            keep,
+            jobs,
+            confirmed: start,
+            unconfirmed: Vec::new(),
+            trust: 2,
+            evidence: Evidence::default(),
+            tried: HashMap::new(),
+            opened: HashSet::new(),
+        }
+    }
+
+    pub async fn reduce(&mut self) -> Result<(), Fault> {
+        loop {
+            match self.next() {
+                Some((pass, groups)) => self.attempt(pass, groups).await?,
+                None if self.settle().await? => return Ok(()),
+                None => {}
+            }
+        }
+    }
+
+    pub async fn anonymize(&mut self) -> Result<(), Fault> {
+        self.unconfirmed.clear();
+        loop {
+            let draft = self.draft();
+            let steps = disguises(&Outline::new(draft, &Syntax::parse(&draft.text)));
+            match Group::several(&steps, &self.evidence, self.jobs) {
+                groups if !groups.is_empty() => self.attempt(Pass::Disguises, groups).await?,
+                _ if self.settle().await? => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
+    /// The last draft that was confirmed.
+    pub fn best(&self) -> &Draft {
+        &self.confirmed
+    }
+
+    fn draft(&self) -> &Draft {
+        self.unconfirmed.last().map_or(&self.confirmed, |(draft, _)| draft)
+    }
+
+    fn next(&mut self) -> Option<(Pass, Vec<Group>)> {
+        let draft = self.draft().clone();
+        let syntax = Syntax::parse(&draft.text);
+        let (outline, flags) = (Outline::new(&draft, &syntax), flag_steps(&draft.flags));
+        let some = |pass, groups: Vec<Group>| (!groups.is_empty()).then_some((pass, groups));
+        loop {
+            let items = outline.in_reach(&self.opened);
+            let mut on_offer: HashSet<_> = items.iter().map(|it| it.key).collect();
+            let deletions = outline.deletions(&items, &self.evidence.risks(&on_offer), self.jobs);
+            // Flags wait for the first cut, which makes each of their tries cheaper.
+            let found = some(Pass::Deletions, deletions)
+                .or_else(|| some(Pass::Flags, Group::several(&flags, &self.evidence, self.jobs)));
+            if found.is_some() {
+                return found;
+            }
+            let (open, closed): (Vec<&Item>, Vec<_>) =
+                items.iter().partition(|it| self.opened.contains(&it.key));
+            let statements = closed.iter().filter(|it| it.level == Level::Statement);
+            let count = self.opened.len();
+            self.opened.extend(statements.map(|it| it.key));
+            if self.opened.len() > count {
+                continue;
+            }
+            let steps = rewrites(&outline, &open);
+            let found = some(Pass::Rewrites, Group::several(&steps, &self.evidence, self.jobs));
+            if found.is_some() {
+                return found;
+            }
+            if let Some(last) = closed.iter().max_by_key(|it| it.range.start) {
+                self.opened.insert(last.key);
+                continue;
+            }
+            on_offer.extend(steps.iter().chain(&flags).map(|it| it.key));
+            if !self.evidence.forget(weight(&draft), &on_offer) {
+                return None;
+            }
+        }
+    }
+
+    /// Tries the groups side by side, and takes as many of them as go together.
+    async fn attempt(&mut self, pass: Pass, groups: Vec<Group>) -> Result<(), Fault> {
+        let base = self.draft().clone();
+        let drafts: Vec<_> = groups.iter().map(|it| base.with(&it.steps)).collect();
+        let mut passed = Vec::new();
+        let replies = self.test(&drafts).await?;
+        for ((group, draft), reply) in groups.into_iter().zip(drafts).zip(replies) {
+            if reply == Reply::Same && draft.candidate() != base.candidate() {
+                passed.push((group, draft));
+            } else {
+                let stale_below = weight(&base) as f64 * pass.staleness(reply);
+                self.evidence.lost(group.keys(), stale_below as usize);
+            }
+        }
+        while passed.len() > 1 {
+            let merged = base.with(passed.iter().flat_map(|(group, _)| &group.steps));
+            if self.test(std::slice::from_ref(&merged)).await? == [Reply::Same] {
+                return self.take(merged, passed.iter().flat_map(|it| it.0.keys()).collect()).await;
+            }
+            passed.truncate(passed.len() / 2);
+        }
+        match passed.pop() {
+            Some((group, draft)) => self.take(draft, group.keys()).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn test(&mut self, drafts: &[Draft]) -> Result<Vec<Reply>, Fault> {
+        // An answer from memory never waits, and would otherwise keep Ctrl-C from being seen.
+        tokio::task::yield_now().await;
+        let ask = async |draft: &Draft| {
+            let candidate = draft.candidate();
+            let key = Key::of(&candidate);
+            match self.tried.get(&key) {
+                Some(reply) => Ok((key, *reply)),
+                None => self.oracle.test(&candidate).await.map(|reply| (key, reply)),
+            }
+        };
+        let answers = try_join_all(drafts.iter().map(ask)).await?;
+        self.tried.extend(answers.iter().copied());
+        Ok(answers.into_iter().map(|(_, reply)| reply).collect())
+    }
+
+    async fn take(&mut self, draft: Draft, keys: Vec<Key>) -> Result<(), Fault> {
+        let is_leap = 2 * weight(&draft) < weight(&self.confirmed);
+        self.unconfirmed.push((draft, keys));
+        if is_leap || self.unconfirmed.len() >= self.trust {
+            self.settle().await?;
+        }
+        Ok(())
+    }
+
+    /// Confirms the latest draft, and says so. Or else goes back to the last that can be
+    /// confirmed, and blames the steps after that one.
+    ///
+    /// A crash in a late stage has had valid code all along, so few drafts need the question. One
+    /// in the front end often outlives the code's validity, and then each draft is asked.
+    async fn settle(&mut self) -> Result<bool, Fault> {
+        let mut drafts = std::mem::take(&mut self.unconfirmed);
+        let (mut sound, mut unsound) = (0, drafts.len() + 1);
+        let mut count = drafts.len();
+        while count > sound {
+            let draft = &drafts[count - 1].0;
+            if self.oracle.confirm(&draft.candidate()).await? {
+                (self.keep)(draft)?;
+                (sound, self.confirmed) = (count, draft.clone());
+            } else {
+                self.tried.insert(Key::of(draft.candidate()), Reply::FailsOtherwise);
+                unsound = count;
+            }
+            count = usize::midpoint(sound, unsound);
+        }
+        if sound == drafts.len() {
+            self.trust = (2 * self.trust).min(MOST_TRUST);
+            return Ok(true);
+        }
+        let (draft, keys) = drafts.swap_remove(sound);
+        self.evidence.lost(keys, weight(&draft) / 2);
+        self.trust = 1;
+        Ok(false)
+    }
+}
+
+/// The size of its text, without the gaps that deletions left.
+fn weight(draft: &Draft) -> usize {
+    draft.text.bytes().filter(|it| !it.is_ascii_whitespace()).count()
+}
+
+/// One target always stays: without it, each toolkit would choose its own.
+fn flag_steps(flags: &[Flag]) -> Vec<Step> {
+    let is_target = |flag: &Flag| flag.is(&["-arch", "-gencode"]);
+    let targets: HashSet<_> = flags.iter().filter(|it| is_target(it)).map(|it| &it.words).collect();
+    let step = |flag: &Flag| Step {
+        key: Key::of(&flag.words),
+        edits: vec![Edit::DropFlag(flag.clone())],
+        risk: match flag.name.as_str() {
+            "-arch" | "-gencode" => 0.5,
+            "-std" => 0.3,
+            _ => 0.02,
+        },
+    };
+    let can_go = |flag: &&Flag| !flag.is(&["-code"]) && (!is_target(flag) || targets.len() > 1);
+    flags.iter().filter(can_go).map(step).collect()
+}

@@ -1,0 +1,128 @@
+//! The answer to `workaround`.
+
+use serde::Serialize;
+
+use super::{Blame, Lever};
+use crate::{
+    model::{Answer, CellResult, Checked, Outcome, Verdict},
+    triage::Trial,
+};
+
+/// Launches are timed from the host, which cannot resolve less than this.
+const LEAST_SECONDS: f64 = 10e-6;
+
+/// Times within this factor of each other may count as the same.
+const TIME_STEP: f64 = 1.25;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Workarounds {
+    /// `compile` if nothing ran on a GPU. Null if the case does not fail.
+    pub checked: Option<Checked>,
+    /// The levers with which it passes, least costly first.
+    pub workarounds: Vec<Pulled>,
+    /// Those with which it builds, where it would have to run and cannot.
+    pub unconfirmed: Vec<Pulled>,
+    /// The other levers.
+    pub useless: Vec<Pulled>,
+    /// Of the failing cell, or where that does not build of the nearest toolkit that does.
+    pub usual_cost: Cost,
+    /// The toolkit that this is of.
+    pub usual_toolkit: String,
+    /// The nearest toolkit on each side that does not fail.
+    pub older: Option<Trial>,
+    pub newer: Option<Trial>,
+    /// The toolkits on the way to those.
+    pub passed_over: Vec<Trial>,
+    #[serde(flatten)]
+    pub blame: Blame,
+}
+
+/// A lever, and what came of it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pulled {
+    #[serde(flatten)]
+    pub lever: Lever,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// The build, as a shell command for the case's folder.
+    pub command: Option<String>,
+}
+
+/// Each is null where it is not known.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Cost {
+    /// Of the kernel that has the most.
+    pub registers: Option<u32>,
+    pub spill_bytes: Option<u32>,
+    /// The quickest of several runs.
+    pub seconds: Option<f64>,
+}
+
+impl From<&CellResult> for Cost {
+    fn from(cell: &CellResult) -> Self {
+        Self {
+            registers: cell.resources.iter().map(|it| it.registers).max(),
+            spill_bytes: cell.resources.iter().map(|it| it.spill_stores).max(),
+            seconds: None,
+        }
+    }
+}
+
+impl Workarounds {
+    pub fn answer(&self) -> Answer {
+        let is_open = |it: &Pulled| matches!(it.outcome.verdict, Verdict::Unknown | Verdict::Built);
+        if !self.workarounds.is_empty() {
+            Answer::Yes
+        } else if self.unconfirmed.iter().chain(&self.useless).any(is_open) {
+            Answer::Unknown
+        } else {
+            Answer::No
+        }
+    }
+}
+
+/// By time where that clearly differs, then by how much of the optimiser a lever gives up, then by
+/// spills and registers. `-G` is last whatever it costs here.
+pub(super) fn least_costly_first(found: &mut [Pulled]) {
+    let best = found.iter().filter_map(|it| it.cost.seconds).fold(f64::INFINITY, f64::min);
+    let slowness = |seconds: f64| match seconds - best {
+        ..LEAST_SECONDS => 0,
+        _ => (seconds / best).log(TIME_STEP) as u32,
+    };
+    found.sort_by_key(|Pulled { lever, cost, .. }| {
+        (
+            lever.is_last_resort(),
+            cost.seconds.map(slowness),
+            lever.loss,
+            cost.spill_bytes,
+            cost.registers,
+        )
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::levers::levers, *};
+
+    fn order(times: &[(&str, Option<f64>)]) -> Vec<String> {
+        let pulled = |&(flags, seconds): &(&str, _)| Pulled {
+            lever: levers(&[], None).into_iter().find(|it| it.flags.join(" ") == flags).unwrap(),
+            outcome: Outcome::new(Verdict::Pass, None),
+            cost: Cost { seconds, ..Cost::default() },
+            command: None,
+        };
+        let mut found: Vec<_> = times.iter().map(pulled).collect();
+        least_costly_first(&mut found);
+        found.iter().map(|it| it.lever.flags.join(" ")).collect()
+    }
+
+    #[test]
+    fn a_clear_difference_in_time_outranks_the_usual_order() {
+        let (o0, o2) = ("-Xptxas -O0", "-Xptxas -O2");
+        assert_eq!(order(&[("-G", None), (o0, None), (o2, None)]), [o2, o0, "-G"]);
+        assert_eq!(order(&[(o0, Some(4e-6)), (o2, Some(9e-6))]), [o2, o0]);
+        assert_eq!(order(&[("-G", Some(1.0)), (o2, Some(3.0)), (o0, Some(2.0))]), [o0, o2, "-G"]);
+    }
+}

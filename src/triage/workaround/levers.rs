@@ -1,0 +1,150 @@
+//! The changes to a cell's flags that are worth a try. Pure.
+
+use serde::Serialize;
+
+use crate::model::flags::{self, Flag, PHASES};
+
+const STANDARDS: &[&str] = &["c++14", "c++17", "c++20"];
+const USUAL_STANDARD: &str = "c++17";
+const REGISTER_CAPS: &[u32] = &[128, 64, 32];
+/// ptxas raises a lower cap to about this.
+const FEWEST_REGISTERS: u32 = 24;
+
+/// How much of the compiler's work a lever gives up, as a rule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    Nothing,
+    Little,
+    Some,
+    Much,
+    Most,
+    /// A dropped flag may have changed what the code means.
+    Meaning,
+    All,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Lever {
+    /// To add.
+    pub flags: Vec<String>,
+    /// The cell's own flags to leave out.
+    pub without: Vec<String>,
+    #[serde(skip)]
+    pub(super) loss: Loss,
+}
+
+impl Lever {
+    pub(super) fn is_last_resort(&self) -> bool {
+        self.loss == Loss::All
+    }
+
+    pub(super) fn applied_to(&self, own: &[Flag]) -> Vec<String> {
+        let dropped = flags::parse(&self.without);
+        let kept = own.iter().filter(|it| !dropped.contains(it)).cloned();
+        [flags::words(kept), self.flags.clone()].concat()
+    }
+}
+
+/// For a cell with the flags `own`, whose greediest kernel has `registers` if it builds.
+pub(super) fn levers(own: &[Flag], registers: Option<u32>) -> Vec<Lever> {
+    let mut wanted = Vec::new();
+    let has_standard = own.iter().any(|it| it.is(&["-std"]));
+    let standards = STANDARDS.iter().filter(|it| has_standard || **it != USUAL_STANDARD);
+    wanted.extend(standards.map(|it| (format!("-std={it}"), Loss::Nothing)));
+    for (level, loss) in [(2, Loss::Little), (1, Loss::Much), (0, Loss::Most)] {
+        wanted.extend(["-Xptxas", "-Xcicc"].map(|stage| (format!("{stage} -O{level}"), loss)));
+    }
+    wanted.push(("-fmad=false".into(), Loss::Some));
+    let caps = REGISTER_CAPS.iter().copied().filter(|cap| registers.is_none_or(|it| *cap < it));
+    let caps: Vec<_> =
+        Some(caps.collect()).filter(|it: &Vec<_>| !it.is_empty()).unwrap_or(vec![FEWEST_REGISTERS]);
+    wanted.extend(caps.iter().map(|cap| (format!("-maxrregcount={cap}"), Loss::Some)));
+    wanted.push(("-G".into(), Loss::All));
+
+    let mut all = Vec::new();
+    for (line, loss) in wanted {
+        let words: Vec<_> = line.split(' ').map(String::from).collect();
+        let new = flags::parse(&words).remove(0);
+        if !own.iter().any(|it| (&it.name, &it.value) == (&new.name, &new.value)) {
+            let without = flags::words(own.iter().filter(|it| clash(it, &new)).cloned());
+            all.push(Lever { flags: words, without, loss });
+        }
+    }
+    for flag in own.iter().filter(|it| can_go(it)) {
+        let loss = if flag.is(&["-D", "-U"]) { Loss::Meaning } else { Loss::Some };
+        let lever = Lever { flags: Vec::new(), without: flag.words.clone(), loss };
+        if !all.contains(&lever) {
+            all.push(lever);
+        }
+    }
+    all
+}
+
+fn clash(old: &Flag, new: &Flag) -> bool {
+    old.name == new.name
+        && (!old.is(&["-Xptxas", "-Xcicc"]) || old.list().all(|it| it.starts_with("-O")))
+}
+
+/// Without its target or its phase it would be another cell, and other standards are levers already.
+fn can_go(flag: &Flag) -> bool {
+    !flag.is(&["-arch", "-code", "-gencode", "-std", "-l", "-x"])
+        && !flag.is(PHASES)
+        && !flag.takes_paths()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const OWN: &[&str] = &[
+        "-std=c++20",
+        "--std c++17",
+        "-Xptxas -O3",
+        "-Xptxas=-O1",
+        "-Xptxas -v,-O2",
+        "-G",
+        "-DA=1",
+        "--fmad=true",
+        "-maxrregcount 64",
+        "-Iinc",
+        "-cubin",
+        "-arch=sm_90",
+    ];
+
+    fn parsed(line: &str) -> Vec<Flag> {
+        flags::parse(&shlex::split(line).unwrap())
+    }
+
+    #[test]
+    fn a_lever_takes_the_place_of_the_flag_that_it_contradicts() {
+        let own = parsed("-std=c++20 -Xptxas -O3 -Xptxas -v -arch=sm_90");
+        let lines: Vec<_> =
+            levers(&own, Some(70)).iter().map(|it| it.applied_to(&own).join(" ")).collect();
+        for wanted in [
+            "-Xptxas -O3 -Xptxas -v -arch=sm_90 -std=c++17",
+            "-std=c++20 -Xptxas -v -arch=sm_90 -Xptxas -O0",
+            "-std=c++20 -Xptxas -O3 -arch=sm_90",
+        ] {
+            assert!(lines.iter().any(|it| it == wanted), "{wanted} in {lines:?}");
+        }
+        assert!(!lines.iter().any(|it| it.ends_with("=128")));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn each_lever_changes_the_flags_and_keeps_the_cell(own in prop::sample::subsequence(OWN, 0..OWN.len())) {
+            let own = parsed(&own.join(" "));
+            for lever in levers(&own, None) {
+                let new = flags::parse(&lever.applied_to(&own));
+                prop_assert_ne!(&new, &own);
+                for needed in own.iter().filter(|it| it.is(&["-arch", "-I", "-cubin"])) {
+                    prop_assert!(new.contains(needed));
+                }
+            }
+        }
+    }
+}
