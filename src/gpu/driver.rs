@@ -11,9 +11,6 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use crate::model::{Arch, GpuInfo, Kernel, Version};
 
-/// A kernel has to ask for more dynamic shared memory than this.
-const USUAL_SHARED_MEMORY: u32 = 48 << 10;
-
 /// The error that stands for a driver that is absent.
 pub(super) const NO_DRIVER: u32 = 35;
 
@@ -138,7 +135,8 @@ impl Function<'_> {
         // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
         // plain numbers and pointers, and all of them outlive the call.
         unsafe {
-            if shared > USUAL_SHARED_MEMORY {
+            // Past 48 KiB, its static shared memory included, a kernel has to ask.
+            if shared > 0 {
                 let limit =
                     sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 check(sys::cuFuncSetAttribute(self.function, limit, shared as i32))?;

@@ -10,7 +10,7 @@ use std::{
 use super::{Project, repository};
 
 const BUILD: &str = r#"
-g++ -O1 -shared -fPIC -o libcuda.so.1 "$1/driver.cpp" && ln -s libcuda.so.1 libcuda.so &&
+g++ -O1 -shared -fPIC -o libcuda.so.1 "$1/driver.cpp" &&
 g++ -O1 -c -fPIC -o runtime.o "$1/runtime.cpp" && ar rcs libcudart_static.a runtime.o &&
 printf '#!/bin/sh\nexec g++ -L"%s" "$@"\n' "$2" > g++ && chmod +x g++"#;
 
@@ -22,7 +22,10 @@ pub(super) fn folder() -> &'static Path {
         let text = ["driver.cpp", "runtime.cpp"]
             .map(|name| fs::read(sources.join(name)).unwrap())
             .concat();
-        let folder = parent.join(format!("fakes-{}", &blake3::hash(&text).to_hex()[..12]));
+        let folder = parent.join(format!(
+            "fakes-{}",
+            &blake3::hash(&[&text, BUILD.as_bytes()].concat()).to_hex()[..12]
+        ));
         if !folder.exists() {
             let building = tempfile::tempdir_in(parent).unwrap();
             let built = Command::new("sh")
