@@ -1,6 +1,6 @@
 //! The sentences of an upgrade's answer, in any format.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use crate::{
     model::{Arch, CellId, Checked, Variant, counted},
@@ -187,8 +187,14 @@ pub(super) fn conclusion(upgrade: &Upgrade) -> String {
     if upgrade.checked == Checked::Compile {
         sentence += ", judging by compiling alone";
     }
-    if !chosen.slower.is_empty() {
-        sentence += &format!(", though it slows {}", counted(chosen.slower.len(), "kernel"));
+    let failing: HashSet<_> = chosen.still_broken.iter().chain(&chosen.changed).collect();
+    let caveats =
+        [("slows", chosen.slower.len(), "kernel"), ("still fails", failing.len(), "case")];
+    let caveats = caveats.iter().filter(|(_, count, _)| *count > 0);
+    let caveats: Vec<_> =
+        caveats.map(|(verb, count, noun)| format!("{verb} {}", counted(*count, noun))).collect();
+    if !caveats.is_empty() {
+        sentence += &format!(", though it {}", caveats.join(" and "));
     }
     if reasons.is_empty() { sentence + "." } else { format!("{sentence}; {reasons}.") }
 }

@@ -40,10 +40,14 @@ pub fn verification(found: &Verification, results: &Results, terminal: Terminal)
         }
         rows.push(line);
     }
-    page(&columns(terminal, &["step", "toolkit", "verdict", ""], rows), results, &[sentence(found)])
+    page(
+        &columns(terminal, &["step", "toolkit", "verdict", ""], rows),
+        results,
+        &[sentence(found, results.compile_only)],
+    )
 }
 
-fn sentence(found: &Verification) -> String {
+fn sentence(found: &Verification, compile_only: bool) -> String {
     let toolkit = &found.toolkit;
     let baseline = found.baseline.as_ref();
     let bug = baseline
@@ -52,26 +56,37 @@ fn sentence(found: &Verification) -> String {
     let broken = baseline.map_or("", |it| &it.id.toolkit);
     let alone = if found.checked == Checked::Compile { ", judging by compiling alone" } else { "" };
     match (found.status, found.doubt) {
-        (Status::Fixed, _) => format!("Fixed: {toolkit} does not have the {bug}{alone}."),
+        (Status::Fixed, _) => format!("Fixed in {toolkit}{alone}: the {bug} is gone."),
         (Status::StillBroken, _) if broken == toolkit => format!("Still broken: {bug}."),
         (Status::StillBroken, _) => format!("Still broken: {toolkit} has the same {bug}."),
         (Status::Changed, _) => {
-            let hiding: Vec<_> = found.tried.iter().filter(|it| it.shows_bug).map(|it| &*it.with).collect();
+            let hiding: Vec<_> =
+                found.tried.iter().filter(|it| it.shows_bug).map(|it| &*it.with).collect();
             match found.tested.iter().find(|it| it.outcome.verdict.is_failure()) {
                 Some(new) if hiding.is_empty() => format!(
                     "Changed, not fixed: the {bug} became {} on {}.",
                     new.outcome.summary(),
                     label(new, &found.tested)
                 ),
-                _ => format!("Changed, not fixed: {toolkit} still fails with {}.", hiding.join(", ")),
+                _ => {
+                    format!("Changed, not fixed: {toolkit} still fails with {}.", hiding.join(", "))
+                }
             }
         }
         (Status::NotReproduced, _) => {
-            let names: indexmap::IndexSet<_> = found.searched.iter().map(|it| &*it.id.toolkit).collect();
-            format!("Not reproduced: it does not fail on {}{alone}.", Vec::from_iter(names).join(", "))
+            let names: indexmap::IndexSet<_> =
+                found.searched.iter().map(|it| &*it.id.toolkit).collect();
+            format!(
+                "Not reproduced: it does not fail on {}{alone}.",
+                Vec::from_iter(names).join(", ")
+            )
         }
         (Status::Unverified, Some(Doubt::NotRun)) => {
-            "Unverified: the case has to run on a GPU, and did not. For a bug of the build, --compile-only is enough.".into()
+            let advice = match compile_only {
+                true => "",
+                false => " For a bug of the build, --compile-only is enough.",
+            };
+            format!("Unverified: the case has to run on a GPU, and did not.{advice}")
         }
         (Status::Unverified, Some(Doubt::Skipped)) => {
             format!("Unverified: {toolkit} skips the cell that shows the {bug}.")

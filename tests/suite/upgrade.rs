@@ -40,6 +40,9 @@ fn each_case_is_in_its_list_and_one_signature_is_one_line() {
     assert!(project.read(format!("out/{log}")).contains("a shared header"));
 
     project
+        .run(&format!("upgrade --from {OLD}"))
+        .says(&format!("though it still fails 2 cases; {NEWEST} breaks 2 cases."));
+    project
         .run(&format!("upgrade --from {OLD} --to {NEWEST}"))
         .exits(1)
         .says("#error a shared header), in a, b\n")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{NEW, NEWEST, OLD, Project, failing, fake_kernel, with_toolkits};
+use crate::common::{NEW, NEWEST, OLD, Project, failing, fake_kernel, repository, with_toolkits};
 
 const ON_OLD: &str = "__CUDACC_VER_MINOR__ == 4";
 const OPTIMISED: &str = "!defined(__CUDACC_DEBUG__)";
@@ -65,7 +65,7 @@ fn a_fix_says_what_was_tried_and_saves_its_evidence() {
     project
         .run(&format!("verify a --toolkit {NEWEST}"))
         .says("not this bug: host compiler: #error too old a GPU")
-        .says(&format!("Fixed: {NEWEST} does not have the error (host compiler: #error bug) on {OLD}, judging by compiling alone."));
+        .says(&format!("Fixed in {NEWEST}, judging by compiling alone: the error (host compiler: #error bug) on {OLD} is gone."));
 }
 
 #[test]
@@ -76,6 +76,15 @@ fn a_bug_that_hides_or_became_another_is_changed() {
     assert_eq!(tried(&answer, |it| it["shows_bug"] == true), ["-G", "sm_80"]);
     failing(&project, "other", &format!("{ON_OLD}\n#error bug\n#else"), "another");
     verify(&project, &format!("other --toolkit {NEWEST}"), "changed");
+}
+
+#[test]
+fn a_real_crash_that_became_an_error_is_not_fixed() {
+    let project = with_toolkits(&["12.2", OLD, NEW]);
+    let case = repository().join("cases/runtime-template-argument");
+    let line = format!("'{}' --toolkit {NEW} --compile-only", case.display());
+    assert_eq!(verify(&project, &line, "changed")["baseline"]["verdict"], "crash");
+    verify(&project, &format!("{line} --broken-in {OLD}"), "still-broken");
 }
 
 #[test]

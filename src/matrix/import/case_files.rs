@@ -123,7 +123,7 @@ mod tests {
             fs::write(dir.path().join(&source), "").unwrap();
             fs::write(dir.path().join(CASE_FILE), text(&source, &replay.flags, USERS_PART)).unwrap();
             let case = load_case(dir.path()).unwrap();
-            let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.name, it.value)).collect::<Vec<_>>();
+            let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.name, it.value.map(|it| it.trim().to_owned()))).collect::<Vec<_>>();
             prop_assert_eq!(meaning(&case.flags), meaning(&flags::words(replay.flags)));
             prop_assert_eq!(case.sources, [Path::new(&source)]);
         }

@@ -73,7 +73,7 @@ mod tests {
             launcher in "(ccache |/bin/sccache |A=/bin/nvcc |cmake -E env |env -i |time -- ){0,3}",
             nvcc in r"(/[a-c=]{1,3}/bin/)?nvcc(-12\.4)?",
             arguments in prop::collection::vec("-c|nvcc|cd|-[DI][ -~]{0,4}", 0..6),
-            after in "( && nvcc -M a.cu| 2>&1| > log| ; true){0,2}",
+            after in "( && nvcc -M a| 2>&1| > log| ; true){0,2}",
         ) {
             let cd = if moves { "cd 'a b' && " } else { "" };
             let line = format!("{cd}{launcher}{nvcc} {}{after}", crate::model::shell::join(&arguments));

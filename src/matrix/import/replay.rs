@@ -101,6 +101,8 @@ impl Replay {
                     self.guests.extend(guests(&path));
                     remapped
                 }
+                // The host compiler ignores it, and a container must keep to its own C library.
+                None if flag.is(&["-I"]) && path == Path::new("/usr/include") => return Ok(()),
                 None => in_a_list(&real(&path))?,
             }
         } else if Path::new(name).is_relative() && !path.is_file() {
