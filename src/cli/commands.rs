@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-    bisect, cache, completions, doctor, import, init, output, pack, reduce, report, run, schema,
-    toolkits, upgrade, verify, workaround,
+    bisect, cache, collect, completions, doctor, import, init, output, pack, reduce, report, run,
+    schema, slurm_task, toolkits, upgrade, verify, workaround,
 };
 use crate::{
+    engine::slurm,
     gpu,
     model::{Answer, Context, Error},
 };
@@ -42,12 +43,15 @@ enum Command {
     Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
+    Collect(collect::Collect),
     Init(init::Init),
     Doctor(doctor::Doctor),
     Toolkits(toolkits::Toolkits),
     Cache(cache::Cache),
     Schema(schema::Schema),
     Completions(completions::Completions),
+    #[command(name = slurm::TASK_COMMAND, hide = true)]
+    SlurmTask(slurm_task::SlurmTask),
 }
 
 impl Command {
@@ -62,6 +66,8 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
+            Self::Collect(command) => command.run().await,
+            Self::SlurmTask(command) => command.run().await,
             Self::Init(command) => command.run(),
             Self::Doctor(command) => command.run().await,
             Self::Toolkits(command) => command.run().await,

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod cache;
+mod collect;
 mod commands;
 mod completions;
 mod doctor;
@@ -19,6 +20,8 @@ mod run;
 mod schema;
 mod selection;
 mod setup;
+mod slurm;
+mod slurm_task;
 mod subset;
 mod toolkits;
 mod upgrade;

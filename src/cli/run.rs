@@ -10,13 +10,14 @@ use super::{
     output,
     selection::Selection,
     setup::{Setup, results_folder, with_engine, with_matrix},
+    slurm::Slurm,
     subset::{Subset, Taken},
 };
 use crate::{
-    engine::{Bundle, inputs_key},
+    engine::inputs_key,
     matrix::Matrix,
     model::{Answer, Cell, Context, Error, Event, Results, Shard, ToolkitInfo},
-    process::{blocking, files},
+    process::files,
     toolkit::Toolkits,
 };
 
@@ -26,7 +27,8 @@ Examples:
   curegress run bug.cu --toolkits '>=12.4'
   curegress run --bundle nightly.bundle
   curegress run --shard 2/4 --out shards/2
-  curegress run --only-failed reports/nightly";
+  curegress run --only-failed reports/nightly
+  curegress run --slurm --sbatch-gpu 'sm_90: --partition=gpu --gres=gpu:1'";
 
 /// Build each case with each toolkit, run it on the GPU, and print the table
 #[derive(Args)]
@@ -50,11 +52,17 @@ pub(super) struct Run {
 
     #[command(flatten)]
     selection: Selection,
+
+    #[command(flatten)]
+    cluster: Slurm,
 }
 
 impl Run {
     pub async fn run(mut self) -> Result<Answer, Error> {
         let subset = Subset::new(self.shard, self.only_failed.as_deref(), &mut self.selection)?;
+        if self.cluster.slurm {
+            return self.cluster.run(self.selection, &subset, self.out.as_deref()).await;
+        }
         let options = &self.selection.options;
         match &self.bundle {
             Some(bundle) => {
@@ -80,13 +88,11 @@ impl Run {
         subset: &Subset,
         path: &Path,
     ) -> Result<Answer, Error> {
-        let (file, unpacked) = (path.to_owned(), setup.engine.workspace.path().join("bundle"));
-        let bundle = blocking(move || Bundle::read(&file, &unpacked)).await?;
+        let bundle = setup.unpack(path).await?;
         let inputs = self.shard.map(|_| files::hash(path)).transpose();
         let inputs = inputs.context(format!("cannot read {}", path.display()))?;
         let taken =
             subset.take(bundle.cells, |it| it.result.id.clone(), |_| inputs.unwrap_or_default())?;
-        setup.engine.runner.survey().await;
         let (folder, cells) = self.start(setup, bundle.toolkits, taken)?;
         setup.stop.run_until_cancelled(setup.engine.run_prepared(cells)).await;
         conclude(setup, &folder)

@@ -12,12 +12,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{options::Options, progress::Progress};
 use crate::{
-    engine::{Engine, Journal, Settings},
+    engine::{Bundle, Engine, Journal, Settings, slurm::SLURM_FILE},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
-        Answer, Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA,
-        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
+        Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA, Results,
+        ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
     },
+    process::blocking,
     toolkit::{Freshness, Toolkits, cache_dir},
     triage::UPGRADE_FILE,
 };
@@ -37,18 +38,18 @@ pub(super) struct Setup {
 ///
 /// A signal ends the command at its next wait. One that has something to report first waits
 /// through `stop.run_until_cancelled`, and then reports without waiting again.
-pub(super) async fn with_engine(
+pub(super) async fn with_engine<T>(
     options: &Options,
-    command: impl AsyncFnOnce(&Setup) -> Result<Answer, Error>,
-) -> Result<Answer, Error> {
+    command: impl AsyncFnOnce(&Setup) -> Result<T, Error>,
+) -> Result<T, Error> {
     with_matrix(options, load_matrix(options)?, command).await
 }
 
-pub(super) async fn with_matrix(
+pub(super) async fn with_matrix<T>(
     options: &Options,
     matrix: Matrix,
-    command: impl AsyncFnOnce(&Setup) -> Result<Answer, Error>,
-) -> Result<Answer, Error> {
+    command: impl AsyncFnOnce(&Setup) -> Result<T, Error>,
+) -> Result<T, Error> {
     let setup = Setup::new(options, matrix)?;
     let answer = setup.stop.run_until_cancelled(command(&setup)).await;
     setup.progress.clear();
@@ -64,14 +65,20 @@ pub(super) fn load_matrix(options: &Options) -> Result<Matrix, Mistake> {
     path.map_or_else(|| Ok(Matrix::without_file(&overrides)), |path| Matrix::load(path, &overrides))
 }
 
+/// A token that any of these signals cancels.
+pub(super) fn stop_on(kinds: &[SignalKind]) -> Result<CancellationToken, Fault> {
+    let stop = CancellationToken::new();
+    for &kind in kinds {
+        let (mut signal, stop) = (signal(kind).context("cannot watch for signals")?, stop.clone());
+        tokio::spawn(async move { signal.recv().await.inspect(|()| stop.cancel()) });
+    }
+    Ok(stop)
+}
+
 impl Setup {
     fn new(options: &Options, matrix: Matrix) -> Result<Self, Error> {
-        let stop = CancellationToken::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (mut signal, stop) =
-                (signal(kind).context("cannot watch for signals")?, stop.clone());
-            tokio::spawn(async move { signal.recv().await.inspect(|()| stop.cancel()) });
-        }
+        let stop =
+            stop_on(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])?;
         let sources = &options.sources;
         let repeated = [
             ("--matrix", sources.matrix.as_ref().map(|it| it.display().to_string())),
@@ -232,6 +239,14 @@ impl Setup {
         matrix::plan(&matrix, cases, columns, &self.engine.archs(choices, columns).await)
     }
 
+    /// Unpacks a bundle, and looks for the GPUs that will run it.
+    pub async fn unpack(&self, bundle: &Path) -> Result<Bundle, Error> {
+        let (file, unpacked) = (bundle.to_owned(), self.engine.workspace.path().join("bundle"));
+        let bundle = blocking(move || Bundle::read(&file, &unpacked)).await?;
+        self.engine.runner.survey().await;
+        Ok(bundle)
+    }
+
     /// The results of this command before any cell is done.
     pub fn blank_results(&self, toolkits: Vec<ToolkitInfo>) -> Results {
         let (settings, machine) = (&self.engine.settings, &self.engine.runner.machine);
@@ -276,7 +291,9 @@ impl Setup {
 pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Fault> {
     if let Some(out) = out {
         // An earlier run's answer must not pass for this one's.
-        let _ = fs::remove_file(out.join(UPGRADE_FILE));
+        for name in [UPGRADE_FILE, SLURM_FILE] {
+            let _ = fs::remove_file(out.join(name));
+        }
         return Ok(out.to_owned());
     }
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");

@@ -16,6 +16,7 @@ mod reproduce;
 mod runner;
 mod saved;
 mod shards;
+pub mod slurm;
 
 pub use bundle::Bundle;
 pub use cells::{Engine, Settings};

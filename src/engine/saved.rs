@@ -94,7 +94,19 @@ pub fn read_results(path: &Path) -> Result<Results, Mistake> {
     read_json(path, RESULTS_SCHEMA)
 }
 
-pub(super) fn read_journal(path: &Path) -> Result<Tally, Mistake> {
+/// The cells that a run in `folder` has finished, though it may have died or may still go on.
+pub(super) fn read_finished(folder: &Path) -> Option<Results> {
+    // A journal is there from before the old results go until after the new ones are written.
+    match read_journal(&folder.join(JOURNAL_FILE)) {
+        Ok(mut tally) => {
+            tally.planned.retain(|id| tally.finished.contains_key(id));
+            Some(tally.into_results())
+        }
+        Err(_) => read_json(&folder.join(RESULTS_FILE), RESULTS_SCHEMA).ok(),
+    }
+}
+
+fn read_journal(path: &Path) -> Result<Tally, Mistake> {
     let mut tally = Tally::default();
     let file = File::open(path).map_err(|error| unreadable(path, &error))?;
     for (index, line) in BufReader::new(file).split(b'\n').enumerate() {

@@ -37,6 +37,8 @@ pub struct Job<'a> {
     pub one_stream: bool,
     /// Whether it is the user's program, whose children may leave its process group.
     pub may_stray: bool,
+    /// Whether what inherits its environment ends with this run. A job that sbatch submits must not.
+    pub marked: bool,
     /// The files and folders of this machine that it needs. A container gets copies of these
     /// files, empty folders for these folders, and nothing else.
     pub inputs: Vec<PathBuf>,
@@ -56,6 +58,7 @@ impl<'a> Job<'a> {
             memory: None,
             one_stream: false,
             may_stray: false,
+            marked: true,
             inputs: Vec::new(),
             outputs: &[],
         }

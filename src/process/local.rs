@@ -66,7 +66,7 @@ impl Child {
             .current_dir(job.cwd.as_deref().unwrap_or(job.scratch.path()))
             .env_clear()
             .envs(job.env.iter().cloned())
-            .env(strays::VARIABLE, job.scratch.mark())
+            .envs(job.marked.then(|| (strays::VARIABLE, job.scratch.mark())))
             .stdin(stdin)
             .stdout(if job.one_stream { Stdio::from(err.try_clone()?) } else { out.into() })
             .stderr(err)

@@ -3,6 +3,7 @@
 //! Tests that need a Docker Engine, Slurm, a browser, root or a GPU are ignored unless asked for.
 
 mod bisect;
+mod browser;
 mod builds;
 mod bundles;
 mod cache;
@@ -18,5 +19,8 @@ mod input;
 mod kernels;
 mod newcomer;
 mod programs;
+mod reports;
+mod shards;
+mod slurm;
 mod upgrade;
 mod verify;

@@ -1,20 +1,24 @@
 //! What the tests share: a folder to work in, the command's outcome, and the fake GPU.
 
+mod browser;
 mod docker;
 mod fakes;
 mod outcome;
 mod project;
 mod questions;
 mod running;
+mod saved;
 mod server;
 mod sources;
 
+pub use browser::{Browser, key};
 pub use docker::{OwnEngine, engine_turn};
 pub use fakes::fake_kernel;
 pub use outcome::Outcome;
 pub use project::{Project, repository};
 pub use questions::{failing, with_toolkits};
 pub use running::{Running, wait_for};
+pub use saved::{MARKUP, saved_cell};
 pub use server::{Server, response};
 pub use sources::{ENDLESS, PLAIN};
 

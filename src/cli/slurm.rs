@@ -1,0 +1,156 @@
+//! `curegress run --slurm`.
+
+use std::{num::NonZeroUsize, path::Path};
+
+use clap::Args;
+use indexmap::IndexSet;
+use tokio::signal::unix::SignalKind;
+
+use super::{
+    collect::{self, Ending},
+    output,
+    selection::Selection,
+    setup::{Setup, results_folder, stop_on, with_engine},
+    subset::{Subset, Taken},
+};
+use crate::{
+    engine::{
+        inputs_key,
+        slurm::{GpuType, Plan, Queue, SbatchOptions, Submission},
+    },
+    model::{Answer, ArchChoice, Cell, Error, Mistake, Results, counted, shell},
+    toolkit::Toolkits,
+};
+
+const ANY_GPU: &str = "--gres=gpu:1";
+
+#[derive(Args)]
+#[command(next_help_heading = "Slurm")]
+pub(super) struct Slurm {
+    /// Build on a cluster's CPU nodes, and run on its GPU nodes
+    #[arg(long, conflicts_with = "bundle")]
+    pub slurm: bool,
+
+    /// Options of sbatch for every job: '--account=lab --time=30'
+    #[arg(long, value_name = "OPTIONS", requires = "slurm", allow_hyphen_values = true, value_parser = words)]
+    sbatch: Vec<Words>,
+
+    /// More of them for the builds: '--partition=cpu --cpus-per-task=16'
+    #[arg(long, value_name = "OPTIONS", requires = "slurm", allow_hyphen_values = true, value_parser = words)]
+    sbatch_build: Vec<Words>,
+
+    /// More of them for the runs, once for each type of GPU: 'sm_90: --gres=gpu:h100:1'
+    #[arg(long, value_name = "[ARCH:] OPTIONS", requires = "slurm", allow_hyphen_values = true, value_parser = gpu_type, default_value = ANY_GPU)]
+    sbatch_gpu: Vec<GpuType>,
+
+    /// The most tasks for each type of GPU, and for the cells that need none
+    #[arg(long, value_name = "N", requires = "slurm", default_value = "8")]
+    tasks: NonZeroUsize,
+
+    /// Submit the jobs and print the run's folder; `curegress collect` gives the table later
+    #[arg(long, requires = "slurm")]
+    detach: bool,
+}
+
+/// Under another name, so that clap takes it for one value.
+type Words = Vec<String>;
+
+fn words(text: &str) -> Result<Words, String> {
+    shlex::split(text).ok_or_else(|| "a quote is not closed".into())
+}
+
+fn gpu_type(text: &str) -> Result<GpuType, String> {
+    let (arch, options) = match text.split_once(':') {
+        _ if text.trim_start().starts_with('-') || text.trim().is_empty() => (None, text),
+        Some((arch, options)) => (Some(arch.parse()?), options),
+        None => return Err("write it as in 'sm_90: --partition=gpu --gres=gpu:1'".into()),
+    };
+    Ok(GpuType { arch, options: words(options)? })
+}
+
+impl Slurm {
+    pub async fn run(
+        &self,
+        mut selection: Selection,
+        subset: &Subset,
+        out: Option<&Path>,
+    ) -> Result<Answer, Error> {
+        // A terminal that goes away must not cost the jobs.
+        let stop = stop_on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
+        self.name_archs(&mut selection.options.arch)?;
+        let options = &selection.options;
+        let plan =
+            with_engine(options, async |setup| self.plan(setup, &selection, subset).await).await?;
+        let (cells, batches) = (plan.planned.len(), plan.batches.len());
+
+        let sbatch = SbatchOptions {
+            all: self.sbatch.concat(),
+            build: self.sbatch_build.concat(),
+            gpus: self.sbatch_gpu.clone(),
+        };
+        let jobs = options.jobs.map(|it| format!("--jobs={it}"));
+        let flags: Vec<_> =
+            jobs.into_iter().chain(options.no_cache.then(|| "--no-cache".into())).collect();
+        let (queue, folder) = (Queue::new()?, results_folder(out)?);
+        let submission = Submission::submit(&queue, &folder, plan, &sbatch, &flags).await?;
+        let jobs: Vec<_> = submission.jobs().map(|it| it.to_string()).collect();
+        if batches > 0 {
+            output::say(&format!(
+                "Submitted {} to Slurm, as {} {}. To get the table later: curegress collect {}",
+                counted(cells, "cell"),
+                if jobs.len() == 1 { "job" } else { "jobs" },
+                jobs.join(", "),
+                shell::quote(&folder.to_string_lossy()),
+            ));
+        }
+
+        // Until they are collected, the folder says so, and holds no earlier run's results.
+        let unsaved = submission.gather(&submission.pending()).1;
+        if self.detach && !stop.is_cancelled() {
+            output::print(&format!("{}\n", folder.display()))?;
+            return unsaved.map_or(Ok(Answer::Yes), |fault| Err(fault.into()));
+        }
+        collect::wait(&submission, &queue, &stop, Ending::Cancel, options.format).await
+    }
+
+    /// The machine that submits seldom has the cluster's GPUs, so those that `--sbatch-gpu` names
+    /// stand for `native`, and for the matrix's list.
+    fn name_archs(&self, choices: &mut Vec<ArchChoice>) -> Result<(), Mistake> {
+        let types: IndexSet<_> = self.sbatch_gpu.iter().map(|it| it.arch).collect();
+        if types.len() < self.sbatch_gpu.len() {
+            return Err(Mistake::new("two of --sbatch-gpu are not told apart by their architecture")
+                .hint("begin each with its own, as in 'sm_90: --gres=gpu:h100:1'; GPUs of one architecture take a run each"));
+        }
+        let named: Vec<_> = types.into_iter().flatten().map(ArchChoice::Named).collect();
+        if !named.is_empty() && (choices.is_empty() || choices.contains(&ArchChoice::Native)) {
+            choices.retain(|it| *it != ArchChoice::Native);
+            choices.extend(named);
+        }
+        Ok(())
+    }
+
+    async fn plan(
+        &self,
+        setup: &Setup,
+        selection: &Selection,
+        subset: &Subset,
+    ) -> Result<Plan, Error> {
+        let (columns, cells) = selection.plan(setup).await?;
+        // A node must not work out `native` for itself.
+        let archs: IndexSet<_> = cells.iter().map(|cell| cell.arch).collect();
+        let mut settled = selection.clone();
+        settled.options.arch = archs.into_iter().map(ArchChoice::Named).collect();
+
+        let Taken { planned, cells, gone, shard } = subset.take(cells, Cell::id, inputs_key)?;
+        setup.record(None, columns.iter().map(|it| Toolkits::absent(it)).collect(), Vec::new())?;
+        let results = Results {
+            arguments: settled.arguments(),
+            require_gpu: !setup.options.compile_only,
+            gpus: Vec::new(),
+            cells: gone,
+            shard,
+            ..setup.journal.finish().0
+        };
+        Ok(Plan::new(results, planned, cells, &self.sbatch_gpu, self.tasks.get()))
+    }
+}

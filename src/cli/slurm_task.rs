@@ -1,0 +1,104 @@
+//! The hidden command that each task of `run --slurm` runs on its node.
+//!
+//! It exits 0 when it has done its work, whatever the verdicts: a batch's run waits for that.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::Args;
+use futures::StreamExt;
+
+use super::{
+    options::Options,
+    selection::Selection,
+    setup::{Setup, with_engine, with_matrix},
+};
+use crate::{
+    engine::{
+        Bundle,
+        slurm::{Batch, Stage, WorkFolder},
+    },
+    matrix::Matrix,
+    model::{Answer, Error, Mistake, Results},
+    process::blocking,
+};
+
+#[derive(Args)]
+pub(super) struct SlurmTask {
+    folder: PathBuf,
+
+    stage: Stage,
+
+    #[arg(long, env = "SLURM_ARRAY_TASK_ID")]
+    batch: usize,
+
+    #[arg(long, env = "SLURM_CPUS_ON_NODE")]
+    jobs: Option<NonZeroUsize>,
+
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl SlurmTask {
+    pub async fn run(self) -> Result<Answer, Error> {
+        let work = WorkFolder(self.folder.clone());
+        let plan = work.plan()?;
+        let batch = plan.batches.get(self.batch);
+        let batch =
+            batch.ok_or_else(|| Mistake::new(format!("there is no batch {}", self.batch)))?;
+        let selection = Selection::read(&plan.results.arguments, &self.folder)?;
+        let options = Options {
+            jobs: self.jobs,
+            no_cache: self.no_cache,
+            compile_only: batch.gpu.is_none(),
+            ..selection.options.clone()
+        };
+        match self.stage {
+            Stage::Build => {
+                with_engine(&options, async |setup| {
+                    self.build(setup, &work, &selection, batch).await
+                })
+                .await
+            }
+            Stage::Run => {
+                with_matrix(&options, Matrix::default(), async |setup| {
+                    self.launch(setup, &work).await
+                })
+                .await
+            }
+        }
+    }
+
+    async fn build(
+        &self,
+        setup: &Setup,
+        work: &WorkFolder,
+        selection: &Selection,
+        batch: &Batch,
+    ) -> Result<Answer, Error> {
+        let (columns, cells) = selection.plan(setup).await?;
+        let cells = batch.pick(cells)?;
+        setup.record_cells(Some(&work.results(Stage::Build, self.batch)), &columns, &cells)?;
+        if batch.gpu.is_none() {
+            setup.engine.stream(&cells).count().await;
+            return done(setup).map(|_| Answer::Yes);
+        }
+        let prepared = setup.engine.pack(&cells).await;
+        let (bundle, path) =
+            (Bundle::new(done(setup)?.toolkits, prepared), work.bundle(self.batch));
+        blocking(move || bundle.write(&path)).await?;
+        Ok(Answer::Yes)
+    }
+
+    async fn launch(&self, setup: &Setup, work: &WorkFolder) -> Result<Answer, Error> {
+        let Bundle { toolkits, cells, .. } = setup.unpack(&work.bundle(self.batch)).await?;
+        let planned = cells.iter().map(|it| it.result.id.clone()).collect();
+        setup.record(Some(&work.results(Stage::Run, self.batch)), toolkits, planned)?;
+        setup.engine.run_prepared(cells).await;
+        done(setup).map(|_| Answer::Yes)
+    }
+}
+
+fn done(setup: &Setup) -> Result<Results, Error> {
+    let (results, unsaved) = setup.journal.finish();
+    unsaved.map_or(Ok(results), |fault| Err(fault.into()))
+}

@@ -1,0 +1,70 @@
+//! One table from the files that a Slurm run's tasks have left.
+
+use std::{collections::HashMap, fs};
+
+use super::{Stage, States, Submission};
+use crate::{
+    engine::{RESULTS_FILE, copy_logs, saved::read_finished, shards::combine, write_results},
+    model::{Fault, Results, Verdict, shell},
+};
+
+impl Submission {
+    /// Saves the run's results as they stand, and gives them with the first failure to write any.
+    /// A cell that no task has finished is `unknown`, and `states` say why.
+    pub fn gather(&self, states: &States) -> (Results, Option<Fault>) {
+        let (mut parts, mut unsaved) = (vec![self.plan.results.clone()], None);
+        let mut gaps = HashMap::new();
+        for (index, batch) in self.plan.batches.iter().enumerate() {
+            for &stage in Stage::ALL {
+                let folder = self.work.results(stage, index);
+                let Some(mut part) = read_finished(&folder) else { continue };
+                if stage == Stage::Build {
+                    part.gpus.clear();
+                    part.cells.retain(|it| batch.gpu.is_none() || it.verdict() != Verdict::Built);
+                }
+                unsaved = unsaved.or(copy_logs(&part, &folder, &self.folder).err());
+                parts.push(part);
+            }
+            let stage = if self.work.bundle(index).exists() { Stage::Run } else { Stage::Build };
+            let gap = self.gap(stage, index, states);
+            gaps.extend(batch.ids().iter().map(|id| (id, gap.clone())));
+        }
+        let missing = |index: usize| {
+            let gap = gaps.get(&self.plan.planned[index]).cloned();
+            gap.unwrap_or_else(|| Fault::new("no Slurm task had this cell"))
+        };
+        let results = Results {
+            shard: self.plan.results.shard.clone(),
+            ..combine(parts, self.plan.planned.clone(), missing)
+        };
+        let written = write_results(&self.folder.join(RESULTS_FILE), &results);
+        (results, written.err().or(unsaved))
+    }
+
+    /// Why the cells that this task has not finished have no verdict.
+    fn gap(&self, stage: Stage, batch: usize, states: &States) -> Fault {
+        let task = format!("its {stage} task in Slurm, {},", self.task_name(stage, batch));
+        let folder = shell::quote(&self.folder.to_string_lossy());
+        let state = states.0.get(&(stage, batch));
+        if let Some(state) = state.filter(|it| !it.is_final()) {
+            return Fault::new(format!("{task} was still {state} when these results were saved"))
+                .cure(format!("`curegress collect {folder}` waits for it"));
+        }
+        // Slurm keeps no record of a task that was cancelled before its turn came.
+        let ended =
+            state.map_or("was cancelled or lost".into(), |state| format!("ended as {state}"));
+        let file = self.work.output(stage, batch);
+        let output = fs::read(&file).map(|it| String::from_utf8_lossy(&it).into_owned());
+        let said = output.iter().flat_map(|it| it.lines()).rfind(|it| it.contains("error: "));
+        let cause =
+            format!("{task} {ended}{}", said.map(|it| format!(": {it}")).unwrap_or_default());
+        let again = format!("submit it again with `--only-failed {folder}`");
+        Fault::new(cause).cure(match (&output, state) {
+            (Ok(_), _) => format!("read {}, and {again}", file.display()),
+            (Err(_), Some(state)) if state.name == "FAILED" => {
+                format!("it printed nothing, so check that the nodes can write to {folder}")
+            }
+            (Err(_), _) => again,
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! A run on a Slurm cluster.
+//!
+//! Its cells are split into batches. Task N of one job array builds batch N into a bundle, and task
+//! N of its GPU type's array then runs that. Tasks share only files, and each starts afresh, so a
+//! requeue does no harm. Only those files give verdicts: Slurm is asked when, and why not.
+
+mod gather;
+mod plan;
+mod queue;
+mod submission;
+
+pub use plan::{Batch, GpuType, Plan, Stage, WorkFolder};
+pub use queue::Queue;
+pub use submission::{SLURM_FILE, SbatchOptions, States, Submission, TASK_COMMAND};

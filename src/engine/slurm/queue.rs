@@ -1,0 +1,160 @@
+//! Slurm's own commands: sbatch, squeue and scancel.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Error, Exit, Fault, Mistake},
+    process::{Job, Site, Workspace},
+};
+
+/// From any other state, a task may yet run.
+const FINAL_STATES: [&str; 9] = [
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+];
+
+/// In these words sbatch fails whatever its options.
+const OUT_OF_REACH: [&str; 5] = [
+    "Unable to contact slurm controller",
+    "Socket timed out",
+    "configuration source",
+    "Unable to process configuration file",
+    "authentication",
+];
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct JobId {
+    pub number: u64,
+    pub cluster: Option<String>,
+}
+
+/// Where a task stands, in Slurm's words.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct State {
+    pub name: String,
+    pub reason: Option<String>,
+}
+
+impl State {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), reason: None }
+    }
+
+    pub fn is_final(&self) -> bool {
+        FINAL_STATES.contains(&self.name.as_str())
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.reason.iter().try_for_each(|reason| write!(f, " ({reason})"))
+    }
+}
+
+pub struct Queue(Workspace);
+
+impl Queue {
+    pub fn new() -> Result<Self, Fault> {
+        Workspace::new().map(Self)
+    }
+
+    /// Submits the shell command `line`. Of two options that clash, the later wins.
+    pub(super) async fn submit(&self, line: &str, options: Vec<String>) -> Result<JobId, Error> {
+        let own = ["sbatch".into(), "--parsable".into(), format!("--wrap={line}")];
+        let printed = self.ask([own.into(), options].concat()).await?.map_err(|said| {
+            match OUT_OF_REACH.iter().any(|it| said.contains(it)) {
+                true => Error::from(Fault::new(said).cure("see whether `sinfo` answers")),
+                false => Mistake::new(format!("Slurm refused a job: {said}"))
+                    .hint("check --sbatch, --sbatch-build and --sbatch-gpu")
+                    .into(),
+            }
+        })?;
+        let id = printed.lines().rev().find_map(parse_job_id);
+        Ok(id.ok_or_else(|| Fault::new(format!("sbatch gave no job id: {}", printed.trim())))?)
+    }
+
+    /// The tasks of `job` that Slurm still knows, by their index. It forgets them minutes after
+    /// they end.
+    pub(super) async fn states(&self, job: &JobId) -> Result<Vec<(usize, State)>, Fault> {
+        let words = ["squeue", "--noheader", "--array", "--states=all", "--format=%K|%T|%r"];
+        match self.ask(job.command(&words, "--jobs=")).await? {
+            Ok(printed) => Ok(printed.lines().filter_map(parse_state).collect()),
+            Err(said) if said.contains("Invalid job id specified") => Ok(Vec::new()),
+            Err(said) => Err(Fault::new(said).during("squeue failed")),
+        }
+    }
+
+    pub(super) async fn cancel(&self, job: &JobId) -> Result<(), Fault> {
+        let asked = self.ask(job.command(&["scancel", "--quiet"], "")).await?;
+        asked.map(drop).map_err(|said| {
+            Fault::new(said).during(format!("job {} was not cancelled", job.number))
+        })
+    }
+
+    /// What the command printed, or else what it said of its failure.
+    async fn ask(&self, argv: Vec<String>) -> Result<Result<String, String>, Fault> {
+        // A user's default filters would hide our jobs, which would then pass for ended.
+        let is_filter = |name: &str| name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_");
+        let env = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .filter(|(name, _)| !is_filter(name));
+        let scratch = self.0.scratch()?;
+        let job = Job {
+            cwd: Some(".".into()),
+            env: env.collect(),
+            marked: false,
+            ..Job::new(argv, &scratch)
+        };
+        let finished = Site::Host.run(&job).await.map_err(|fault| {
+            fault.cure("run this on a machine of the cluster, with Slurm's commands on PATH")
+        })?;
+        let said = finished.stderr_text().lines().collect::<Vec<_>>().join(" ");
+        match finished.exit {
+            Exit::Code(0) => Ok(Ok(finished.stdout_text().into_owned())),
+            Exit::Code(_) => Ok(Err(said)),
+            _ => Err(Fault::new(format!("{} hung or was killed. {said}", job.argv[0]))),
+        }
+    }
+}
+
+impl JobId {
+    fn command(&self, words: &[&str], flag: &str) -> Vec<String> {
+        let cluster = self.cluster.iter().map(|it| format!("--clusters={it}"));
+        let words = words.iter().map(ToString::to_string);
+        words.chain(cluster).chain([format!("{flag}{}", self.number)]).collect()
+    }
+}
+
+fn parse_job_id(line: &str) -> Option<JobId> {
+    let mut parts = line.trim().split(';');
+    Some(JobId { number: parts.next()?.parse().ok()?, cluster: parts.next().map(String::from) })
+}
+
+fn parse_state(line: &str) -> Option<(usize, State)> {
+    let [index, name, reason] = line.trim().splitn(3, '|').collect::<Vec<_>>().try_into().ok()?;
+    let reason = (reason != "None").then(|| reason.to_owned());
+    Some((index.parse().ok()?, State { name: name.into(), reason }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_on_another_cluster_is_asked_for_there() {
+        let words = |line| parse_job_id(line).map(|it| it.command(&["scancel"], "").join(" "));
+        assert_eq!(words("17").unwrap(), "scancel 17");
+        assert_eq!(words("17;west").unwrap(), "scancel --clusters=west 17");
+        assert_eq!(parse_state("CLUSTER: west"), None);
+    }
+}

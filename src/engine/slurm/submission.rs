@@ -1,0 +1,244 @@
+//! The jobs of one Slurm run: submitting them, waiting for them and cancelling them.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    GpuType, Plan, Queue, Stage, WorkFolder,
+    queue::{JobId, State},
+};
+use crate::{
+    engine::{RESULTS_FILE, read_json},
+    model::{Context, Error, Fault, Mistake, Place, shell},
+    process::files,
+};
+
+/// In a run's folder, it names that run's jobs.
+pub const SLURM_FILE: &str = "slurm.json";
+
+/// The hidden command that each task runs.
+pub const TASK_COMMAND: &str = "internal-slurm-task";
+
+const SCHEMA: u32 = 1;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How long a controller may be away, as for a restart.
+const PATIENCE: Duration = Duration::from_secs(300);
+/// How long NFS may hide a file that another machine wrote.
+const FILE_DELAY: Duration = Duration::from_secs(60);
+
+/// The site's own options.
+pub struct SbatchOptions {
+    pub all: Vec<String>,
+    pub build: Vec<String>,
+    pub gpus: Vec<GpuType>,
+}
+
+pub struct Submission {
+    /// The run's folder.
+    pub folder: PathBuf,
+    pub(super) work: WorkFolder,
+    pub(super) plan: Plan,
+    arrays: Vec<Array>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    schema: u32,
+    work: PathBuf,
+    arrays: Vec<Array>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Array {
+    stage: Stage,
+    /// The GPU type of a run's tasks.
+    gpu: Option<usize>,
+    job: JobId,
+}
+
+/// The tasks that Slurm still knows.
+#[derive(Default)]
+pub struct States(pub(super) BTreeMap<(Stage, usize), State>);
+
+impl States {
+    fn have_ended(&self) -> bool {
+        self.0.values().all(State::is_final)
+    }
+}
+
+/// `build: 3 COMPLETED, 1 RUNNING; run: 4 PENDING (Dependency)`.
+impl fmt::Display for States {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut stages = BTreeMap::<_, BTreeMap<_, usize>>::new();
+        for ((stage, _), state) in &self.0 {
+            *stages.entry(stage).or_default().entry(state).or_default() += 1;
+        }
+        let told = stages.iter().map(|(stage, counts)| {
+            let counts: Vec<_> = counts.iter().map(|(it, count)| format!("{count} {it}")).collect();
+            format!("{stage}: {}", counts.join(", "))
+        });
+        f.write_str(&told.collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl Submission {
+    /// Submits all jobs of `plan`, or none. `flags` are for [`TASK_COMMAND`].
+    pub async fn submit(
+        queue: &Queue,
+        folder: &Path,
+        plan: Plan,
+        options: &SbatchOptions,
+        flags: &[String],
+    ) -> Result<Self, Error> {
+        let work = WorkFolder::create(folder, &plan)?;
+        let mut submission = Self { folder: folder.to_owned(), work, plan, arrays: Vec::new() };
+        if let Err(error) = submission.submit_arrays(queue, options, flags).await {
+            submission.cancel(queue).await?;
+            let _ = std::fs::remove_dir_all(&submission.work.0);
+            let _ = std::fs::remove_dir(folder);
+            return Err(error);
+        }
+        Ok(submission)
+    }
+
+    async fn submit_arrays(
+        &mut self,
+        queue: &Queue,
+        options: &SbatchOptions,
+        flags: &[String],
+    ) -> Result<(), Error> {
+        let program = std::env::current_exe().context("cannot find this program")?;
+        let here = std::env::current_dir().context("cannot find the current folder")?;
+        let work = text(&here.join(&self.work.0))?;
+        // Slurm reads `%` in the whole path as a pattern.
+        let pattern = WorkFolder(work.replace('%', "%%").into());
+        let runs = options.gpus.iter().enumerate();
+        let runs = runs.map(|(place, gpu)| (Stage::Run, Some(place), &gpu.options));
+        for (stage, gpu, own) in [(Stage::Build, None, &options.build)].into_iter().chain(runs) {
+            let batches = &self.plan.batches;
+            let mut tasks =
+                (0..batches.len()).filter(|&it| gpu.is_none() || batches[it].gpu == gpu);
+            let Some(first) = tasks.next() else { continue };
+            let mut words = vec![format!("--job-name=curegress-{stage}")];
+            words.extend(options.all.iter().chain(own).cloned());
+            words.extend([
+                format!("--array={first}-{}", tasks.next_back().unwrap_or(first)),
+                format!("--chdir={}", here.display()),
+                format!("--output={}", pattern.output(stage, "%a").display()),
+                "--open-mode=append".into(),
+            ]);
+            if let Some(builds) = self.arrays.first() {
+                words.push(format!("--dependency=aftercorr:{}", builds.job.number));
+                words.push("--kill-on-invalid-dep=yes".into());
+            }
+            let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, stage.as_str()]
+                .map(String::from);
+            let job = queue.submit(&shell::join(task.iter().chain(flags)), words).await?;
+            self.arrays.push(Array { stage, gpu, job });
+        }
+        let work = self.work.0.file_name().unwrap_or_default().into();
+        let record = Record { schema: SCHEMA, work, arrays: self.arrays.clone() };
+        let write = |out: &mut dyn std::io::Write| Ok(serde_json::to_writer_pretty(out, &record)?);
+        Ok(files::write_with(&self.folder.join(SLURM_FILE), write)?)
+    }
+
+    pub fn read(folder: &Path) -> Result<Self, Mistake> {
+        let file = folder.join(SLURM_FILE);
+        if !file.exists() {
+            let mistake = Mistake::new(format!("there is no {SLURM_FILE} here"));
+            return Err(mistake.at(Place::file(folder)).hint("name the folder of a `run --slurm`"));
+        }
+        let Record { work, arrays, .. } = read_json(&file, SCHEMA)?;
+        let work = WorkFolder(folder.join(work));
+        Ok(Self { folder: folder.to_owned(), plan: work.plan()?, work, arrays })
+    }
+
+    /// Slurm's numbers for its jobs, the builds' first.
+    pub fn jobs(&self) -> impl Iterator<Item = u64> {
+        self.arrays.iter().map(|it| it.job.number)
+    }
+
+    /// Slurm's name for a task, such as `17_3`.
+    pub(super) fn task_name(&self, stage: Stage, batch: usize) -> String {
+        let gpu = self.plan.batches[batch].gpu.filter(|_| stage == Stage::Run);
+        let array = self.arrays.iter().find(|it| (it.stage, it.gpu) == (stage, gpu));
+        format!("{}_{batch}", array.map_or(0, |it| it.job.number))
+    }
+
+    /// How its tasks stand just after they were submitted.
+    pub fn pending(&self) -> States {
+        let tasks = (0..self.plan.batches.len()).map(|batch| (Stage::Build, batch));
+        let runs = tasks.clone().map(|(_, batch)| (Stage::Run, batch));
+        States(tasks.chain(runs).map(|task| (task, State::named("PENDING"))).collect())
+    }
+
+    pub async fn states(&self, queue: &Queue) -> Result<States, Fault> {
+        let mut states = States::default();
+        for Array { stage, job, .. } in &self.arrays {
+            let tasks = queue.states(job).await?;
+            states.0.extend(tasks.into_iter().map(|(batch, state)| ((*stage, batch), state)));
+        }
+        Ok(states)
+    }
+
+    /// Waits until no task can run any more. `seen` is told each time that Slurm is asked.
+    pub async fn wait(
+        &self,
+        queue: &Queue,
+        mut seen: impl FnMut(&Result<States, Fault>),
+    ) -> Result<States, Fault> {
+        let started = Instant::now();
+        let (mut answered, mut busy) = (started, started);
+        loop {
+            let states = self.states(queue).await;
+            seen(&states);
+            match states {
+                Ok(states) if !states.have_ended() => {
+                    (answered, busy) = (Instant::now(), Instant::now())
+                }
+                Ok(states) if self.lacks_files(&states) && busy.elapsed() < FILE_DELAY => {}
+                Ok(states) => return Ok(states),
+                Err(fault) if answered == started || answered.elapsed() > PATIENCE => {
+                    return Err(fault);
+                }
+                Err(_) => {}
+            }
+            // A site's controller should not be asked often.
+            tokio::time::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+        }
+    }
+
+    fn lacks_files(&self, states: &States) -> bool {
+        states.0.iter().any(|(&(stage, batch), state)| {
+            state.name == "COMPLETED"
+                && !self.work.results(stage, batch).join(RESULTS_FILE).exists()
+        })
+    }
+
+    /// Cancels the jobs, and does not wait for their tasks to go.
+    pub async fn cancel(&self, queue: &Queue) -> Result<States, Fault> {
+        let cancels = self.arrays.iter().map(|it| queue.cancel(&it.job));
+        futures::future::join_all(cancels).await.into_iter().collect::<Result<(), _>>()?;
+        let mut states = self.states(queue).await?;
+        for state in states.0.values_mut().filter(|it| !it.is_final()) {
+            *state = State::named("CANCELLED");
+        }
+        Ok(states)
+    }
+}
+
+/// A path that Slurm takes as it is: a backslash would turn its patterns off.
+fn text(path: &Path) -> Result<String, Mistake> {
+    path.to_str().filter(|it| !it.contains('\\')).map(String::from).ok_or_else(|| {
+        Mistake::new("Slurm cannot write to a path that has a backslash or is not UTF-8")
+            .at(Place::file(path))
+            .hint("name another folder with --out")
+    })
+}
