@@ -45,9 +45,14 @@ pub(super) struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Answer, Error> {
-        if let ([path], None, None) = (self.results.as_slice(), &self.against, &self.out)
+        if let ([path], None) = (self.results.as_slice(), &self.against)
             && let Some((upgrade, results)) = read_upgrade(path)?
         {
+            if self.out.is_some() {
+                let mistake =
+                    Mistake::new("--out saves the results of a run, and this is an upgrade");
+                return Err(mistake.at(Place::file(path)).into());
+            }
             output::upgrade(&upgrade, results, folder_of(path), self.format)?;
             return Ok(upgrade.answer());
         }

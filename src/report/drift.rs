@@ -34,7 +34,11 @@ fn story(change: &CellDrift) -> (String, Option<String>) {
     let sides = [&change.before, &change.after].into_iter().flatten();
     let verdicts: Vec<_> = sides.clone().map(|it| it.verdict.as_str()).collect();
     let cause = |it: &Outcome| it.signature.clone().or_else(|| it.detail.clone());
-    (verdicts.join(" became "), sides.rev().find_map(cause))
+    let title = match verdicts[..] {
+        [before, after] if before == after => format!("still {after}"),
+        _ => verdicts.join(" became "),
+    };
+    (title, sides.rev().find_map(cause))
 }
 
 fn headline(drift: &Drift) -> String {

@@ -135,20 +135,23 @@ fn a_cancelled_task_is_unknown_and_the_others_are_collected_later() {
 
 #[test]
 #[ignore = "needs the Slurm of .ci/slurm"]
-fn requeued_tasks_give_the_same_table() {
+fn jobs_outlive_their_submitter_and_requeued_tasks_give_the_same_table() {
     let cluster = Cluster::new();
     cluster.write("cases/a.cu", PLAIN).write("cases/waits.cu", PLAIN).write("hold", "");
     let hold = cluster.path("hold").display().to_string();
     let waits = format!("case \"$*\" in *waits*) while [ -e {hold} ]; do sleep 0.1; done;; esac");
     cluster.write_script("g++", &format!("{waits}\nexec g++ \"$@\""));
     fake_kernel(&cluster, "cases/wrong", "wrong", "!defined(__CUDACC_DEBUG__)");
-    let flags = "--host-compiler ./g++ --jobs 2 --tasks 1 --detach --out out";
-    cluster.run(&cluster.submit(&format!("{H100} {flags}"))).exits(0);
+    let flags = "--host-compiler ./g++ --jobs 2 --tasks 1 --out out";
+    let running = cluster.start(&cluster.submit(&format!("{H100} {flags}")));
     let ((builds, work), (runs, _)) = (cluster.job(0), cluster.job(1));
 
-    // One in mid-build, and one that has ended.
     cluster.wait_for_cell("build-0", "a");
     cluster.wait_for_states(&["RUNNING", "COMPLETED", "COMPLETED"]);
+    running.signal(Signal::SIGKILL).wait();
+    cluster.json("collect out --no-wait").exits(1).gives("pass unknown wrong").says("RUNNING");
+
+    // One in mid-build, and one that has ended.
     cluster.slurm(&format!("scontrol requeue {builds}_0,{runs}_1"));
     let output = format!("{work}/build-0.out");
     wait_for("the task to stop", || cluster.read(&output).find("REQUEUE"));
