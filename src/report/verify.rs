@@ -56,7 +56,7 @@ fn sentence(found: &Verification, compile_only: bool) -> String {
     let broken = baseline.map_or("", |it| &it.id.toolkit);
     let alone = if found.checked == Checked::Compile { ", judging by compiling alone" } else { "" };
     match (found.status, found.doubt) {
-        (Status::Fixed, _) => format!("Fixed in {toolkit}{alone}: the {bug} is gone."),
+        (Status::Fixed, _) => format!("Fixed{alone}: {toolkit} does not have the {bug}."),
         (Status::StillBroken, _) if broken == toolkit => format!("Still broken: {bug}."),
         (Status::StillBroken, _) => format!("Still broken: {toolkit} has the same {bug}."),
         (Status::Changed, _) => {
