@@ -4,14 +4,14 @@ use std::{path::PathBuf, sync::Arc};
 
 use futures::{Stream, StreamExt, stream};
 
-use super::{Prepared, Purpose, Runner, references};
+use super::{Prepared, Purpose, Runner, fusing, references};
 use crate::{
     build::Builder,
     gpu::Task,
     matrix::Matrix,
     model::{
-        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, Fault, Kind, ToolkitRequest,
-        ToolkitSpec, Verdict, Version,
+        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, Fault, ToolkitRequest,
+        ToolkitSpec, Version,
     },
     process::{Memo, Workspace},
     toolkit::{Freshness, Toolkits},
@@ -144,7 +144,10 @@ impl Engine {
     pub async fn pack(&self, cells: &[Cell]) -> Vec<Prepared> {
         self.events.emit(Event::Planned(cells.len()));
         let pack = async |(index, cell)| {
-            let prepared = self.prepare(cell, Purpose::Pack).await;
+            let mut prepared = self.prepare(cell, Purpose::Pack).await;
+            if !fusing::float_outputs(&prepared).is_empty() {
+                prepared.unfused = Some(self.unfused(cell, Purpose::Pack).await);
+            }
             self.events.emit(Event::Finished(
                 &self.runner.finish(Prepared { run: None, ..prepared.clone() }).await,
             ));
@@ -161,7 +164,8 @@ impl Engine {
         self.events.emit(Event::Planned(cells.len()));
         let run = async |mut prepared: Prepared| {
             prepared.run = prepared.run.filter(|_| !self.settings.compile_only);
-            self.events.emit(Event::Finished(&self.runner.finish(prepared).await));
+            let unfused = prepared.unfused.take();
+            self.conclude(prepared, async || unfused).await;
         };
         in_parallel(cells, run).count().await;
     }
@@ -178,16 +182,27 @@ impl Engine {
 
     async fn finish(&self, cell: &Cell) -> CellResult {
         let purpose = if self.settings.compile_only { Purpose::Compile } else { Purpose::Run };
-        let mut result = self.runner.finish(self.prepare(cell, purpose).await).await;
-        if floats_differ(cell, &result) {
-            let unfused = Box::pin(self.prepare(&cell.with_flags(&["-fmad=false"]), purpose)).await;
-            result.outcome.detail = match self.runner.finish(unfused).await.verdict() {
-                Verdict::Pass => {
-                    Some("with -fmad=false it matches, so fused multiply-add explains it".into())
-                }
-                Verdict::Wrong => Some("-fmad=false does not explain it".into()),
-                _ => None,
-            };
+        let prepared = self.prepare(cell, purpose).await;
+        self.conclude(prepared, async || Some(self.unfused(cell, purpose).await)).await
+    }
+
+    async fn unfused(&self, cell: &Cell, purpose: Purpose) -> Box<Prepared> {
+        Box::new(Box::pin(self.prepare(&cell.with_flags(&[fusing::OFF]), purpose)).await)
+    }
+
+    /// Runs a cell, and if its floats differ, its twin without fused multiply-add too.
+    async fn conclude(
+        &self,
+        prepared: Prepared,
+        unfused: impl AsyncFnOnce() -> Option<Box<Prepared>>,
+    ) -> CellResult {
+        let floats = fusing::float_outputs(&prepared);
+        let mut result = self.runner.finish(prepared).await;
+        if result.outcome.differences.iter().any(|it| floats.contains(&it.buffer))
+            && let Some(unfused) = unfused().await
+        {
+            let told = fusing::explanation(self.runner.finish(*unfused).await.verdict());
+            result.outcome.detail = told.or(result.outcome.detail);
         }
         self.events.emit(Event::Finished(&result));
         result
@@ -204,12 +219,4 @@ fn in_parallel<T, F: Future>(
         item
     };
     stream::iter(items).then(politely).map(work).buffer_unordered(WINDOW)
-}
-
-fn floats_differ(cell: &Cell, result: &CellResult) -> bool {
-    let Kind::Kernel(kernel) = &cell.case.kind else { return false };
-    let is_float =
-        |name: &str| kernel.outputs().any(|(own, buffer)| own == name && buffer.element.is_float());
-    result.verdict() == Verdict::Wrong
-        && result.outcome.differences.iter().any(|it| is_float(&it.buffer))
 }

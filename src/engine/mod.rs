@@ -5,6 +5,7 @@
 
 mod bundle;
 mod cells;
+mod fusing;
 mod inputs;
 mod journal;
 mod logs;

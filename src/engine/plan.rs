@@ -18,6 +18,9 @@ pub struct Prepared {
     pub expect: Vec<Expectation>,
     /// Nothing if no GPU can change the result.
     pub run: Option<Box<Run>>,
+    /// In a bundle: the same cell without fused multiply-add, for when its floats differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfused: Option<Box<Prepared>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,8 +63,9 @@ impl Prepared {
 
     /// Every path of this machine that its run reads.
     pub(super) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
-        let Some(run) = &mut self.run else { return Vec::new() };
-        let mut files = run.canary.files_mut();
+        let mut files = self.unfused.as_mut().map(|it| it.files_mut()).unwrap_or_default();
+        let Some(run) = &mut self.run else { return files };
+        files.extend(run.canary.files_mut());
         if let Some(Ok(subject)) = &mut run.subject {
             files.extend(subject.task.files_mut());
             match &mut subject.standard {

@@ -44,7 +44,8 @@ impl Engine {
             kind: Some(cell.case.kind.name()),
             ..CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None))
         };
-        let mut prepared = Prepared { result, log: String::new(), expect: Vec::new(), run: None };
+        let mut prepared =
+            Prepared { result, log: String::new(), expect: Vec::new(), run: None, unfused: None };
         if let Err(error) = self.build(cell, purpose, &mut prepared).await {
             prepared.result.mistake = matches!(error, Error::Mistake(_));
             (prepared.result.outcome, prepared.result.checked, prepared.run) =

@@ -42,7 +42,7 @@ impl Runner {
     }
 
     pub async fn finish(&self, prepared: Prepared) -> CellResult {
-        let Prepared { mut result, log, expect, run } = prepared;
+        let Prepared { mut result, log, expect, run, .. } = prepared;
         result.output = log;
         if let Some(run) = run
             && let Err(fault) = Box::pin(self.run(&run, &mut result)).await

@@ -106,7 +106,14 @@ fn floats_are_held_to_the_tolerance() {
         project.write(&case, project.read(&case).replace("i32, len", "f32, len"));
     }
     append(&project, "exact/case.yaml", "tolerance: {ulp: 0}\n");
-    project.json("run").exits(1).gives("pass wrong wrong").says("-fmad=false does not explain it");
+    project.run("pack -o all.bundle").exits(0);
+    for line in ["run", "run --bundle all.bundle"] {
+        project
+            .json(line)
+            .exits(1)
+            .gives("pass wrong wrong")
+            .says("-fmad=false does not explain it");
+    }
 }
 
 #[test]
