@@ -63,14 +63,19 @@ impl Recipe {
 
     /// The same build as a shell command for people, to be run in its folder.
     pub fn command(&self) -> String {
+        let calls = self.calls().into_iter().map(|words| format!("nvcc {}", shell::join(words)));
+        calls.collect::<Vec<_>>().join(" && ")
+    }
+
+    /// The arguments of each call in that command. A program is `a.out`.
+    pub fn calls(&self) -> Vec<Vec<String>> {
         let sources: Vec<_> =
             self.sources.iter().map(|it| as_argument(&it.to_string_lossy())).collect();
-        let call = |words: &[String]| format!("nvcc {}", shell::join(words));
         if self.product == Product::Program {
-            return call(&[self.flags.clone(), sources].concat());
+            return vec![[self.flags.clone(), sources].concat()];
         }
         let steps = self.steps(&flags::parse(&self.flags), &sources, |name| name.to_owned());
-        steps.iter().map(|step| call(&step.words)).collect::<Vec<_>>().join(" && ")
+        steps.into_iter().map(|step| step.words).collect()
     }
 
     /// Sources are compiled one by one: a failure then belongs to one of them, and a failure to

@@ -5,8 +5,13 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
+<<<<<<< HEAD
     bisect, cache, collect, completions, doctor, import, init, output, pack, reduce, report, run,
     schema, slurm_task, toolkits, upgrade, verify, workaround,
+=======
+    bisect, bug_report, cache, completions, doctor, import, init, output, pack, reduce, report,
+    run, schema, toolkits, upgrade, verify, workaround,
+>>>>>>> ad02760 (Add the bug-report command)
 };
 use crate::{
     engine::slurm,
@@ -40,6 +45,7 @@ enum Command {
     Bisect(bisect::Bisect),
     Reduce(reduce::Reduce),
     Workaround(workaround::Workaround),
+    BugReport(bug_report::BugReport),
     Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
@@ -63,6 +69,7 @@ impl Command {
             Self::Bisect(command) => command.run().await,
             Self::Reduce(command) => command.run().await,
             Self::Workaround(command) => command.run().await,
+            Self::BugReport(command) => command.run().await,
             Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),

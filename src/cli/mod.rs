@@ -1,6 +1,7 @@
 //! The commands, one to a file. Only this folder prints, or picks an exit code.
 
 mod bisect;
+mod bug_report;
 mod cache;
 mod collect;
 mod commands;

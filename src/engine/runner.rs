@@ -95,6 +95,14 @@ impl Runner {
         Ok(())
     }
 
+    /// What a cell's outputs are held against, if they are compared and that can be had.
+    pub async fn right_outputs(&self, cell: &Prepared) -> Option<Vec<Vec<u8>>> {
+        let (run, subject) = cell.run.as_ref().zip(cell.subject())?;
+        let gpu = &self.devices(run, &subject.task).ok()?[0].info;
+        let files = self.wanted(run, subject, gpu, &mut cell.result.clone()).await?.ok()?;
+        files.iter().map(|it| fs::read(it).ok()).collect()
+    }
+
     async fn run(&self, run: &Run, result: &mut CellResult) -> Result<(), Fault> {
         self.machine.survey(run.canary.image.as_ref(), &self.workspace).await;
         let devices = match (self.machine.devices_for(&run.target, &run.canary), &run.subject) {
@@ -155,14 +163,7 @@ impl Runner {
     ) -> Result<Outcome, Fault> {
         let devices = self.devices(run, &subject.task)?;
         // The references come first, so that no cell holds its outputs while it waits for them.
-        let wanted = match &subject.standard {
-            Standard::Exit => None,
-            Standard::File(file) => Some(Ok(vec![file.clone()])),
-            Standard::References(Err(fault)) => Some(Err(fault.clone())),
-            Standard::References(Ok(references)) => {
-                Some(self.agreed(run, subject, references, &devices[0].info, result).await)
-            }
-        };
+        let wanted = self.wanted(run, subject, &devices[0].info, result).await;
         let (ran, gpu) = self.once(&devices, &subject.task, context).await;
         result.output += &format!("\n--- run on {} ---\n{}", gpu.name, ran.log);
         (result.gpu, result.run_seconds) = (Some(gpu), ran.seconds);
@@ -172,6 +173,24 @@ impl Runner {
                 compare(subject, ran.outputs, wanted?).await
             }
             _ => Ok(ran.outcome),
+        }
+    }
+
+    /// The files that hold the right outputs, unless only the exit is checked.
+    async fn wanted(
+        &self,
+        run: &Run,
+        subject: &Subject,
+        gpu: &GpuInfo,
+        result: &mut CellResult,
+    ) -> Option<Result<Vec<PathBuf>, Fault>> {
+        match &subject.standard {
+            Standard::Exit => None,
+            Standard::File(file) => Some(Ok(vec![file.clone()])),
+            Standard::References(Err(fault)) => Some(Err(fault.clone())),
+            Standard::References(Ok(references)) => {
+                Some(self.agreed(run, subject, references, gpu, result).await)
+            }
         }
     }
 

@@ -1,11 +1,13 @@
 //! Something to run on a GPU, and what came of it.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, io, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::fill::fill;
 use crate::{
-    model::{Kernel, Outcome, Version},
+    matrix::npy,
+    model::{Context, Fault, Kernel, Outcome, Version},
     toolkit::Image,
 };
 
@@ -44,6 +46,16 @@ impl Task {
             Work::Kernel { kernel, .. } => Some(kernel),
             Work::Program { .. } => None,
         }
+    }
+
+    /// What each of a kernel's buffers holds before the launch.
+    pub fn contents(&self) -> Result<Vec<Vec<u8>>, Fault> {
+        let Some(kernel) = self.kernel() else { return Ok(Vec::new()) };
+        let read = |name: &_, element| {
+            npy::read(self.inputs.get(name).ok_or(io::ErrorKind::NotFound)?, element)
+        };
+        let contents = kernel.buffers().into_iter().map(|(_, it)| fill(it, kernel.seed, read));
+        contents.collect::<io::Result<_>>().context("cannot read an input")
     }
 
     /// Every path of this machine in it.

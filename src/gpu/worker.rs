@@ -11,12 +11,10 @@ use std::{
 use super::{
     Task, Work,
     driver::{Context, Driver, Memory},
-    fill::fill,
     layout::Layout,
     protocol::Message,
 };
 use crate::{
-    matrix::npy,
     model::{Context as _, Fault, Outcome, Phase, Verdict},
     verdict::device_failure,
 };
@@ -110,13 +108,8 @@ impl Worker {
             .function(&CString::new(symbol.as_str()).unwrap_or_default())
             .map_err(failed_to("find the kernel"))?;
 
-        let read = |name: &_, element| {
-            npy::read(task.inputs.get(name).ok_or(io::ErrorKind::NotFound)?, element)
-        };
-        let contents: io::Result<Vec<_>> =
-            kernel.buffers().iter().map(|(_, buffer)| fill(buffer, kernel.seed, read)).collect();
         let layout = Layout::new(kernel);
-        let mut block = layout.block(&contents.context("cannot read an input").map_err(unknown)?);
+        let mut block = layout.block(&task.contents().map_err(unknown)?);
         let memory = match self.memory.take().filter(|it| it.size >= layout.size) {
             Some(memory) => memory,
             None => context.allocate(layout.size).map_err(failed_to("allocate the buffers"))?,

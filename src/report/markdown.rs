@@ -39,7 +39,7 @@ pub fn markdown(outline: &Outline) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+pub(super) fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let line = |cells: Vec<String>| {
         // A table is split at its bars before code spans are looked for.
         let cells: Vec<_> = cells.iter().map(|it| it.replace('|', r"\|")).collect();
@@ -107,11 +107,14 @@ fn finding(finding: &Finding) -> Vec<String> {
         lines.push(format!("and {left} more"));
     }
     if !lines.is_empty() {
-        let text = lines.join("\n");
-        let fence = fence(&text, 3);
-        blocks.push(format!("{fence}text\n{text}\n{fence}"));
+        blocks.push(fenced("text", &lines.join("\n")));
     }
     blocks
+}
+
+pub(super) fn fenced(language: &str, text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("{fence}{language}\n{text}\n{fence}")
 }
 
 fn shortened(text: &str) -> String {
@@ -125,7 +128,7 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 /// In a code span a name also stays clear of mentions, issue links and emoji, which no escape stops.
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = printable(text);
     let fence = fence(&text, 1);
     let pad = if fence.len() > 1 || text.is_empty() { " " } else { "" };
@@ -133,7 +136,7 @@ fn code(text: &str) -> String {
 }
 
 /// A sentence of ours, which may hold a user's words.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let word = |word: &str| {
         let is_markup = word.contains(|it| r"\`*[]<&|~$#@".contains(it))
             || word.contains("://")

@@ -1,6 +1,7 @@
 //! Results and answers as text for people and for programs. Nothing here prints.
 
 mod bisect;
+mod bug;
 mod drift;
 mod grid;
 mod html;
@@ -22,6 +23,7 @@ mod verify;
 mod workaround;
 
 pub use bisect::bisection;
+pub use bug::{REPRO_SCRIPT, bug_files, bug_summary, bug_title};
 pub use drift::drift_table;
 pub use html::html;
 pub use import::{imported, left_out};

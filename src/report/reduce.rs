@@ -83,7 +83,7 @@ pub(super) fn caveats(found: &Reduction) -> Vec<String> {
     }
     match found.not_anonymized.as_slice() {
         [] if found.anonymized => {
-            lines.push("It is anonymized. Read it before you post it.".into())
+            lines.push("It is anonymized, though its structure and numbers stay.".into())
         }
         [] => {}
         kept => lines.push(format!("It is anonymized, but the failure needs: {}", kept.join(", "))),

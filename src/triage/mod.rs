@@ -3,6 +3,7 @@
 mod bisect;
 mod change;
 mod checkup;
+mod dossier;
 mod drift;
 mod reduce;
 mod sighting;
@@ -14,6 +15,7 @@ mod workaround;
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use change::{Change, basis, passes, same_failure};
 pub use checkup::{Ability, Check, Checkup, Health, checkup};
+pub use dossier::{Dossier, Exhibit, Launch, Private, dossier};
 pub use drift::{CellDrift, Drift, Shift};
 pub use reduce::{Ending, Reduction, Wishes, reduce};
 pub use sighting::{Failing, Sighting, Surroundings, sight};

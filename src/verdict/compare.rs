@@ -17,8 +17,17 @@ fn default_tolerance(element: Element) -> (f64, f64) {
     }
 }
 
-/// Whether two floats of type `element` match. Once any part of the tolerance is set, the unset
-/// parts are zero: `{ulp: 1}` must not be loosened by a default.
+/// `(abs, rel)`. Once any part of the tolerance is set, the unset parts are zero: `{ulp: 1}` must
+/// not be loosened by a default.
+pub fn bounds(element: Element, tolerance: Tolerance) -> (f64, f64) {
+    if tolerance == Tolerance::default() {
+        default_tolerance(element)
+    } else {
+        (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0))
+    }
+}
+
+/// Whether two floats of type `element` match.
 pub(super) fn close(element: Element, tolerance: Tolerance, got: f64, want: f64) -> bool {
     if got == want || (got.is_nan() && want.is_nan()) {
         return true;
@@ -26,11 +35,7 @@ pub(super) fn close(element: Element, tolerance: Tolerance, got: f64, want: f64)
     if !got.is_finite() || !want.is_finite() {
         return false;
     }
-    let (abs, rel) = if tolerance == Tolerance::default() {
-        default_tolerance(element)
-    } else {
-        (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0))
-    };
+    let (abs, rel) = bounds(element, tolerance);
     (got - want).abs() <= abs + rel * want.abs()
         || tolerance.ulp.is_some_and(|ulp| ulps_apart(element, got, want) <= u128::from(ulp))
 }

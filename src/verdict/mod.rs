@@ -12,6 +12,7 @@ mod signature;
 mod stdout;
 
 pub use attempts::settle;
+pub use compare::bounds;
 pub use compiler::{CompilerLog, Missing, UNSUPPORTED_HOST, at_memory_limit};
 pub use cuda_error::device_failure;
 pub use expectation::{applicable, judge};

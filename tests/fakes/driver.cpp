@@ -23,9 +23,8 @@ namespace {
 
 struct Module {
   std::string image, kernel;
-  bool asks(const char* fault) const {
-    return image.find(std::string("FAKE:") + fault + '\0') != std::string::npos;
-  }
+  bool holds(const std::string& text) const { return image.find(text) != std::string::npos; }
+  bool asks(const char* fault) const { return holds(std::string("FAKE:") + fault + '\0'); }
 };
 
 int sticky, launches;
@@ -80,6 +79,9 @@ int run(const Module& module, unsigned threads, void** arguments) {
     if (floats) ((float*)out)[i] = ((const float*)in)[i] + 1;
     else out[i] = 2u * in[i];
   }
+  // The ptxas of CUDA 13 notes its release and its options in the cubin.
+  bool by_ptxas_13 = module.holds("release 13.") && !module.holds("-O 0");
+  if (module.asks("ptxas-13") && by_ptxas_13) out[3] ^= 1 << 22;
   if (module.asks("wrong")) out[3] ^= 1 << 22, out[5] ^= 1 << 20;
   if (module.asks("last-bit")) out[3] ^= 1;
   if (module.asks("overrun")) out[n] = 0;

@@ -35,3 +35,19 @@ fn real_faults_are_seen_in_programs_that_check_nothing() {
         .exits(1)
         .gives("crash crash wrong crash pass");
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn real_wrong_code_is_blamed_on_ptxas_and_its_report_shows_it() {
+    let project = Project::new().real_gpu();
+    project.copy_case("max3-negated").write("matrix.yaml", "toolkits: [12.4, 12.9]\n");
+    let found = project.json("workaround max3-negated --toolkit 12.9").exits(0).value();
+    assert_eq!(found["stage"], "ptxas", "{found}");
+    let flags: Vec<_> =
+        found["workarounds"].as_array().unwrap().iter().map(|it| &it["flags"]).collect();
+    assert!(flags.contains(&&serde_json::json!(["-Xptxas", "-O0"])), "{found}");
+
+    project.run("bug-report max3-negated --toolkit 12.9 -o report").exits(0);
+    project.with_nvcc("12.9", "report/repro.sh").exits(1).says("values of out are wrong");
+    project.with_nvcc("12.4", "report/repro.sh").exits(0);
+}

@@ -4,6 +4,7 @@
 
 mod bisect;
 mod browser;
+mod bug_report;
 mod builds;
 mod bundles;
 mod cache;
@@ -19,8 +20,10 @@ mod input;
 mod kernels;
 mod newcomer;
 mod programs;
+mod reduce;
 mod reports;
 mod shards;
 mod slurm;
 mod upgrade;
 mod verify;
+mod workaround;

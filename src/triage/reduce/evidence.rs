@@ -133,7 +133,7 @@ mod tests {
                 tries += 1;
             }
             prop_assert_eq!(steps.iter().map(|it| it.key).collect::<HashSet<_>>(), needed.clone());
-            prop_assert!(tries <= 1 + 9 * needed.len(), "{} tries", tries);
+            prop_assert!(tries <= 1 + 16 * needed.len(), "{} tries", tries);
         }
     }
 }

@@ -64,6 +64,7 @@ impl<'a> Folder<'a> {
     pub fn flags(&self, with_folders: bool) -> Vec<Flag> {
         let dir = &self.recipe.dir;
         let moved = |flag: &Flag, item: &str| match self.absolute(item) {
+            _ if item.starts_with(flags::CUDA_HOME) => Some(flag.with_value(item)),
             _ if flag.is(&["-include"]) => {
                 self.find(item, Some(dir)).is_none().then(|| flag.with_value(item))
             }

@@ -20,3 +20,4 @@ mod tokens;
 
 pub use answer::{Ending, Reduction};
 pub use shrink::{Wishes, reduce};
+pub(super) use {fold::Folder, tokens::tidy};

@@ -264,3 +264,77 @@ fn flag_steps(flags: &[Flag]) -> Vec<Step> {
     let can_go = |flag: &&Flag| !flag.is(&["-code"]) && (!is_target(flag) || targets.len() > 1);
     flags.iter().filter(can_go).map(step).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use proptest::prelude::*;
+
+    use super::{super::tokens::tokens, *};
+
+    const HAYSTACK: &str = include_str!("../../../benches/haystack/case.cu");
+
+    /// A compiler that crashes where the source has all of `trigger`. It is valid if it has `support`.
+    struct Words<'a> {
+        trigger: &'a [&'a str],
+        support: &'a str,
+    }
+
+    fn has(candidate: &Candidate, word: &str) -> bool {
+        tokens(&candidate.text).iter().any(|it| it.text == word)
+    }
+
+    impl Oracle for Words<'_> {
+        async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault> {
+            let crashes = self.trigger.iter().all(|it| has(candidate, it));
+            Ok(if crashes { Reply::Same } else { Reply::Builds })
+        }
+
+        async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault> {
+            Ok(has(candidate, self.support) && self.test(candidate).await? == Reply::Same)
+        }
+    }
+
+    /// Each draft that is kept, from the first.
+    fn kept(text: &str, oracle: &Words, jobs: usize) -> Vec<Candidate> {
+        let start = Draft::new(text, Vec::new(), true);
+        let all = RefCell::new(vec![start.candidate()]);
+        let keep = |draft: &Draft| {
+            all.borrow_mut().push(draft.candidate());
+            Ok(())
+        };
+        let mut search = Search::new(oracle, jobs, start, &keep);
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(async { search.reduce().await.and(search.anonymize().await) }).unwrap();
+        all.take()
+    }
+
+    #[test]
+    fn little_stays_but_what_the_crash_needs() {
+        let oracle = Words { trigger: &["cospif", "__shfl_down_sync"], support: "magnetic" };
+        for jobs in [1, 4] {
+            let last = kept(HAYSTACK, &oracle, jobs).pop().unwrap();
+            assert!(last.text.len() < 250 && !has(&last, "warp_reduce"), "{}", last.text);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 24, ..crate::model::seeded() })]
+
+        #[test]
+        fn any_text_is_reduced_and_only_confirmed_drafts_are_kept(
+            parts in prop::collection::vec((0..HAYSTACK.len() - 200, 0..200_usize, r#"[é"'(){}<#\n]?"#), 1..6),
+            places: [prop::sample::Index; 2],
+            jobs in 1..4_usize,
+        ) {
+            let part = |(start, length, noise): &(usize, usize, String)| HAYSTACK[*start..start + length].to_owned() + noise;
+            let text = parts.iter().map(part).collect::<String>() + "\nend";
+            let all = tokens(&text);
+            let [trigger, support] = places.map(|it| it.get(&all).text);
+            let drafts = kept(&text, &Words { trigger: &[trigger], support }, jobs);
+            prop_assume!(has(&drafts[0], trigger) && has(&drafts[0], support));
+            prop_assert!(drafts.iter().all(|it| has(it, trigger) && has(it, support)));
+        }
+    }
+}

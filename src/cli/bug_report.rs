@@ -1,0 +1,103 @@
+//! `curegress bug-report`.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{
+    failure::{Otherwise, Subject, check_free, print, surroundings},
+    options::Options,
+    reduce::{Reducing, show_progress},
+    setup::{Setup, with_engine},
+};
+use crate::{
+    model::{Answer, Context, Error},
+    process::files,
+    report::{self, REPRO_SCRIPT},
+    triage::{Private, Reduction, dossier},
+};
+
+/// Write a report for NVIDIA or a forum, with a script that shows the bug. It sends nothing
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress bug-report solver.cu --toolkit 13.5 -o report --anonymize\n  curegress bug-report cases/max3-negated --toolkit 12.9 --toolkits '>=12.4' -o report"
+)]
+pub(super) struct BugReport {
+    #[command(flatten)]
+    subject: Subject,
+
+    /// A new or empty folder for report.md, repro.sh and the sources
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    reducing: Reducing,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    title: &'a str,
+    out: String,
+    files: &'a [&'a str],
+    /// Those that still hold the home folder, the user name or the host name.
+    not_private: &'a [&'a str],
+    reduction: &'a Option<Reduction>,
+}
+
+impl BugReport {
+    pub async fn run(self) -> Result<Answer, Error> {
+        check_free(&self.out)?;
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let (sighting, failing) = self.subject.sight(setup).await?;
+        let Some(failing) = failing else {
+            let answer = sighting.without_failure(self.options.compile_only);
+            return print(
+                setup,
+                &sighting,
+                None::<Written>,
+                report::no_failure(&sighting, "report"),
+                answer,
+            );
+        };
+        let around = surroundings(setup, &failing, Otherwise::EveryMinor).await?;
+        let private = Private::of_this_machine();
+        let reduced = |reduction: &Reduction| {
+            show_progress(setup, reduction);
+            Ok(())
+        };
+        let wishes = (self.reducing.wishes(), &private);
+        let dossier = dossier(&setup.engine, &failing, &around, wishes, reduced).await?;
+
+        let texts = report::bug_files(&dossier, &private);
+        check_free(&self.out)?;
+        texts.iter().try_for_each(|(name, text)| files::write(&self.out.join(name), text))?;
+        let script = self.out.join(REPRO_SCRIPT);
+        fs::set_permissions(&script, Permissions::from_mode(0o755))
+            .context(format!("cannot write {}", script.display()))?;
+
+        let files: Vec<_> = texts.iter().map(|(name, _)| name.as_str()).collect();
+        let telling = texts.iter().filter(|(_, text)| private.shows_in(text));
+        let not_private: Vec<_> = telling.map(|(name, _)| name.as_str()).collect();
+        let title = report::bug_title(&dossier, &private);
+        let text = report::bug_summary(&dossier, &title, &self.out, &files, &not_private);
+        let written = Written {
+            title: &title,
+            out: self.out.display().to_string(),
+            files: &files,
+            not_private: &not_private,
+            reduction: &dossier.reduction,
+        };
+        print(setup, &sighting, written, text, Answer::Yes)
+    }
+}

@@ -1,0 +1,161 @@
+// Launches one kernel through the CUDA driver, and prints the values that it got wrong.
+// Usage: host CUBIN KERNEL. Exits 1 if the kernel fails, and 77 if it cannot be launched.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <fstream>
+#include <iterator>
+#include <vector>
+
+enum Type { SIGNED, UNSIGNED, F16, BF16, F32, F64 };
+
+struct Buffer {
+  const char* name;
+  Type type;
+  size_t size, count;
+  // Files of the elements' bits in hexadecimal, which are repeated up to the count.
+  const char *input, *expected;
+  // What an element holds that was never written.
+  uint64_t unwritten;
+  // Floats match if |got - want| <= abs + rel * |want|, or within this many steps.
+  double abs, rel;
+  uint64_t ulp;
+  CUdeviceptr address;
+};
+
+@CASE@
+// Around each buffer, to show a write outside it.
+static const size_t GUARD = 1024;
+static const char GUARD_BYTE = '\xC5';
+
+static void give_up(const char* what, int error) {
+  fprintf(stderr, "Cannot launch the kernel: %s (%d)\n", what, error);
+  exit(77);
+}
+
+static void* driver(const char* name) {
+  static void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  void* function = library ? dlsym(library, name) : nullptr;
+  if (!function) give_up(dlerror(), 0);
+  return function;
+}
+
+#define TEXT(name) #name
+#define DRIVER(name, ...) ((decltype(&name))driver(TEXT(name)))(__VA_ARGS__)
+#define NEED(name, ...) if (int error = DRIVER(name, __VA_ARGS__)) give_up(#name, error)
+
+static std::vector<uint64_t> read_bits(const char* name) {
+  std::ifstream file(name);
+  std::vector<uint64_t> all;
+  for (uint64_t bits; file >> std::hex >> bits;) all.push_back(bits);
+  if (all.empty()) give_up(name, 0);
+  return all;
+}
+
+static double number(const Buffer& buffer, uint64_t bits) {
+  if (buffer.type == F16) {
+    int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                 : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+  }
+  uint32_t half = buffer.type == BF16 ? bits << 16 : bits;
+  float single;
+  double whole;
+  memcpy(&single, &half, 4), memcpy(&whole, &bits, 8);
+  return buffer.type == F64 ? whole : single;
+}
+
+static bool match(const Buffer& buffer, uint64_t got, uint64_t want) {
+  if (got == want) return true;
+  if (buffer.type < F16 || got == buffer.unwritten || want == buffer.unwritten) return false;
+  double a = number(buffer, got), b = number(buffer, want);
+  if (!isfinite(a) || !isfinite(b)) return isnan(a) && isnan(b);
+  uint64_t sign = 1ull << (8 * buffer.size - 1), x = got & ~sign, y = want & ~sign;
+  uint64_t steps = (got ^ want) & sign ? x + y : x > y ? x - y : y - x;
+  return fabs(a - b) <= buffer.abs + buffer.rel * fabs(b) || steps <= buffer.ulp;
+}
+
+static void show(const char* label, const Buffer& buffer, uint64_t bits) {
+  int spare = 64 - 8 * buffer.size;
+  if (bits == buffer.unwritten) printf("%s unwritten", label);
+  else if (buffer.type == SIGNED) printf("%s %lld", label, (long long)(bits << spare) >> spare);
+  else if (buffer.type == UNSIGNED) printf("%s %llu", label, (unsigned long long)bits);
+  else printf("%s %.*g", label, buffer.type == F64 ? 17 : 9, number(buffer, bits));
+}
+
+static void upload(Buffer& buffer) {
+  std::vector<uint64_t> input = read_bits(buffer.input);
+  std::vector<char> bytes(buffer.count * buffer.size + 2 * GUARD, GUARD_BYTE);
+  for (size_t i = 0; i < buffer.count; i++)
+    memcpy(&bytes[GUARD + i * buffer.size], &input[i % input.size()], buffer.size);
+  NEED(cuMemAlloc, &buffer.address, bytes.size());
+  NEED(cuMemcpyHtoD, buffer.address, bytes.data(), bytes.size());
+  buffer.address += GUARD;
+}
+
+static bool is_right(const Buffer& buffer) {
+  std::vector<char> bytes(buffer.count * buffer.size + 2 * GUARD);
+  NEED(cuMemcpyDtoH, bytes.data(), buffer.address - GUARD, bytes.size());
+  for (size_t i = 0; i < GUARD; i++)
+    if (bytes[i] != GUARD_BYTE || bytes[bytes.size() - 1 - i] != GUARD_BYTE)
+      return printf("The kernel wrote outside %s.\n", buffer.name), false;
+  if (!buffer.expected) return true;
+  std::vector<uint64_t> expected = read_bits(buffer.expected);
+  size_t wrong = 0;
+  for (size_t i = 0; i < buffer.count; i++) {
+    uint64_t got = 0, want = expected[i % expected.size()];
+    memcpy(&got, &bytes[GUARD + i * buffer.size], buffer.size);
+    if (match(buffer, got, want) || wrong++ >= 10) continue;
+    printf("%s[%zu]:", buffer.name, i);
+    show(" got", buffer, got), show(", expected", buffer, want), puts("");
+  }
+  printf("%zu of the %zu values of %s are wrong.\n", wrong, buffer.count, buffer.name);
+  return !wrong;
+}
+
+static int launch(CUfunction kernel) {
+  std::vector<void*> values = arguments();
+  if (shared_memory > 48 * 1024)
+    NEED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory);
+#if CUDA_VERSION >= 11080
+  if (cluster[0]) {
+    CUlaunchAttribute attribute = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    attribute.value.clusterDim = {cluster[0], cluster[1], cluster[2]};
+    CUlaunchConfig config = {grid[0],  grid[1],       grid[2], block[0],   block[1],
+                             block[2], shared_memory, nullptr, &attribute, 1};
+    return DRIVER(cuLaunchKernelEx, &config, kernel, values.data(), nullptr);
+  }
+#endif
+  return DRIVER(cuLaunchKernel, kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                shared_memory, nullptr, values.data(), nullptr);
+}
+
+int main(int argc, char** argv) {
+  if (argc != 3) give_up("usage: host CUBIN KERNEL", argc);
+  std::ifstream file(argv[1], std::ios::binary);
+  std::vector<char> image(std::istreambuf_iterator<char>(file), {});
+  CUdevice device;
+  CUcontext context;
+  CUmodule module;
+  CUfunction kernel;
+  NEED(cuInit, 0);
+  NEED(cuDeviceGet, &device, 0);
+  NEED(cuDevicePrimaryCtxRetain, &context, device);
+  NEED(cuCtxSetCurrent, context);
+  NEED(cuModuleLoadData, &module, image.data());
+  NEED(cuModuleGetFunction, &kernel, module, argv[2]);
+  for (Buffer& buffer : buffers) upload(buffer);
+  int error = launch(kernel);
+  if (!error) error = DRIVER(cuCtxSynchronize);
+  if (error) return printf("The kernel failed with CUDA error %d.\n", error), 1;
+  bool all_right = true;
+  for (const Buffer& buffer : buffers) all_right &= is_right(buffer);
+  return !all_right;
+}

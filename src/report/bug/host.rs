@@ -1,0 +1,138 @@
+//! The stand-alone host program of a kernel case: `host.cpp`, with the case's launch written in.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{
+    model::{Buffer, Direction, Element, Kernel, Tolerance, Value, shell},
+    verdict::bounds,
+};
+
+const PROGRAM: &str = include_str!("host.cpp");
+
+/// What nvcc makes of the source's path, in the name of a kernel that is local to its file.
+static PATH_HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"_[0-9a-f]{8}").expect("valid"));
+
+/// The program, and the files of values that it reads. `inputs` are those of each buffer, and
+/// `expected` those of each output, if any are known.
+pub(super) fn program(
+    kernel: &Kernel,
+    tolerance: Tolerance,
+    inputs: &[Vec<u8>],
+    expected: &[Vec<u8>],
+) -> (String, Vec<(String, String)>) {
+    let (mut case, mut files) = ("static std::vector<Buffer> buffers = {\n".to_owned(), Vec::new());
+    let mut expected = expected.iter();
+    for (index, ((name, buffer), input)) in kernel.buffers().into_iter().zip(inputs).enumerate() {
+        let Buffer { element, len, .. } = *buffer;
+        let mut file = |role: &str, bytes: &Vec<u8>| {
+            files.push((format!("{role}{index}.txt"), values(element, bytes)));
+            format!("\"{role}{index}.txt\"")
+        };
+        let input = file("input", input);
+        let output = (buffer.direction != Direction::In).then(|| expected.next()).flatten();
+        let output = output.map_or_else(|| "nullptr".into(), |it| file("expected", it));
+        let ((abs, rel), ulp) = (bounds(element, tolerance), tolerance.ulp.unwrap_or(0));
+        let sort = match element {
+            _ if element.is_float() => element.as_str().to_uppercase(),
+            _ if element.is_signed_integer() => "SIGNED".into(),
+            _ => "UNSIGNED".into(),
+        };
+        let [abs, rel] = [abs, rel].map(|it| it.min(f64::MAX));
+        case += &format!(
+            "    {{{}, {sort}, {}, {len}, {input}, {output}, {:#x}, {abs:?}, {rel:?}, {ulp}u}},\n",
+            string(name),
+            element.size(),
+            element.poison()
+        );
+    }
+    let triple = |[x, y, z]: [u32; 3]| format!("{{{x}, {y}, {z}}}");
+    case += &format!(
+        "}};\nstatic const unsigned grid[] = {}, block[] = {}, cluster[] = {};\n\
+         static const unsigned shared_memory = {};\n\nstatic std::vector<void*> arguments() {{\n",
+        triple(kernel.grid),
+        triple(kernel.block),
+        triple(kernel.cluster.unwrap_or_default()),
+        kernel.shared_memory
+    );
+    let mut buffers = 0;
+    for (index, argument) in kernel.args.iter().enumerate() {
+        let (sort, value) = variable(&argument.value, &mut buffers);
+        case += &format!("  static {sort} argument{index} = {value};\n");
+    }
+    let addresses: Vec<_> = (0..kernel.args.len()).map(|it| format!("&argument{it}")).collect();
+    case += &format!("  return std::vector<void*>{{{}}};\n}}\n", addresses.join(", "));
+    (PROGRAM.replacen("@CASE@", &case, 1), files)
+}
+
+/// A shell word for the kernel's symbol in `image`, wherever that was built.
+pub(super) fn symbol_word(symbol: &str, image: &str) -> String {
+    if !["_GLOBAL__N_", "__nv_static_"].iter().any(|it| symbol.contains(it)) {
+        return shell::quote(symbol);
+    }
+    let pattern = shell::quote(&PATH_HASH.replace_all(symbol, "_........"));
+    format!("\"$(LC_ALL=C grep -ao {pattern} {image} | head -n 1)\"")
+}
+
+/// The type and the initial value. `buffers` counts those that came before.
+fn variable(value: &Value, buffers: &mut usize) -> (String, String) {
+    match value {
+        Value::Scalar { element, bits } => (
+            format!("uint{}_t", 8 * element.size()),
+            format!("{bits:#x} /* {} */", element.show(*bits)),
+        ),
+        Value::Buffer(_) => {
+            *buffers += 1;
+            ("CUdeviceptr".into(), format!("buffers[{}].address", *buffers - 1))
+        }
+        Value::Struct(fields) => {
+            let (sorts, values): (Vec<_>, Vec<_>) =
+                fields.iter().map(|it| variable(&it.value, buffers)).unzip();
+            let members = sorts.iter().enumerate().map(|(at, it)| format!("{it} field{at}; "));
+            (
+                format!("struct {{ {}}}", members.collect::<String>()),
+                format!("{{{}}}", values.join(", ")),
+            )
+        }
+    }
+}
+
+/// A C++ literal.
+fn string(text: &str) -> String {
+    let byte = |it: u8| match it {
+        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b' ' => char::from(it).into(),
+        _ => format!("\\{it:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(byte).collect::<String>())
+}
+
+/// The elements' bits, up to where they begin to repeat.
+fn values(element: Element, bytes: &[u8]) -> String {
+    const LONGEST_PERIOD: usize = 256;
+    let size = element.size();
+    let mut periods = (size..bytes.len()).step_by(size).take(LONGEST_PERIOD);
+    let period =
+        periods.find(|&it| bytes[it..] == bytes[..bytes.len() - it]).unwrap_or(bytes.len());
+    let words: Vec<_> =
+        bytes[..period].chunks(size).map(|it| format!("{:x}", element.bits(it))).collect();
+    words.chunks(12).map(|line| line.join(" ") + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn repeating_the_values_gives_the_buffer(bytes in prop::collection::vec(0_u8..2, 1..12)) {
+            let text = values(Element::U8, &bytes);
+            let read = text.split_whitespace().map(|it| u8::from_str_radix(it, 16).unwrap());
+            prop_assert_eq!(read.cycle().take(bytes.len()).collect::<Vec<_>>(), bytes);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! `report.md`: what NVIDIA's form or a forum asks for.
+
+use crate::{
+    model::{Difference, Outcome, Phase, ToolkitInfo, Verdict},
+    report::{
+        markdown::{code, fenced, plain, table},
+        printable,
+        workaround::{cost_table, stage},
+    },
+    triage::{Dossier, Launch, Private, Trial},
+};
+
+const MOST_LOG_LINES: usize = 40;
+const LONGEST_LINE: usize = 300;
+
+/// A longer source is only attached.
+const LONGEST_SOURCE: usize = 32 << 10;
+
+pub fn bug_title(dossier: &Dossier, private: &Private) -> String {
+    let result = &dossier.exhibit.failing.result;
+    let what = match (result.verdict(), result.outcome.phase) {
+        (Verdict::Crash, Some(Phase::Build)) => "crashes",
+        (Verdict::Timeout, Some(Phase::Build)) => "does not finish",
+        (Verdict::Error, _) => "refuses this code",
+        (Verdict::Wrong, _) => "gives wrong results",
+        (Verdict::Flaky, _) => "gives code that fails on some runs",
+        (Verdict::Timeout, _) => "gives code that does not finish",
+        _ => "gives code that crashes",
+    };
+    let signature = private.hide_in_log(result.outcome.signature.as_deref().unwrap_or_default());
+    printable(&format!(
+        "nvcc {} {what} for {} ({signature})",
+        version(&dossier.toolkit),
+        result.id.arch
+    ))
+}
+
+/// `commands` are those of the script.
+pub(super) fn page(dossier: &Dossier, commands: &[String], private: &Private) -> String {
+    let sentence = |text: &str| plain(&private.hide_in_log(text));
+    let (exhibit, found) = (&dossier.exhibit, &dossier.workarounds);
+    let mut blocks = vec![format!("# {}", plain(&bug_title(dossier, private)))];
+    let mut section = |heading: &str, more: Vec<String>| {
+        blocks.extend([format!("## {heading}")].into_iter().chain(more));
+    };
+
+    section("Environment", vec![environment(dossier, private)]);
+    section("Command", vec![
+        fenced("sh", &commands.join("\n")),
+        "`sh repro.sh` writes the files into a temporary folder and runs this, with `$NVCC` or else \
+         the nvcc on `PATH`. Its arguments go to nvcc. It exits 0 if it does not see the bug."
+            .into(),
+    ]);
+    section("Expected", vec![expected(dossier)]);
+    section("Actual", actual(dossier, private));
+    section("Affected versions", vec![versions(dossier, private)]);
+
+    let lines = stage(&Trial::from(&exhibit.failing.result), found);
+    let mixes: Vec<_> = lines[1..].iter().map(|it| format!("- {}", sentence(it))).collect();
+    let mixes = (!mixes.is_empty()).then(|| mixes.join("\n"));
+    section("Stage", [sentence(&lines[0])].into_iter().chain(mixes).collect());
+
+    let list = [&found.workarounds[..], &found.unconfirmed].concat();
+    let (headings, rows) = cost_table(found, &list, "Flags", |it| code(&private.hide(it)));
+    let rows = rows.iter().map(|row| row.iter().map(|it| private.hide(it)).collect());
+    let costs = table(headings.into_iter().map(String::from).collect(), rows);
+    section("Workarounds", match (list.is_empty(), &exhibit.launch) {
+        (true, _) => vec!["None was found among optimisation levels, `-fmad=false`, register caps, other standards and `-G`.".into()],
+        (_, None) => vec!["The source below builds with each of these. Nothing was run.".into(), costs],
+        (_, Some(_)) => vec!["With each of these it ran and passed.".into(), costs],
+    });
+
+    let reduced = dossier.reduction.iter().map(|it| {
+        let bytes = exhibit.sources[0].1.len();
+        format!("Reduced from {} bytes to {bytes}. It is not meant to be run.", it.original_bytes)
+    });
+    let sources = exhibit.sources.iter().map(|(name, text)| match text.len() {
+        ..=LONGEST_SOURCE => format!("{}:\n\n{}", code(name), fenced("cuda", text.trim_end())),
+        bytes => format!("{} is attached ({bytes} bytes).", code(name)),
+    });
+    section("Source", reduced.chain(sources).collect());
+    blocks.join("\n\n") + "\n"
+}
+
+fn version(toolkit: &ToolkitInfo) -> String {
+    toolkit.nvcc.map_or_else(|| toolkit.name.clone(), |it| it.to_string())
+}
+
+fn host_compiler(toolkit: &ToolkitInfo) -> String {
+    toolkit.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default()
+}
+
+fn environment(dossier: &Dossier, private: &Private) -> String {
+    let (toolkit, result) = (&dossier.toolkit, &dossier.exhibit.failing.result);
+    // An image's registry may be a company's own.
+    let image = toolkit.image.as_ref().and_then(|it| it.rsplit('/').next());
+    let origin =
+        image.map_or_else(|| format!("{} install", toolkit.provider), |it| format!("image {it}"));
+    let gpu = result.gpu.as_ref().map_or_else(
+        || "none is needed".into(),
+        |it| format!("{} ({}), with a driver for CUDA {}", it.name, it.arch, it.driver),
+    );
+    let facts = [
+        ("nvcc", format!("{} ({origin})", version(toolkit))),
+        ("Host compiler", host_compiler(toolkit)),
+        ("System", dossier.system.clone()),
+        ("Target", result.id.arch.clone()),
+        ("GPU", gpu),
+    ];
+    facts.map(|(name, value)| format!("- {name}: {}", plain(&private.hide(&value)))).join("\n")
+}
+
+fn expected(dossier: &Dossier) -> String {
+    let result = &dossier.exhibit.failing.result;
+    let reference = match result.reference_toolkits.as_slice() {
+        [] => String::new(),
+        names => format!(
+            " They come from a reference that was built by {}.",
+            plain(&names.join(" and "))
+        ),
+    };
+    let builds =
+        dossier.versions.iter().any(|(_, it)| matches!(it.verdict, Verdict::Pass | Verdict::Built));
+    match &dossier.exhibit.launch {
+        None if builds => "It builds, as it does with other versions (see below).".into(),
+        None => "It builds, or nvcc says what is wrong with it. No version that was tried builds it, so it may not be valid code.".into(),
+        Some(Launch::Kernel { expected, .. }) if !expected.is_empty() => {
+            format!("The kernel ends without a fault, and writes the values that `repro.sh` holds.{reference}")
+        }
+        Some(Launch::Program { expected: Some(_), .. }) => {
+            format!("The program ends without a fault, and prints the values that `repro.sh` holds.{reference}")
+        }
+        Some(_) => "It runs to its end, with exit status 0 and no CUDA error.".into(),
+    }
+}
+
+fn actual(dossier: &Dossier, private: &Private) -> Vec<String> {
+    let result = &dossier.exhibit.failing.result;
+    let mut blocks = vec![code(&private.hide_in_log(&result.outcome.summary()))];
+    let detail =
+        result.outcome.detail.iter().map(|it| format!("{}.", plain(&private.hide_in_log(it))));
+    blocks.extend(detail);
+    blocks.extend(result.outcome.differences.iter().flat_map(|it| difference(it, private)));
+    // The last run, or with none the build, less the commands that name this machine's folders.
+    let log = match result.output.rsplit_once("\n--- run on ") {
+        Some((_, run)) => run.split_once('\n').map_or("", |it| it.1),
+        None => &result.output,
+    };
+    let lines = log.lines().filter(|it| !it.starts_with("$ nvcc ") && !it.starts_with("#$ "));
+    let short = |line| {
+        console::truncate_str(&printable(&private.hide_in_log(line)), LONGEST_LINE, "...")
+            .into_owned()
+    };
+    let lines: Vec<_> = lines.map(short).collect();
+    let text = lines[lines.len().saturating_sub(MOST_LOG_LINES)..].join("\n");
+    blocks.extend((!text.trim().is_empty()).then(|| fenced("text", text.trim_matches('\n'))));
+    blocks
+}
+
+fn difference(difference: &Difference, private: &Private) -> [String; 2] {
+    let Difference { buffer, len, differing, first, .. } = difference;
+    let value = |text: &str| code(&private.hide(text));
+    let rows = first.iter().map(|it| vec![it.index.to_string(), value(&it.want), value(&it.got)]);
+    [
+        format!("{differing} of the {len} values of {} are wrong. The first:", value(buffer)),
+        table(["Index", "Expected", "Actual"].map(String::from).into(), rows),
+    ]
+}
+
+fn versions(dossier: &Dossier, private: &Private) -> String {
+    let result = |outcome: &Outcome| match outcome.verdict {
+        Verdict::Pass if dossier.exhibit.launch.is_none() => "builds".into(),
+        Verdict::Pass => "right".into(),
+        Verdict::Built => "builds; not run".into(),
+        // Its cause is a matter of this machine.
+        Verdict::Unknown => "not tested".into(),
+        _ => code(&private.hide_in_log(&outcome.summary())),
+    };
+    let row = |(toolkit, outcome): &(ToolkitInfo, Outcome)| {
+        vec![plain(&private.hide(&version(toolkit))), host_compiler(toolkit), result(outcome)]
+    };
+    table(
+        ["nvcc", "Host compiler", "Result"].map(String::from).into(),
+        dossier.versions.iter().map(row),
+    )
+}

@@ -1,0 +1,195 @@
+//! `repro.sh`: one POSIX script that holds every file that the bug needs.
+
+use std::{path::Path, time::Duration};
+
+use super::host;
+use crate::{
+    build::Product,
+    model::{Limits, Verdict, flags::CUDA_HOME, shell},
+    triage::{Dossier, Exhibit, Launch},
+};
+
+const START: &str = r#"#
+# Usage: [NVCC=/path/to/nvcc] sh repro.sh [more flags for nvcc]
+# It exits 0 if it does not see the bug, and 77 if it finds no nvcc or no GPU.
+
+NVCC=$(command -v "${NVCC:-nvcc}") || { echo "There is no nvcc: set NVCC." >&2; exit 77; }
+case $NVCC in /*) ;; *) NVCC=$PWD/$NVCC ;; esac
+folder=$(mktemp -d) && cd "$folder" || exit 77
+trap 'rm -rf "$folder"' EXIT
+trap 'exit 130' HUP INT TERM
+"#;
+
+/// For a program that checks none of its CUDA calls.
+const CHECK: &str = include_str!("check.cpp");
+
+pub(super) struct Script {
+    pub text: String,
+    /// What it runs, as a person would type that.
+    pub commands: Vec<String>,
+    /// The files of it that are worth reading.
+    pub sources: Vec<(String, String)>,
+    files: String,
+    steps: String,
+}
+
+impl Script {
+    pub fn new(dossier: &Dossier, title: &str) -> Self {
+        let exhibit = &dossier.exhibit;
+        let (text, commands, files, steps) = Default::default();
+        let mut script = Self { text, commands, sources: Vec::new(), files, steps };
+        exhibit.sources.iter().for_each(|(name, text)| script.source(name, text));
+        script.build(exhibit);
+        script.run(exhibit);
+        let home = match script.steps.contains(CUDA_HOME) {
+            true => "CUDA_HOME=$(dirname \"$NVCC\")/..\n",
+            false => "",
+        };
+        script.text = format!(
+            "#!/bin/sh\n# {title}\n{START}{home}\n{}\n\"$NVCC\" --version | grep release\nset -e\n{}\
+             echo \"The bug did not show.\"\n",
+            script.files, script.steps
+        );
+        script
+    }
+
+    fn source(&mut self, name: &str, text: &str) {
+        self.sources.push((name.into(), text.into()));
+        self.files += &writing(Path::new(name), text.as_bytes());
+    }
+
+    fn command(&mut self, line: String) {
+        self.steps += &format!("{line}\n");
+        self.commands.push(line);
+    }
+
+    /// `limits` goes before the call, in a shell of its own.
+    fn nvcc(&mut self, limits: &str, words: &[String]) {
+        let word = |word: &String| match word.split_once(CUDA_HOME) {
+            Some((option @ ("" | "-I"), rest)) if rest.is_empty() => {
+                format!("{option}\"{CUDA_HOME}\"")
+            }
+            Some((option @ ("" | "-I"), rest)) => {
+                format!("{option}\"{CUDA_HOME}\"{}", shell::quote(rest))
+            }
+            _ => shell::quote(word),
+        };
+        let words = words.iter().map(word).collect::<Vec<_>>().join(" ");
+        let call = |program| match limits {
+            "" => format!("{program} {words}"),
+            _ => format!("({limits}{program} {words}"),
+        };
+        let end = if limits.is_empty() { "" } else { ")" };
+        self.steps += &format!("{} \"$@\"{end}\n", call("\"$NVCC\""));
+        self.commands.push(call("nvcc") + end);
+    }
+
+    fn build(&mut self, exhibit: &Exhibit) {
+        let (limits, bug) = (exhibit.recipe.limits, &exhibit.failing.result.outcome);
+        let mut before = String::new();
+        let is_greedy = bug.signature.as_ref().is_some_and(|it| it.ends_with("out of memory"));
+        if is_greedy || limits.build_memory != Limits::default().build_memory {
+            before += &format!("ulimit -v {}; ", limits.build_memory.as_u64() >> 10);
+        }
+        if bug.verdict == Verdict::Timeout && exhibit.launch.is_none() {
+            before += &timeout(limits.build_time);
+        }
+        let mut calls = exhibit.recipe.calls();
+        if exhibit.recipe.product == Product::Program && bug.stage() == Some("device") {
+            self.source("check.cpp", CHECK);
+            calls[0].extend(["check.cpp", "-Xlinker", "--wrap=main"].map(String::from));
+        }
+        calls.iter().for_each(|words| self.nvcc(&before, words));
+    }
+
+    fn run(&mut self, exhibit: &Exhibit) {
+        let (case, verdict) = (&exhibit.failing.cell.case, exhibit.failing.result.verdict());
+        let mut start = String::new();
+        if !case.env.is_empty() {
+            let settings = case.env.iter().map(|(name, value)| format!("{name}={value}"));
+            start += &format!("env {} ", shell::join(settings));
+        }
+        if verdict == Verdict::Timeout {
+            start += &timeout(case.limits.run_time);
+        }
+        let line = match &exhibit.launch {
+            None => return,
+            Some(Launch::Kernel { symbol, kernel, tolerance, inputs, expected }) => {
+                let (program, data) = host::program(kernel, *tolerance, inputs, expected);
+                self.source("host.cpp", &program);
+                self.files
+                    .extend(data.iter().map(|(name, it)| writing(Path::new(name), it.as_bytes())));
+                self.nvcc(
+                    "",
+                    &["-cudart", "none", "host.cpp", "-ldl", "-o", "host"].map(String::from),
+                );
+                let image = exhibit.recipe.calls().concat().pop().unwrap_or_default();
+                format!("{start}./host {image} {}", host::symbol_word(symbol, &image))
+            }
+            Some(Launch::Program { args, data, expected }) => {
+                self.files.extend(data.iter().map(|(name, bytes)| writing(name, bytes)));
+                let program = format!("{start}./a.out {}", shell::join(args)).trim_end().to_owned();
+                self.files.extend(expected.iter().map(|it| writing(Path::new("expected.out"), it)));
+                match expected {
+                    Some(_) => format!("{program} > actual.out; diff -w expected.out actual.out"),
+                    None => program,
+                }
+            }
+        };
+        self.command(match verdict {
+            Verdict::Flaky => format!("for run in $(seq 50); do {line}; done"),
+            _ => line,
+        });
+    }
+}
+
+fn timeout(limit: Duration) -> String {
+    format!("timeout -v {} ", limit.as_secs_f64())
+}
+
+/// Commands that write these bytes to `path`.
+fn writing(path: &Path, bytes: &[u8]) -> String {
+    let quoted = |path: &Path| shell::quote(&path.to_string_lossy());
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    let start = folder.map(|it| format!("mkdir -p -- {}\n", quoted(it))).unwrap_or_default();
+    // dash damages a here-document that has control bytes, or a line that begins as its end does.
+    let is_plain = |text: &&str| {
+        text.ends_with('\n')
+            && !text.contains(|it: char| it.is_control() && !"\n\t".contains(it))
+            && !text.lines().any(|line| line.starts_with('@'))
+    };
+    if let Some(text) = str::from_utf8(bytes).ok().filter(is_plain) {
+        return format!("{start}cat > {} <<'@END'\n{text}@END\n", quoted(path));
+    }
+    let line = |part: &[u8]| {
+        format!("  printf '{}'\n", part.iter().map(|it| format!("\\{it:03o}")).collect::<String>())
+    };
+    format!(
+        "{start}{{\n{}  :\n}} > {}\n",
+        bytes.chunks(64).map(line).collect::<String>(),
+        quoted(path)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 64, ..crate::model::seeded() })]
+
+        #[test]
+        fn a_shell_writes_the_same_bytes(
+            name in r#"(-d/)?[a $'`"*-]{1,4}"#,
+            text in r#"(@END|@|\$\(exit\)|[`'"\\%中\n]|\n|\n){0,12}[\x00\x01\r]?\n?"#,
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let script = writing(Path::new(&name), text.as_bytes());
+            let shell = std::process::Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();
+            prop_assert!(shell.unwrap().success());
+            prop_assert_eq!(std::fs::read_to_string(folder.path().join(name)).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! A failing case as it is shown to others: a few sources with no header of the user's, and what
+//! their run needs. Each is built, and seen to fail, as it will be shown.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::Private;
+use crate::{
+    build::Recipe,
+    engine::{Engine, Purpose, with_only_flags},
+    gpu::Work,
+    matrix::is_cuda,
+    model::{
+        Argument, Case, Cell, Context, Error, Fault, Kernel, Kind, KindName, Outcome, Program,
+        Requires, Tolerance, ToolkitSpec, Value, Verdict, flags,
+    },
+    process::Scratch,
+    triage::{
+        Failing, Reduction,
+        reduce::{Folder, tidy},
+        same_failure,
+    },
+};
+
+pub struct Exhibit {
+    /// Each name with its text.
+    pub sources: Vec<(String, String)>,
+    /// The build, by those names.
+    pub recipe: Recipe,
+    /// Its cell, with the log of that.
+    pub failing: Failing,
+    /// Nothing where it is the build that fails.
+    pub launch: Option<Launch>,
+    _folder: Scratch,
+}
+
+pub enum Launch {
+    Kernel {
+        symbol: String,
+        kernel: Kernel,
+        tolerance: Tolerance,
+        /// For each buffer.
+        inputs: Vec<Vec<u8>>,
+        /// For each output buffer, or none where there is no reference.
+        expected: Vec<Vec<u8>>,
+    },
+    Program {
+        args: Vec<String>,
+        data: Vec<(PathBuf, Vec<u8>)>,
+        expected: Option<Vec<u8>>,
+    },
+}
+
+/// One way to show a case.
+#[derive(Clone, PartialEq)]
+struct Outfit {
+    sources: Vec<(String, String)>,
+    flags: Vec<String>,
+    kind: Kind,
+    env: BTreeMap<String, String>,
+    bug: Outcome,
+}
+
+impl Exhibit {
+    pub(super) async fn of_build(
+        engine: &Engine,
+        original: &Failing,
+        reduction: &Reduction,
+        private: &Private,
+    ) -> Result<Self, Error> {
+        let is_program = reduction.kind == KindName::Program;
+        let outfit = Outfit {
+            sources: vec![(reduction.file.into(), reduction.text.clone())],
+            flags: reduction.flags.clone(),
+            kind: if is_program { Kind::Program(Program::default()) } else { Kind::Compile },
+            env: BTreeMap::new(),
+            bug: reduction.outcome.clone(),
+        };
+        Self::first(engine, original, vec![outfit.hidden(private), outfit], None).await
+    }
+
+    /// The case passes on `good`, and so must the exhibit.
+    pub(super) async fn of_run(
+        engine: &Engine,
+        original: &Failing,
+        good: Option<&Arc<ToolkitSpec>>,
+        private: &Private,
+    ) -> Result<Self, Error> {
+        let (case, recipe) = (&original.cell.case, Recipe::of(&original.cell));
+        let toolkit = engine.toolkits.get(&original.cell.toolkit).await?;
+        let folder = Folder::new(&recipe, &toolkit.root)?;
+        let mut whole = Outfit {
+            sources: Vec::new(),
+            flags: flags::words(folder.flags(true)),
+            kind: case.kind.clone(),
+            env: case.env.clone(),
+            bug: original.result.outcome.clone(),
+        };
+        for (index, source) in case.sources.iter().enumerate() {
+            let number = if index == 0 { String::new() } else { (index + 1).to_string() };
+            let name = format!("case{number}.{}", if is_cuda(source) { "cu" } else { "cpp" });
+            whole.sources.push((name, folder.text(std::slice::from_ref(source))?));
+        }
+        let mut bare = Outfit { flags: flags::words(folder.flags(false)), ..whole.clone() };
+        bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
+        // Any file of a case's folder counts as its data, and few are meant for the public.
+        if let Kind::Program(Program { data, args, .. }) = &mut bare.kind {
+            let texts = || bare.sources.iter().map(|(_, text)| text).chain(args.iter());
+            data.retain(|file| {
+                let name = file.file_name().unwrap_or_default().to_string_lossy();
+                texts().any(|it| it.contains(&*name))
+            });
+        }
+        let outfits = vec![bare.hidden(private), bare, whole.hidden(private), whole];
+        let mut exhibit = Self::first(engine, original, outfits, good).await?;
+        exhibit.launch = Some(launch(engine, &exhibit.failing.cell).await?);
+        Ok(exhibit)
+    }
+
+    async fn first(
+        engine: &Engine,
+        original: &Failing,
+        mut outfits: Vec<Outfit>,
+        good: Option<&Arc<ToolkitSpec>>,
+    ) -> Result<Self, Error> {
+        let mut last = String::new();
+        outfits.dedup();
+        for outfit in outfits {
+            let folder = engine.workspace.scratch()?;
+            let cell = outfit.cell(&original.cell, &folder)?;
+            let result = engine.cell(&cell).await;
+            last = result.outcome.summary();
+            // A flaky cell may fail each of a few times.
+            let is_flaky = outfit.bug.verdict == Verdict::Flaky && result.verdict().is_failure();
+            if !is_flaky && !same_failure(&outfit.bug, &result.outcome) {
+                continue;
+            }
+            if let Some(good) = good
+                && let other = engine.cell(&cell.on(good)).await.outcome
+                && other.verdict != Verdict::Pass
+            {
+                last = format!("{} on {}", other.summary(), good.name);
+                continue;
+            }
+            let sources = outfit.sources.iter().map(|(name, _)| name.into()).collect();
+            let recipe = Recipe { sources, ..Recipe::of(&cell) };
+            let failing = Failing { cell, result };
+            return Ok(Self {
+                sources: outfit.sources,
+                recipe,
+                failing,
+                launch: None,
+                _folder: folder,
+            });
+        }
+        let fault = Fault::new(format!("outside its folder, the case behaves otherwise: {last}"));
+        Err(fault
+            .cure("see that it fails each time: `curegress run --no-cache --repeat 10`")
+            .into())
+    }
+}
+
+impl Outfit {
+    fn hidden(&self, private: &Private) -> Self {
+        fn names<'a>(args: &'a mut [Argument], found: &mut Vec<&'a mut String>) {
+            for Argument { name, value, .. } in args {
+                found.push(name);
+                if let Value::Struct(fields) = value {
+                    names(fields, found);
+                }
+            }
+        }
+        let mut outfit = self.clone();
+        let mut texts: Vec<_> = outfit.sources.iter_mut().map(|(_, text)| text).collect();
+        texts.extend(outfit.flags.iter_mut().chain(outfit.env.values_mut()));
+        texts.extend(&mut outfit.bug.signature);
+        match &mut outfit.kind {
+            Kind::Kernel(kernel) => {
+                texts.push(&mut kernel.name);
+                names(&mut kernel.args, &mut texts);
+            }
+            Kind::Program(program) => texts.extend(&mut program.args),
+            Kind::Compile => {}
+        }
+        texts.into_iter().for_each(|text| *text = private.hide(text));
+        outfit
+    }
+
+    /// It keeps the folder of `original`, where its data and its reference are.
+    fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, Fault> {
+        let cell = with_only_flags(original, self.flags.clone());
+        let sources = self.sources.iter().map(|(name, text)| folder.write(name, text));
+        let mut case = Case {
+            sources: sources.collect::<Result<_, _>>()?,
+            kind: self.kind.clone(),
+            env: self.env.clone(),
+            ..Case::clone(&cell.case)
+        };
+        if self.kind == Kind::Compile {
+            case.requires = Requires::default();
+        }
+        if let Kind::Kernel(kernel) = &original.case.kind {
+            case.reference.kernel.get_or_insert_with(|| kernel.name.clone());
+            if case.reference.sources.is_empty() {
+                case.reference.sources = original.case.sources.clone();
+            }
+        }
+        Ok(Cell { case: Arc::new(case), ..cell })
+    }
+}
+
+async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, Fault> {
+    let prepared = engine.prepare(cell, Purpose::Run).await;
+    let subject =
+        prepared.subject().ok_or_else(|| Fault::new(prepared.result.outcome.summary()))?;
+    let mut expected = engine.runner.right_outputs(&prepared).await.unwrap_or_default();
+    let read = |(name, file): (&PathBuf, &PathBuf)| {
+        let bytes = fs::read(file).context(format!("cannot read {}", Path::display(file)));
+        bytes.map(|it| (name.clone(), it))
+    };
+    Ok(match subject.task.work.clone() {
+        Work::Kernel { symbol, kernel } => {
+            let (tolerance, inputs) = (subject.tolerance, subject.task.contents()?);
+            Launch::Kernel { symbol, kernel, tolerance, inputs, expected }
+        }
+        Work::Program { args, .. } => {
+            let data = subject.task.inputs.iter().map(read).collect::<Result<_, _>>()?;
+            Launch::Program { args, data, expected: expected.pop() }
+        }
+    })
+}

@@ -1,0 +1,98 @@
+//! The words that would tell who made a report, and where.
+
+use std::sync::LazyLock;
+
+use nix::unistd::{Uid, User, gethostname};
+use regex::Regex;
+
+const STAND_IN: &str = "anon";
+
+/// A shorter name tells nothing, and is some variable's too.
+const SHORTEST: usize = 3;
+
+/// The folders of an absolute path.
+static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(^|[\s"'(=]|-[IL])~?/(?:[^\s/"':()]+/)*([^\s/])"#).expect("valid")
+});
+
+pub struct Private {
+    homes: Vec<String>,
+    /// Longest first, since a host's name may hold a user's.
+    names: Vec<String>,
+}
+
+impl Private {
+    pub fn of_this_machine() -> Self {
+        let user = User::from_uid(Uid::current()).ok().flatten();
+        let host = gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let variable = |name: &str| std::env::var(name).unwrap_or_default();
+        let homes = user.iter().map(|it| it.dir.display().to_string()).chain([variable("HOME")]);
+        let names = user.iter().map(|it| it.name.clone());
+        let names = names.chain(["USER", "LOGNAME", "SUDO_USER"].map(variable));
+        Self::new(homes, names.chain([host.split('.').next().unwrap_or_default().into(), host]))
+    }
+
+    fn new(
+        homes: impl IntoIterator<Item = String>,
+        names: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let longest_first = |mut all: Vec<String>| {
+            all.retain(|it| it.len() >= SHORTEST);
+            all.sort_by_key(|it| std::cmp::Reverse(it.len()));
+            all
+        };
+        let homes = homes.into_iter().map(|it| it.trim_end_matches('/').to_owned());
+        Self {
+            homes: longest_first(homes.collect()),
+            names: longest_first(names.into_iter().collect()),
+        }
+    }
+
+    /// A name inside a longer word stays. Code is still code afterwards, unless a name is a library's.
+    pub fn hide(&self, text: &str) -> String {
+        let homes = self.homes.iter().map(|it| (it, "~"));
+        let words = homes.chain(self.names.iter().map(|it| (it, STAND_IN)));
+        words.fold(text.to_owned(), |text, (word, new)| replace_word(&text, word, new))
+    }
+
+    /// The same for what a program printed, where files also lose their folders.
+    pub fn hide_in_log(&self, text: &str) -> String {
+        FOLDERS.replace_all(&self.hide(text), "$1$2").into_owned()
+    }
+
+    pub fn shows_in(&self, text: &str) -> bool {
+        self.hide(text) != text
+    }
+}
+
+fn replace_word(text: &str, word: &str, new: &str) -> String {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(word) {
+        let end = start + word.len();
+        let follows_letter = text[..start].ends_with(char::is_alphabetic) && !word.starts_with('/');
+        if !follows_letter && !text[end..].starts_with(char::is_lowercase) {
+            replaced.extend([&text[copied..start], new]);
+            copied = end;
+        }
+    }
+    replaced + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_folders_go_and_longer_words_stay() {
+        let private =
+            Private::new(["/home/al ice/".into()], ["alice", "alice-pc", "x"].map(String::from));
+        assert_eq!(
+            private.hide("alice_sum(malice, x); // alice@alice-pc:/home/al ice/a.cu"),
+            "anon_sum(malice, x); // anon@anon:~/a.cu"
+        );
+        assert_eq!(
+            private.hide_in_log("/home/al ice/src/a.cu(3): in \"/tmp/b/c.h\", a / b, -I/x/y"),
+            "a.cu(3): in \"c.h\", a / b, -Iy"
+        );
+    }
+}

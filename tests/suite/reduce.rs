@@ -1,0 +1,110 @@
+//! `reduce`, on a real crash and on failures that are quick to build.
+
+use nix::sys::signal::Signal;
+
+use crate::common::{ENDLESS, NEW, OLD, PLAIN, Project, failing, fake_kernel, wait_for};
+
+/// The crash of `empty-members-brace-init`, as it would lie in a project.
+fn project_with_a_crash() -> Project {
+    let project = Project::new().own_build_cache();
+    let header = "#pragma once\n// Trade secret.\nnamespace acme {\nstruct SecretLayout {};\n\
+        struct Policy {\n  [[no_unique_address]] SecretLayout layout;\n};\n\
+        inline const char* owner() { return \"Acme Ltd\"; }\n}\n";
+    let source = "#include <cstdio>\n#include <acme/policy.h>\n#include \"util.h\"\n\
+        __global__ void secret_fill(int* out) {\n  auto policy = acme::Policy{{}};\n  \
+        out[threadIdx.x] = twice(SCALE) + sizeof policy;\n}\n\
+        void report() { std::puts(acme::owner()); }\n";
+    project
+        .write("my include/acme/policy.h", header)
+        .write(
+            "app/util.h",
+            "#include <acme/policy.h>\n__device__ int twice(int x) { return 2 * x; }",
+        )
+        .write("app/app.cu", source)
+        .write("app/case.yaml", "flags: [-std=c++20, -O3, -DSCALE=3, '-I../my include']\n");
+    project
+}
+
+fn count_files(project: &Project, folder: &str) -> usize {
+    let all = walkdir::WalkDir::new(project.outside(folder)).into_iter().flatten();
+    all.filter(|it| it.file_type().is_file()).count()
+}
+
+#[test]
+fn a_crash_comes_down_to_a_few_anonymous_lines_that_bare_nvcc_crashes_on() {
+    let project = project_with_a_crash();
+    let before = project.read("app/app.cu");
+    let line = format!("reduce app --toolkit {NEW} --toolkits {OLD} -o small --anonymize");
+    let found = project.json(&line).exits(0).value();
+    let text = project.read("small/case.cu") + &project.read("small/case.yaml");
+    assert_eq!(found["bytes"], project.read("small/case.cu").len());
+    assert!(found["bytes"].as_u64().unwrap() < 160, "{text}");
+    assert!((10..80).contains(&found["compiler_calls"].as_u64().unwrap()), "{found}");
+    assert_eq!((&found["good_toolkit"], &found["ending"]), (&OLD.into(), &"finished".into()));
+    for word in ["ecret", "cme", "olicy", "include", "SCALE", "-O3", "app"] {
+        assert!(!text.contains(word), "`{word}` in {text}");
+    }
+    assert_eq!(project.read("app/app.cu"), before);
+    assert!(count_files(&project, "cache/builds") < 15, "candidates are in the build cache");
+
+    let run = project.json(&format!("run small --toolkits {NEW}")).exits(0).gives("crash");
+    assert_eq!(run.cell("small")["signature"], found["failure"]["signature"]);
+    let command = format!("cd small && {}", run.cell("small")["command"].as_str().unwrap());
+    project.with_nvcc(NEW, &command).exits(139);
+    project.with_nvcc(OLD, &command).exits(0);
+}
+
+#[test]
+fn a_stopped_reduction_leaves_its_best_result() {
+    let project = project_with_a_crash();
+    let running = project.start(&format!("reduce app --toolkit {NEW} -o small --anonymize"));
+    wait_for("a result", || project.path("small/case.yaml").exists().then_some(()));
+    running.signal(Signal::SIGINT).wait().exits(3).says("NOT anonymized").says("was stopped");
+    project.assert_nothing_is_left();
+
+    let line = format!("reduce small --toolkit {NEW} -o early --time-limit 0s");
+    assert_eq!(project.json(&line).exits(0).value()["ending"], "time-limit");
+    project.json(&format!("run early --toolkits {NEW}")).exits(0).gives("crash");
+}
+
+#[test]
+fn an_error_keeps_its_message_and_loses_the_sources_that_build() {
+    let project = Project::new();
+    project
+        .write("two/a.cu", PLAIN)
+        .write(
+            "two/b.cu",
+            "int ok;\n@ not C++ (;\n#if LEVEL > 1\n#error needle\n#endif\n#error other\n",
+        )
+        .write("two/case.yaml", "flags: -cubin -DLEVEL=2 -DUNUSED\n");
+    let reduced = project.run(&format!("reduce two --toolkit {OLD} -o small")).exits(0);
+    reduced.says("#error needle").says("may not be valid code");
+    assert_eq!(project.read("small/case.cu"), "#error needle\n");
+    assert!(project.read("small/case.yaml").contains("flags: [\"-arch=sm_90\"]"));
+}
+
+#[test]
+fn a_timeout_is_reduced_under_the_same_limit() {
+    let project = Project::new();
+    project
+        .write("slow/case.cu", format!("{ENDLESS}{PLAIN}").replace("60", "6 * 10"))
+        .write("slow/case.yaml", "limits: {build_time: 1s}\n");
+    let line = format!("reduce slow --toolkit {OLD} -o small --time-limit 6s");
+    assert_eq!(project.json(&line).exits(0).value()["verdict"], "timeout");
+    project.json(&format!("run small --toolkits {OLD}")).gives("timeout");
+}
+
+#[test]
+fn what_cannot_be_reduced_is_refused_and_nothing_is_written() {
+    let project = Project::new().fake_gpu();
+    project.write("matrix.yaml", format!("toolkits: [{OLD}]\n")).write("plain.cu", PLAIN);
+    project.run(&format!("reduce plain.cu --toolkit {OLD} -o out")).exits(1).says("does not fail");
+    fake_kernel(&project, "wrong", "wrong", "!defined(__CUDACC_DEBUG__)");
+    let wrong = project.run(&format!("reduce wrong --toolkit {OLD} -o out")).exits(2);
+    wrong.says("cannot reduce").says(&format!("curegress workaround wrong --toolkit {OLD}"));
+    assert!(!project.path("out").exists());
+
+    failing(&project, "bad", "1", "no");
+    project.run(&format!("reduce bad --toolkit {OLD} -o bad")).exits(2).says("not empty");
+    assert!(project.read("bad/case.cu").starts_with("#if 1"));
+}
