@@ -5,13 +5,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-<<<<<<< HEAD
-    bisect, cache, collect, completions, doctor, import, init, output, pack, reduce, report, run,
-    schema, slurm_task, toolkits, upgrade, verify, workaround,
-=======
-    bisect, bug_report, cache, completions, doctor, import, init, output, pack, reduce, report,
-    run, schema, toolkits, upgrade, verify, workaround,
->>>>>>> ad02760 (Add the bug-report command)
+    bisect, bug_report, cache, collect, completions, doctor, import, init, output, pack, reduce,
+    report, run, schema, slurm_task, toolkits, upgrade, verify, workaround,
 };
 use crate::{
     engine::slurm,
