@@ -69,6 +69,8 @@ pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result
             }
         } else if flag.lacks_value() {
             return Err(Omission::Unusable(format!("{word} has no value")));
+        } else if flag.value.is_none() && flags::separate(flag.words.clone()).len() > 1 {
+            return Err(Omission::Unusable(format!("`{word}` is two arguments in one")));
         } else if flag.is(&["-ccbin"]) {
             replay.host_compiler = flag.value.as_deref().map(|it| host_compiler(it, &call.dir));
         } else if flag.is(INCLUDE_OPTIONS) || flag.is(&["-include"]) {
@@ -224,7 +226,9 @@ pub(super) mod tests {
             assert_eq!(flags_of(line).as_deref(), Ok(want));
         }
         assert_eq!(flags_of("-M a.cu"), Err(Omission::NotCompiled));
-        assert!(matches!(flags_of("--unheard-of 7 a.cu"), Err(Omission::Unusable(_))));
+        for line in ["--unheard-of 7 a.cu", "'-MF a.d' a.cu"] {
+            assert!(matches!(flags_of(line), Err(Omission::Unusable(_))), "{line}");
+        }
     }
 
     proptest! {
