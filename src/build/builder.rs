@@ -134,11 +134,6 @@ impl Builder {
         self.calls.load(Ordering::Relaxed)
     }
 
-    /// The user's files that a recipe may read.
-    pub fn closure(&self, recipe: &Recipe) -> Result<Arc<Closure>, Mistake> {
-        self.scan(recipe, &plain_flags(recipe)?)
-    }
-
     /// A recipe for a source of our own.
     pub fn own_recipe(
         &self,

@@ -33,7 +33,7 @@ pub(super) struct Upgrade {
     #[arg(long, value_name = "V")]
     from: String,
 
-    /// The candidates [default: the newer of --toolkits or of the matrix, else every newer minor release]
+    /// The candidates [default: the newer of --toolkits, else every newer minor release]
     #[arg(long, value_name = "LIST")]
     to: Vec<String>,
 
@@ -85,17 +85,15 @@ impl Upgrade {
         let engine = &setup.engine;
         let mut found = if self.to.is_empty() {
             let version = setup.version(from).await?;
-            let newer = |listed: Vec<(Version, Arc<ToolkitSpec>)>| -> Vec<_> {
-                let newer =
-                    listed.into_iter().filter(|(it, _)| it.age_order() > version.age_order());
-                newer.map(|(_, spec)| spec).collect()
-            };
-            match newer(setup.searched().await?) {
-                none if none.is_empty() && self.options.sources.toolkits.is_empty() => {
-                    newer(setup.every_minor().await?)
-                }
-                found => found,
+            let mut listed = setup.searched().await?;
+            // Where the matrix has a minor release, as an image or a path perhaps, that is the one.
+            if self.options.sources.toolkits.is_empty() {
+                let own: Vec<_> = listed.iter().map(|(it, _)| it.minor_release()).collect();
+                let others = setup.every_minor().await?.into_iter();
+                listed.extend(others.filter(|(it, _)| !own.contains(it)));
             }
+            listed.retain(|(it, _)| it.age_order() > version.age_order());
+            listed.into_iter().map(|(_, spec)| spec).collect()
         } else {
             let named = engine.matrix.select(&self.to.join(","))?;
             engine.toolkits.resolve(&named, Freshness::Any).await?

@@ -12,12 +12,11 @@ mod plan;
 mod sources;
 mod yaml;
 
-pub use case_file::{CASE_FILE, CaseFile, load_case};
+pub use case_file::{CASE_FILE, CaseFile};
 pub use discover::find_cases;
 pub use expect_file::{amended_case_file, expect_line};
 pub use import::{Import, LeftOut, Omission, import};
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
 pub use options_file::expand_options;
 pub use plan::plan;
-pub use sources::{is_cuda, is_header};
-pub use yaml::nearest;
+pub use sources::is_cuda;

@@ -14,7 +14,7 @@ pub use container::{Container, GpuRequest, remove_stopped};
 pub use job::{Finished, Job, Site};
 pub use local::{Child, Pipes};
 pub use memo::Memo;
-pub use scratch::{Scratch, Workspace, is_shell_safe};
+pub use scratch::{Scratch, Workspace};
 
 /// Runs work that blocks on a thread of its own, so that time limits and Ctrl-C stay prompt.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

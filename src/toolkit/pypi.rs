@@ -30,6 +30,9 @@ use crate::{
 /// The extras of `cuda-toolkit` that make a compiler.
 pub(super) const COMPILER: &[&str] = &["nvcc", "crt", "nvvm", "cudart", "cccl"];
 
+/// These wheels hold cicc where nvcc does not look, and lack the `link.stub` of every program.
+const INCOMPLETE: Version = Version::new(13, 0).with_patch(48);
+
 /// Earlier wheels of nvcc hold only ptxas.
 const FIRST_MAJOR: u32 = 13;
 
@@ -109,7 +112,7 @@ impl Pypi {
             .iter()
             .find(|it| it.project == "nvidia-cuda-nvcc")
             .and_then(|it| numbers(&it.version));
-        Ok(nvcc.map(|nvcc| Release {
+        Ok(nvcc.filter(|&nvcc| nvcc != INCOMPLETE).map(|nvcc| Release {
             release: numbers(&wheel.version),
             extras,
             ..Release::new(Provider::Pypi, nvcc)

@@ -18,4 +18,4 @@ pub use cuda_error::device_failure;
 pub use expectation::{applicable, judge};
 pub use outputs::compare_outputs;
 pub use program::{ProbeReport, program_outcome};
-pub use signature::{demangle, signal_outcome};
+pub use signature::demangle;

@@ -115,6 +115,14 @@ fn components_that_a_case_names_are_installed() {
 }
 
 #[test]
+fn wheels_that_make_no_whole_compiler_are_not_offered() {
+    let project = Project::new();
+    let cache = project.outside("cache");
+    let listed = project.env("CUREGRESS_CACHE_DIR", cache).run("toolkits --provider pypi");
+    assert!(!listed.exits(0).says("13.0.88").stdout.contains("13.0.48"));
+}
+
+#[test]
 fn a_local_toolkit_works_and_its_gaps_are_no_verdict() {
     let project = Project::new();
     let folder = project.run(&format!("toolkits --install {OLD}")).exits(0).stdout;

@@ -226,7 +226,10 @@ fn a_cmake_project_gets_an_answer_with_either_generator() {
 #[test]
 #[ignore = "needs CMake"]
 fn a_cmake_project_for_sm_70_is_advised_the_last_toolkit_that_has_it() {
-    from_cmake("Ninja", "70").run(&format!("upgrade imported --from {OLD}")).exits(0).says(
-        &format!("Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."),
-    );
+    from_cmake("Ninja", "70")
+        .run(&format!("upgrade imported --from {OLD} --to {NEW},{NEWEST}"))
+        .exits(0)
+        .says(&format!(
+            "Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."
+        ));
 }

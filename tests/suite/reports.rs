@@ -24,7 +24,7 @@ fn a_run_and_an_upgrade_read_the_same_live_and_saved() {
         .write("matrix.yaml", format!("toolkits: [{OLD}, {NEW}]\ncases: .\n"))
         .write("a.cu", PLAIN)
         .write("b.cu", "#if __CUDACC_VER_MINOR__ == 9\n#error too new\n#endif\n");
-    for command in ["run".to_owned(), format!("upgrade --from {OLD}")] {
+    for command in ["run".to_owned(), format!("upgrade --from {OLD} --to {NEW}")] {
         for format in ["table", "json", "markdown", "junit", "html"] {
             let live = project.run(&format!("{command} --out out --format {format}"));
             let live = live.exits(1).says("too new").stdout;

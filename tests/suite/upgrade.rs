@@ -16,7 +16,10 @@ fn each_case_is_in_its_list_and_one_signature_is_one_line() {
     for name in ["a", "b"] {
         failing(&project, name, "__CUDACC_VER_MAJOR__ == 13", "a shared header");
     }
-    let answer = project.json(&format!("upgrade --from {OLD} --out out")).exits(0).value();
+    let answer = project
+        .json(&format!("upgrade --from {OLD} --toolkits {NEW},{NEWEST} --out out"))
+        .exits(0)
+        .value();
     assert_eq!((&answer["recommended"], &answer["checked"]), (&json!(NEW), &json!("compile")));
     let lists = |it: &Value| {
         json!([
@@ -40,7 +43,7 @@ fn each_case_is_in_its_list_and_one_signature_is_one_line() {
     assert!(project.read(format!("out/{log}")).contains("a shared header"));
 
     project
-        .run(&format!("upgrade --from {OLD}"))
+        .run(&format!("upgrade --from {OLD} --toolkits {NEW},{NEWEST}"))
         .says(&format!("though it still fails 2 cases; {NEWEST} breaks 2 cases."));
     project
         .run(&format!("upgrade --from {OLD} --to {NEWEST}"))
@@ -54,16 +57,19 @@ fn each_case_is_in_its_list_and_one_signature_is_one_line() {
 fn a_dropped_architecture_blocks_its_toolkit() {
     let project = with_toolkits(&[OLD, NEW, NEWEST]);
     failing(&project, "a", "0", "");
-    project.run(&format!("upgrade --from {OLD} --arch sm_70")).exits(0).says(&format!(
-        "Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."
-    ));
+    project
+        .run(&format!("upgrade --from {OLD} --toolkits {NEW},{NEWEST} --arch sm_70"))
+        .exits(0)
+        .says(&format!(
+            "Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."
+        ));
 }
 
 #[test]
 fn what_did_not_run_is_no_yes_unless_compiling_is_all_that_is_asked() {
     let project = with_toolkits(&[OLD, NEW]);
     fake_kernel(&project, "a", "none", "0");
-    let line = format!("upgrade --from {OLD}");
+    let line = format!("upgrade --from {OLD} --to {NEW}");
     let answer = project.json(&line).exits(3).value();
     assert_eq!(answer["recommended"], Value::Null);
     assert_eq!(answer["candidates"][0]["unchecked"], json!(["a"]));
@@ -76,7 +82,7 @@ fn nothing_is_recommended_where_nothing_passes_or_nothing_is_newer() {
     let project = with_toolkits(&[OLD, NEW]);
     failing(&project, "a", "1", "always");
     project
-        .run(&format!("upgrade --from {OLD}"))
+        .run(&format!("upgrade --from {OLD} --to {NEW}"))
         .exits(3)
         .says(&format!("no case passes on {OLD}"));
     project
@@ -89,7 +95,7 @@ fn nothing_is_recommended_where_nothing_passes_or_nothing_is_newer() {
 fn a_toolkit_that_the_driver_cannot_run_is_not_recommended() {
     let project = with_toolkits(&[OLD, NEW, NEWEST]).fake_gpu().env("FAKE_DRIVER", "12090");
     fake_kernel(&project, "a", "none", "0");
-    let run = project.json(&format!("upgrade --from {OLD}")).exits(0);
+    let run = project.json(&format!("upgrade --from {OLD} --toolkits {NEW},{NEWEST}")).exits(0);
     let answer = run.says("install a newer NVIDIA driver").value();
     assert_eq!((&answer["recommended"], &answer["checked"]), (&json!(NEW), &json!("reference")));
     assert_eq!(answer["candidates"][1]["status"], "unverified");
@@ -105,7 +111,7 @@ fn slower_kernels_moved_floats_and_more_stack_are_told_and_do_not_block() {
         .write("moves/case.cu", project.read("moves/case.cu").replace("int*", "float*") + deeper)
         .write("moves/case.yaml", project.read("moves/case.yaml").replace("i32, len", "f32, len"));
     project
-        .run(&format!("upgrade --from {OLD} --out out"))
+        .run(&format!("upgrade --from {OLD} --to {NEW} --out out"))
         .exits(0)
         .says("slower: slows (sm_90) takes ")
         .says("moved within tolerance: 1 of the 64 elements of out in moves (sm_90)")
@@ -120,5 +126,22 @@ fn another_host_compiler_is_named() {
     let project = with_toolkits(&[OLD, &format!("{{version: {NEW}, host_compiler: ./newer}}")]);
     failing(&project, "a", "0", "");
     project.write_script("newer", "exec g++ -w -U__GNUC_MINOR__ -D__GNUC_MINOR__=77 \"$@\"");
-    project.run(&format!("upgrade --from {OLD}")).exits(0).says("that alone can change verdicts");
+    project
+        .run(&format!("upgrade --from {OLD} --to {NEW}"))
+        .exits(0)
+        .says("that alone can change verdicts");
+}
+
+#[test]
+fn with_none_named_every_newer_minor_release_is_a_candidate() {
+    let project = with_toolkits(&[OLD, &format!("{{name: mine, version: {NEW}}}")]);
+    // A case that is skipped needs no toolkit to be installed.
+    project.write("a/case.cu", "").write("a/case.yaml", "requires: {arch: '>=sm_100'}");
+    let answer = project.json(&format!("upgrade --from {OLD}")).exits(3).value();
+    let candidates = answer["candidates"].as_array().unwrap();
+    let is_among = |name: &str| candidates.iter().any(|it| it["toolkit"] == name);
+    assert_eq!(
+        ["12.2", OLD, "12.8", NEW, "mine", NEWEST].map(is_among),
+        [false, false, true, false, true, true]
+    );
 }
