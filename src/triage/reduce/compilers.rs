@@ -3,10 +3,12 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
+    fs,
     sync::{Arc, LazyLock},
     time::Duration,
 };
 
+use futures::future::join_all;
 use regex::{Captures, Regex};
 
 use super::{
@@ -14,7 +16,7 @@ use super::{
     search::{Oracle, Reply},
 };
 use crate::{
-    build::{Need, Product, Recipe},
+    build::{Build, Need, Product, Recipe},
     engine::Engine,
     model::{
         Error, Fault, Limits, Outcome, Phase, ToolkitSpec, Verdict,
@@ -153,19 +155,28 @@ impl<'a> Compilers<'a> {
             Some(Shortcut::MoreTime) => limits.build_time = limits.build_time.mul_f64(1.5),
             _ => {}
         }
-        let build = async || {
-            let (scratch, Form { file, product }) = (self.engine.workspace.scratch()?, self.form);
-            scratch.write(file, &candidate.text)?;
-            let (dir, sources) = (scratch.path().into(), vec![file.into()]);
-            let recipe = Recipe { dir, sources, flags, product, limits, ours: false };
-            self.engine.builder.build(toolkit, &recipe, Need::Fresh).await
-        };
-        match build().await {
+        let candidate = Candidate { flags, ..candidate.clone() };
+        match self.compile(toolkit, &candidate, self.form.product, limits).await {
             Ok(build) => build.outcome,
             // Such as a program that has lost its `main`.
             Err(Error::Mistake(it)) => Outcome::failure(Verdict::Error, Phase::Build, it.message),
             Err(Error::Fault(fault)) => fault.into(),
         }
+    }
+
+    async fn compile(
+        &self,
+        toolkit: &Toolkit,
+        candidate: &Candidate,
+        product: Product,
+        limits: Limits,
+    ) -> Result<Build, Error> {
+        let scratch = self.engine.workspace.scratch()?;
+        scratch.write(self.form.file, &candidate.text)?;
+        let (dir, sources) = (scratch.path().into(), vec![self.form.file.into()]);
+        let recipe =
+            Recipe { dir, sources, flags: candidate.flags.clone(), product, limits, ours: false };
+        self.engine.builder.build(toolkit, &recipe, Need::Fresh).await
     }
 }
 
@@ -180,5 +191,22 @@ impl Oracle for Compilers<'_> {
             Ok(self.steady(self.build(good, candidate, None).await)?.verdict == Verdict::Built)
         };
         Ok(is_valid.await? && self.has_the_bug(candidate).await?)
+    }
+
+    /// `-E` gives the device's pass, and takes one target.
+    async fn preprocess(&self, candidate: &Candidate) -> Vec<String> {
+        let mut own = flags::parse(&candidate.flags);
+        let last_target = own.iter().rfind(|it| it.is(&["-arch", "-gencode"])).cloned();
+        own.retain(|it| !it.is(PHASES) && !it.is(&["-arch", "-gencode"]));
+        let flags = [flags::words(own.into_iter().chain(last_target)), vec!["-E".into()]].concat();
+        let pass = async |(toolkit, start): (&Arc<Toolkit>, &str)| {
+            let text = format!("{start}{}", candidate.text);
+            let candidate = Candidate { text, flags: flags.clone(), ..candidate.clone() };
+            let build = self.compile(toolkit, &candidate, Product::File, self.limits).await.ok()?;
+            Some(String::from_utf8_lossy(&fs::read(build.artefact?.file).ok()?).into_owned())
+        };
+        let passes = [(&self.bad, ""), (&self.bad, "#undef __CUDA_ARCH__\n")];
+        let passes = passes.into_iter().chain(self.good.iter().map(|it| (it, "")));
+        join_all(passes.map(pass)).await.into_iter().flatten().collect()
     }
 }

@@ -35,6 +35,11 @@ impl Edit {
         Self::Replace(range, String::new())
     }
 
+    /// Deletes all of `whole` but `kept`.
+    pub fn around(whole: Range<usize>, kept: Range<usize>) -> Vec<Self> {
+        vec![Self::delete(whole.start..kept.start), Self::delete(kept.end..whole.end)]
+    }
+
     pub fn range(&self) -> Option<Range<usize>> {
         match self {
             Self::Replace(range, _) | Self::Unlist(range) => Some(range.clone()),
@@ -110,49 +115,55 @@ impl Draft {
         }
         placed.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
         placed.dedup_by(|next, kept| next.0.start < kept.0.end);
-        for (range, edit) in placed.into_iter().rev() {
-            match edit {
-                Edit::Replace(_, text) => draft.splice(range, text),
-                _ => draft.unlist(range),
-            }
-        }
+        draft.edit(placed.into_iter().map(|(_, edit)| edit));
         if !names.is_empty() {
             draft.rename(&names);
         }
         draft
     }
 
-    fn splice(&mut self, range: Range<usize>, text: &str) {
-        let is_word = |byte: Option<&u8>| byte.is_some_and(|it| is_word_byte(*it));
-        let (before, after) = (&self.text.as_bytes()[..range.start], &self.text[range.end..]);
-        let mut text = text.to_owned();
-        if is_word(text.as_bytes().last()) && is_word(after.as_bytes().first()) {
-            text.push(' ');
+    /// `edits` are in the order of the text. They are made from its end, where the text is moved
+    /// aside byte by byte, so that thousands of them take no longer than one.
+    fn edit<'a>(&mut self, edits: impl DoubleEndedIterator<Item = &'a Edit>) {
+        let text = std::mem::take(&mut self.text).into_bytes();
+        let mut before: Vec<_> = text.into_iter().zip(std::mem::take(&mut self.marks)).collect();
+        let mut after = Vec::new();
+        let is_word = |it: Option<&(u8, u32)>| it.is_some_and(|it| is_word_byte(it.0));
+        let nearest = |side: &[(u8, u32)]| {
+            side.iter().rposition(|it| !it.0.is_ascii_whitespace()).map(|at| (at, side[at].0))
+        };
+        for (edit, range) in edits.rev().filter_map(|it| Some((it, it.range()?))) {
+            after.extend(before.drain(range.end.min(before.len())..).rev());
+            before.truncate(range.start);
+            let new = if let Edit::Replace(_, new) = edit { new.as_str() } else { "" };
+            match (edit, nearest(&before), nearest(&after)) {
+                (Edit::Unlist(_), _, Some((at, b','))) => after.truncate(
+                    after[..at].iter().rposition(|it| it.0 != b' ').map_or(0, |it| it + 1),
+                ),
+                (Edit::Unlist(_), Some((at, b',')), _)
+                | (Edit::Unlist(_), Some((at, b':')), Some((_, b'{'))) => before.truncate(at),
+                _ => {}
+            }
+            let mut put = |byte, after: &mut Vec<_>| {
+                after.push((byte, self.next_mark));
+                self.next_mark += 1;
+            };
+            if new.bytes().last().is_some_and(is_word_byte) && is_word(after.last()) {
+                put(b' ', &mut after);
+            }
+            new.bytes().rev().for_each(|byte| put(byte, &mut after));
+            if is_word(before.last()) && is_word(after.last()) {
+                put(b' ', &mut after);
+            }
         }
-        if is_word(before.last()) && is_word(text.as_bytes().first().or(after.as_bytes().first())) {
-            text.insert(0, ' ');
-        }
-        let first = self.next_mark;
-        self.next_mark += text.len() as u32;
-        self.marks.splice(range.clone(), first..self.next_mark);
-        self.text.replace_range(range, &text);
-    }
-
-    fn unlist(&mut self, mut range: Range<usize>) {
-        let (before, after) =
-            (self.text[..range.start].trim_end(), self.text[range.end..].trim_start());
-        if let Some(rest) = after.strip_prefix(',') {
-            range.end = self.text.len() - rest.trim_start_matches(' ').len();
-        } else if before.ends_with(',') || (before.ends_with(':') && after.starts_with('{')) {
-            range.start = before.len() - 1;
-        }
-        self.splice(range, "");
+        let text;
+        (text, self.marks) = before.into_iter().chain(after.into_iter().rev()).unzip();
+        self.text = String::from_utf8(text).expect("edits lie between characters");
     }
 
     fn rename(&mut self, names: &HashMap<&str, &str>) {
-        for (range, new) in renamings(&self.text, names).into_iter().rev() {
-            self.splice(range, new);
-        }
+        let edit = |(range, new): (_, &str)| Edit::Replace(range, new.into());
+        self.edit(Vec::from_iter(renamings(&self.text, names).into_iter().map(edit)).iter());
         for flag in self.flags.iter_mut().filter(|it| it.is(&["-D", "-U"])) {
             *flag = flag.with_value(&renamed(flag.value.as_deref().unwrap_or_default(), names));
         }

@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::tokens::{Sort, Token, tokens};
+use super::tokens::{Sort, Token, directive, lines, span, tokens};
 use crate::{
     build::{Recipe, plain_flags},
     model::{
@@ -115,7 +115,7 @@ impl<'a> Folder<'a> {
             .map_err(|it| Mistake::new(format!("cannot read it: {it}")).at(Place::file(path)))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
         let all = tokens(&text);
-        let lines: Vec<_> = all.chunk_by(|_, next| !next.starts_line).collect();
+        let lines: Vec<_> = lines(&all).collect();
         let is_once = |line: &[Token]| directive(line) == Some(("pragma", "once"));
         let once = lines.iter().any(|it| is_once(it));
         let has_guard = has_guard(&lines);
@@ -140,7 +140,7 @@ impl<'a> Folder<'a> {
             });
             if header.is_some() || is_once(line) {
                 folded.text += &text[copied..line[0].start];
-                copied = line[line.len() - 1].range().end;
+                copied = span(line).end;
             }
             if let Some(header) = header {
                 self.write(&header, folded)?;
@@ -177,12 +177,6 @@ impl Folded {
             self.branches.push(self.branch_count);
         }
     }
-}
-
-/// The name of a directive, and the token after that.
-fn directive<'a>(line: &[Token<'a>]) -> Option<(&'a str, &'a str)> {
-    let [hash, name, rest @ ..] = line else { return None };
-    (hash.text == "#").then(|| (name.text, rest.first().map_or("", |it| it.text)))
 }
 
 /// Whether all of it lies in one `#ifndef X`, `#define X`.

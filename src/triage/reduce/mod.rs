@@ -1,16 +1,19 @@
 //! `reduce`: the smallest source and flags that still fail a build in the same way.
 //!
-//! `fold` makes one text of a source and its headers. `syntax`, `names`, `items`, `rewrites` and
-//! `anonymize` find steps that would change it, and `search` and `evidence` choose which to try.
-//! Only `compilers` builds anything.
+//! `fold` makes one text of a source and its headers. `branches`, `macros`, `items`, `rewrites`,
+//! `linked` and `anonymize` find steps that would change it, and `search` and `evidence` choose which
+//! to try. Only `compilers` builds anything.
 
 mod anonymize;
 mod answer;
+mod branches;
 mod compilers;
 mod draft;
 mod evidence;
 mod fold;
 mod items;
+mod linked;
+mod macros;
 mod names;
 mod rewrites;
 mod search;

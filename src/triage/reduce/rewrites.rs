@@ -4,15 +4,15 @@ use std::{cmp::Reverse, collections::HashMap, ops::Range};
 
 use super::{
     draft::{Edit, Step},
-    items::{Item, Level, Outline},
-    names::{Definition, Scope},
+    items::{Item, Outline},
+    linked::owner,
     syntax::{ERROR, Node},
     tokens::{Sort, closing, is_balanced, within},
 };
 
-const LIKELY: f64 = 0.12;
-const EVEN: f64 = 0.25;
-const ALONE: f64 = 0.5;
+pub(super) const LIKELY: f64 = 0.12;
+pub(super) const EVEN: f64 = 0.25;
+pub(super) const ALONE: f64 = 0.5;
 
 /// A rewrite that saves fewer bytes is not worth a compiler call.
 const LEAST_GAIN: usize = 3;
@@ -56,10 +56,11 @@ const VALUES: &[&str] = &["identifier", "qualified_identifier", "number_literal"
 /// The lists in brackets after each name: of parameters or arguments, or those of templates.
 type Lists<'a> = HashMap<(&'a str, bool), Vec<Node<'a>>>;
 
-struct Rewriter<'a> {
-    outline: &'a Outline<'a>,
-    lists: Lists<'a>,
-    steps: Vec<(usize, Step)>,
+pub(super) struct Rewriter<'a> {
+    pub outline: &'a Outline<'a>,
+    pub lists: Lists<'a>,
+    /// Each with the bytes that it saves.
+    pub steps: Vec<(usize, Step)>,
 }
 
 /// The rewrites of the text that `items` do not leave to their children, largest first.
@@ -88,7 +89,13 @@ pub fn rewrites(outline: &Outline, items: &[&Item]) -> Vec<Step> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn add(&mut self, anchor: usize, what: impl std::hash::Hash, risk: f64, edits: Vec<Edit>) {
+    pub(super) fn add(
+        &mut self,
+        anchor: usize,
+        what: impl std::hash::Hash,
+        risk: f64,
+        edits: Vec<Edit>,
+    ) {
         let syntax = self.outline.syntax;
         let mut ranges: Vec<_> = edits.iter().filter_map(Edit::range).collect();
         ranges.sort_by_key(|it| it.start);
@@ -111,7 +118,7 @@ impl<'a> Rewriter<'a> {
 
     /// Puts `kept`, the `number`th choice of its parts, in the place of `node`.
     fn hoist(&mut self, node: Node, number: usize, kept: Range<usize>, risk: f64) {
-        self.add(node.anchor(), (node.kind(), number), risk, around(node.range(), kept));
+        self.add(node.anchor(), (node.kind(), number), risk, Edit::around(node.range(), kept));
     }
 
     fn node(&mut self, node: Node<'a>) {
@@ -128,12 +135,12 @@ impl<'a> Rewriter<'a> {
                 {
                     // Its braces are too few bytes to count, but their lines are not.
                     let key = self.outline.draft.key(node.anchor(), "braces");
-                    let edits = around(node.range(), only.range());
+                    let edits = Edit::around(node.range(), only.range());
                     self.steps.push((0, Step { key, edits, risk: 0.01 }));
                 }
             }
             "else_clause" | "base_class_clause" | "catch_clause" => self.replace(node, "", EVEN),
-            "namespace_definition" | "linkage_specification" => self.unwrap(node),
+            "namespace_definition" | "linkage_specification" => self.namespace(node),
             "preproc_if" | "preproc_ifdef" => self.choose_branch(node),
             "preproc_arg" | ERROR => self.tokens(node.range()),
             "parameter_list" | "template_parameter_list" => self.parameters(node),
@@ -207,7 +214,7 @@ impl<'a> Rewriter<'a> {
         };
         for part in parts.filter(can_stand_in) {
             let what = (node.kind(), part.role(), self.outline.draft.key(part.anchor(), ()));
-            self.add(node.anchor(), what, ALONE, around(node.range(), part.range()));
+            self.add(node.anchor(), what, ALONE, Edit::around(node.range(), part.range()));
         }
     }
 
@@ -217,128 +224,6 @@ impl<'a> Rewriter<'a> {
             let is_number = node.is(&["sized_type_specifier"]);
             self.replace(node, "int", if is_number { EVEN } else { ALONE });
         }
-    }
-
-    /// Deletes `elements` of lists, if no name that `own` defines is used.
-    fn unlist(&mut self, own: Node, elements: Vec<Node>, risk: f64) {
-        let (names, syntax) = (&self.outline.names, self.outline.syntax);
-        let is_used = |it| names.uses(it).iter().any(|at| !own.range().contains(at));
-        if !names.within(&own.range()).iter().any(is_used) {
-            let edits = elements.iter().map(|it| Edit::Unlist(syntax.with_markers(it.range())));
-            self.add(own.range().end - 1, "element", risk, edits.collect());
-        }
-    }
-
-    fn is_variadic(&self, list: Node) -> bool {
-        let is_declared = |lists: &Vec<Node>| lists.iter().any(|it| it.is(&["parameter_list"]));
-        owner(list).is_some_and(|it| {
-            it.0.ends_with("printf") || (self.defines(it.0) && !is_declared(&self.lists[&it]))
-        })
-    }
-
-    fn defines(&self, name: &str) -> bool {
-        self.outline.names.definitions.iter().any(|it| it.node.text() == name)
-    }
-
-    /// A parameter goes with its argument in every call, and a template's last with `template`.
-    fn parameters(&mut self, list: Node<'a>) {
-        let count = list.children().count();
-        let mut lists =
-            owner(list).and_then(|it| self.lists.get(&it).cloned()).unwrap_or(vec![list]);
-        lists.retain(|it| {
-            it.children().count() == count
-                || (it.kind().contains("argument") && it.children().count() < count)
-        });
-        for (index, parameter) in list.children().enumerate() {
-            let elements = lists.iter().filter_map(|it| it.children().nth(index));
-            if count > 1 || list.is(&["parameter_list"]) {
-                self.unlist(parameter, elements.collect(), LIKELY);
-            } else if let Some(edits) = self.untemplated(parameter, &lists) {
-                self.add(list.anchor(), "template", EVEN, edits);
-            }
-        }
-    }
-
-    /// With the first argument that is given for a template's one `parameter` in its place.
-    fn untemplated(&self, parameter: Node, lists: &[Node]) -> Option<Vec<Edit>> {
-        let names = &self.outline.names;
-        let given = lists.iter().filter(|it| it.is(&["template_argument_list"]));
-        let is_type = parameter.kind().contains("type_parameter");
-        let default = if is_type { "int" } else { "1" };
-        let value =
-            given.filter_map(|it| it.children().next()).next().map_or(default, |it| it.text());
-        let mut edits = Vec::new();
-        for list in lists {
-            let start = if list.is(&["template_argument_list"]) { *list } else { list.parent()? };
-            edits.push(Edit::delete(start.range().start..list.range().end));
-        }
-        for name in names.within(&parameter.range()) {
-            let length = name.node.text().len();
-            edits.extend(
-                names.uses(name).iter().map(|&at| Edit::Replace(at..at + length, value.into())),
-            );
-        }
-        Some(edits)
-    }
-
-    /// Does away with a name that is in use.
-    fn definition(&mut self, item: &Item, definition: &Definition<'a>) {
-        let (names, syntax, name) = (&self.outline.names, self.outline.syntax, definition.node);
-        let uses = names.uses(definition);
-        let is_outside = |at: &usize| !item.range.contains(at);
-        if names.is_ambiguous(definition)
-            && uses.iter().any(is_outside)
-            && item.level != Level::Wrapper
-        {
-            self.add(item.range.end - 1, "unused", ALONE, vec![Edit::delete(item.range.clone())]);
-        }
-        let Some(parent) =
-            name.parent().filter(|_| !uses.is_empty() && definition.scope != Scope::Member)
-        else {
-            return;
-        };
-        let spans = || uses.iter().map(|&at| at..at + name.text().len());
-        let all_become =
-            |text: &str| spans().map(|it| Edit::Replace(it, text.into())).collect::<Vec<_>>();
-        let is_whole = !parent.is(&["parameter_declaration"]) && uses.iter().all(is_outside);
-        let without = |mut edits: Vec<Edit>| {
-            edits.push(Edit::delete(item.range.clone()));
-            edits
-        };
-        let is_read = |span: Range<usize>| {
-            let mut nodes = syntax.nodes(span.clone()).filter(|it| it.range() == span);
-            nodes.any(|it| it.is(&["identifier"]) && !is_place(it))
-        };
-        if parent.is(&["init_declarator", "declaration"]) && is_whole && spans().all(is_read) {
-            self.add(name.anchor(), "zero", ALONE, without(all_become("0")));
-        }
-        let value = match parent.kind() {
-            "init_declarator" if uses.len() == 1 && spans().all(is_read) => parent.child("value"),
-            "preproc_def" => parent.child("value"),
-            "alias_declaration" | "type_definition" => parent.child("type"),
-            _ => None,
-        };
-        if let Some(value) = value.filter(|it| is_whole && !it.text().contains(['{', '\n'])) {
-            let is_loose = value.is(&["binary_expression", "conditional_expression"]);
-            let text =
-                if is_loose { format!("({})", value.text()) } else { value.text().trim().into() };
-            self.add(name.anchor(), "inline", EVEN, without(all_become(&text)));
-        }
-    }
-
-    fn unwrap(&mut self, node: Node) {
-        let Some(body) = node.child("body") else { return };
-        let mut edits = around(node.range(), inside(body));
-        let name = node.child("name").map(|it| it.text());
-        for pair in self.outline.syntax.tokens.windows(2) {
-            if Some(pair[0].text) == name
-                && pair[1].text == "::"
-                && pair[0].start > body.range().start
-            {
-                edits.push(Edit::delete(pair[0].start..pair[1].range().end));
-            }
-        }
-        self.add(node.anchor(), "unwrap", LIKELY, edits);
     }
 
     fn choose_branch(&mut self, node: Node) {
@@ -381,12 +266,8 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-fn around(whole: Range<usize>, kept: Range<usize>) -> Vec<Edit> {
-    vec![Edit::delete(whole.start..kept.start), Edit::delete(kept.end..whole.end)]
-}
-
 /// A block without its braces, or any other node whole.
-fn inside(node: Node) -> Range<usize> {
+pub(super) fn inside(node: Node) -> Range<usize> {
     let (range, text) = (node.range(), node.text());
     let is_block = text.starts_with('{') && text.ends_with('}');
     if is_block { range.start + 1..range.end - 1 } else { range }
@@ -394,25 +275,6 @@ fn inside(node: Node) -> Range<usize> {
 
 fn inside_text(node: Node<'_>) -> &str {
     node.text().trim_matches(|it: char| it.is_whitespace() || "{};".contains(it))
-}
-
-/// The name that a list of parameters or arguments belongs to, and whether it is a template's.
-fn owner(list: Node<'_>) -> Option<(&str, bool)> {
-    let named = match list.kind() {
-        "parameter_list" | "argument_list" | "template_argument_list" => list.parent()?,
-        "template_parameter_list" => list.parent()?.children().next_back()?,
-        _ => return None,
-    };
-    let inner = |node: &Node<'_>| -> Option<usize> {
-        ["function", "declarator", "name", "field", "type"]
-            .iter()
-            .position(|it| node.child(it).is_some())
-    };
-    let mut name = named;
-    while let Some(choice) = inner(&name) {
-        name = name.child(["function", "declarator", "name", "field", "type"][choice])?;
-    }
-    Some((name.text(), list.kind().starts_with("template")))
 }
 
 /// Whether it is an expression, and not a name that is defined, called or qualified.
@@ -426,7 +288,7 @@ fn is_value(node: Node) -> bool {
 }
 
 /// Whether a number could not stand where it does.
-fn is_place(node: Node) -> bool {
+pub(super) fn is_place(node: Node) -> bool {
     node.parent().is_some_and(|parent| match (parent.kind(), node.role()) {
         ("assignment_expression", "left") | (_, "function") => true,
         ("subscript_expression" | "field_expression" | "pointer_expression", _) => true,

@@ -9,9 +9,11 @@ use futures::future::try_join_all;
 
 use super::{
     anonymize::disguises,
+    branches::{Ways, signposted},
     draft::{Candidate, Draft, Edit, Key, Step},
     evidence::{Evidence, Group},
     items::{Item, Level, Outline},
+    macros::expansions,
     rewrites::rewrites,
     syntax::Syntax,
 };
@@ -19,6 +21,9 @@ use crate::model::{Fault, flags::Flag};
 
 /// The most steps that are taken before the next is confirmed.
 const MOST_TRUST: usize = 12;
+
+/// Rounds of expanding macros. Those that name each other would never be done with.
+const MOST_EXPANDING: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reply {
@@ -33,6 +38,9 @@ pub trait Oracle {
 
     /// The dear one: whether a candidate that passed the test may stand as the result.
     async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault>;
+
+    /// What each run of the preprocessor makes of it, of those that succeed.
+    async fn preprocess(&self, candidate: &Candidate) -> Vec<String>;
 }
 
 /// Takes each draft that is confirmed.
@@ -43,7 +51,8 @@ enum Pass {
     Flags,
     Deletions,
     Rewrites,
-    Disguises,
+    /// Settling conditionals, expanding macros and anonymizing are each done once.
+    Once,
 }
 
 impl Pass {
@@ -54,7 +63,7 @@ impl Pass {
             (Self::Deletions, _) => 0.8,
             (Self::Rewrites, Reply::FailsOtherwise) => 0.7,
             (Self::Rewrites, _) => 0.5,
-            (Self::Disguises, _) => 0.0,
+            (Self::Once, _) => 0.0,
         }
     }
 }
@@ -90,6 +99,12 @@ impl<'a, O: Oracle> Search<'a, O> {
     }
 
     pub async fn reduce(&mut self) -> Result<(), Fault> {
+        if let Some(signposted) = signposted(&self.confirmed) {
+            let ways = Ways::new(&self.confirmed, &self.oracle.preprocess(&signposted).await);
+            self.exhaust(|draft| ways.steps(draft)).await?;
+        }
+        let mut rounds = 0..MOST_EXPANDING;
+        self.exhaust(|draft| rounds.next().map(|_| expansions(draft)).unwrap_or_default()).await?;
         loop {
             match self.next() {
                 Some((pass, groups)) => self.attempt(pass, groups).await?,
@@ -101,11 +116,14 @@ impl<'a, O: Oracle> Search<'a, O> {
 
     pub async fn anonymize(&mut self) -> Result<(), Fault> {
         self.unconfirmed.clear();
+        self.exhaust(|draft| disguises(&Outline::new(draft, &Syntax::parse(&draft.text)))).await
+    }
+
+    /// Takes all of the `steps` that can be taken.
+    async fn exhaust(&mut self, mut steps: impl FnMut(&Draft) -> Vec<Step>) -> Result<(), Fault> {
         loop {
-            let draft = self.draft();
-            let steps = disguises(&Outline::new(draft, &Syntax::parse(&draft.text)));
-            match Group::several(&steps, &self.evidence, self.jobs) {
-                groups if !groups.is_empty() => self.attempt(Pass::Disguises, groups).await?,
+            match Group::several(&steps(self.draft()), &self.evidence, self.jobs) {
+                groups if !groups.is_empty() => self.attempt(Pass::Once, groups).await?,
                 _ if self.settle().await? => return Ok(()),
                 _ => {}
             }
@@ -293,6 +311,10 @@ mod tests {
 
         async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault> {
             Ok(has(candidate, self.support) && self.test(candidate).await? == Reply::Same)
+        }
+
+        async fn preprocess(&self, candidate: &Candidate) -> Vec<String> {
+            vec![candidate.text.clone()]
         }
     }
 

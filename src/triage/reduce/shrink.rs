@@ -101,7 +101,12 @@ pub async fn reduce(
             original_bytes.saturating_sub(reduction.bytes) as u64,
             Some(original_bytes as u64),
         );
-        keep(&reduction).map(|()| *best.borrow_mut() = reduction)
+        // With its macros expanded, a draft may be larger than the last.
+        if reduction.bytes <= best.borrow().bytes {
+            keep(&reduction)?;
+            best.replace(reduction);
+        }
+        Ok(())
     };
     let mut search = Search::new(&compilers, engine.settings.jobs, draft, &confirmed);
     let ending = match deadline {
@@ -112,6 +117,8 @@ pub async fn reduce(
     if wishes.anonymize {
         search.anonymize().await?;
         let draft = search.best();
+        best.replace(describe(&compilers, draft));
+        keep(&best.borrow())?;
         not_anonymized = undisguised(&Outline::new(draft, &Syntax::parse(&draft.text)));
     }
     Ok(Reduction {

@@ -90,6 +90,21 @@ fn sort_of(text: &str) -> Sort {
     }
 }
 
+pub fn lines<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a [Token<'b>]> {
+    tokens.chunk_by(|_, next| !next.starts_line)
+}
+
+/// Where some tokens lie, of which there is at least one.
+pub fn span(tokens: &[Token]) -> Range<usize> {
+    tokens[0].start..tokens[tokens.len() - 1].range().end
+}
+
+/// The name of the directive on this line, and the token after that.
+pub fn directive<'a>(line: &[Token<'a>]) -> Option<(&'a str, &'a str)> {
+    let [hash, name, rest @ ..] = line else { return None };
+    (hash.text == "#").then(|| (name.text, rest.first().map_or("", |it| it.text)))
+}
+
 /// The tokens that start in `range`.
 pub fn within<'a, 'b>(tokens: &'a [Token<'b>], range: &Range<usize>) -> &'a [Token<'b>] {
     let place = |offset| tokens.partition_point(|it| it.start < offset);
