@@ -3,7 +3,8 @@
 //! A set of steps that lost the failure holds at least one that is to blame, so each of its `n`
 //! steps has a risk of `1/n`. Steps are grouped until their risks add up to a half, where a try
 //! tells the most. That makes a binary search of a long list with one needed element, and single
-//! tries of a short list with many.
+//! tries of a short list with many. Suspects of one set are tried with no other steps, which would
+//! blur what a loss says.
 
 use std::collections::{HashMap, HashSet};
 
@@ -24,13 +25,15 @@ pub struct Evidence {
     doubted: HashSet<Key>,
 }
 
-pub struct Risks(HashMap<Key, f64>);
+/// Each step's risk, and the number of the set in which it is a suspect.
+pub struct Risks(HashMap<Key, (f64, Option<usize>)>);
 
 /// Steps for one try.
 #[derive(Default)]
 pub struct Group {
     pub steps: Vec<Step>,
     risk: f64,
+    suspects: Option<usize>,
 }
 
 impl Evidence {
@@ -40,7 +43,7 @@ impl Evidence {
 
     /// Forgets what may no longer hold in a source of this size, and says if there was any.
     pub fn forget(&mut self, size: usize, on_offer: &HashSet<Key>) -> bool {
-        let blamed = self.risks(on_offer).0.into_iter().filter(|(_, risk)| *risk >= 1.0);
+        let blamed = self.risks(on_offer).0.into_iter().filter(|(_, it)| it.0 >= 1.0);
         self.doubted.extend(blamed.map(|(key, _)| key));
         let before = self.losses.len();
         self.losses.retain(|it| size >= it.stale_below);
@@ -54,12 +57,14 @@ impl Evidence {
         let mut sets: Vec<HashSet<Key>> = self.losses.iter().map(left).collect();
         sets.retain(|it| !it.is_empty());
         sets.sort_by_key(HashSet::len);
-        let mut risks: HashMap<_, _> = self.doubted.iter().map(|key| (*key, 0.5_f64)).collect();
+        let mut risks: HashMap<_, _> = self.doubted.iter().map(|key| (*key, (0.5, None))).collect();
         for (index, set) in sets.iter().enumerate() {
             let is_explained = set.len() > 1 && sets[..index].iter().any(|it| it.is_subset(set));
             for key in set.iter().filter(|_| !is_explained) {
-                let risk = risks.entry(*key).or_default();
-                *risk = risk.max(1.0 / set.len() as f64);
+                let risk = risks.entry(*key).or_insert((0.0, None));
+                if risk.1.is_none() {
+                    *risk = (f64::max(risk.0, 1.0 / set.len() as f64), Some(index));
+                }
             }
         }
         Risks(risks)
@@ -69,9 +74,12 @@ impl Evidence {
 impl Group {
     /// Takes `step` if it is not known to fail, and leaves the odds even or better.
     pub fn offer(&mut self, step: &Step, risks: &Risks) -> bool {
-        let risk = risks.0.get(&step.key).map_or(step.risk, |it| it.max(step.risk));
-        let fits = risk < 1.0 && (self.steps.is_empty() || self.risk + risk <= EVEN_ODDS);
+        let (risk, suspects) = risks.0.get(&step.key).copied().unwrap_or_default();
+        let risk = risk.max(step.risk);
+        let joins = suspects == self.suspects && self.risk + risk <= EVEN_ODDS;
+        let fits = risk < 1.0 && (self.steps.is_empty() || joins);
         if fits {
+            self.suspects = suspects;
             self.steps.push(step.clone());
             self.risk += risk;
         }
@@ -133,7 +141,7 @@ mod tests {
                 tries += 1;
             }
             prop_assert_eq!(steps.iter().map(|it| it.key).collect::<HashSet<_>>(), needed.clone());
-            prop_assert!(tries <= 1 + 16 * needed.len(), "{} tries", tries);
+            prop_assert!(tries <= 1 + 9 * needed.len(), "{} tries", tries);
         }
     }
 }

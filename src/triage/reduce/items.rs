@@ -195,7 +195,7 @@ impl<'a> Outline<'a> {
         };
         // What is used under no name that we can see may be needed by any other part.
         if node.is(&["preproc_include", "using_declaration"]) {
-            item.risk = 0.1;
+            item.risk = 0.6;
         } else if node.is_in(&["field_declaration_list"]) {
             item.risk = 0.05;
         }

@@ -13,13 +13,38 @@ use super::{
 
 impl<'a> Rewriter<'a> {
     /// Deletes `elements` of lists, if no name that `own` defines is used.
-    pub(super) fn unlist(&mut self, own: Node, elements: Vec<Node>, risk: f64) {
+    pub(super) fn unlist(&mut self, own: Node<'a>, elements: Vec<Node>, risk: f64) {
         let (names, syntax) = (&self.outline.names, self.outline.syntax);
         let is_used = |it| names.uses(it).iter().any(|at| !own.range().contains(at));
         if !names.within(&own.range()).iter().any(is_used) {
             let edits = elements.iter().map(|it| Edit::Unlist(syntax.with_markers(it.range())));
-            self.add(own.range().end - 1, "element", risk, edits.collect());
+            let edits = edits.chain(self.deduced_from(own).unwrap_or_default()).collect();
+            self.add(own.range().end - 1, "element", risk, edits);
         }
+    }
+
+    /// Deletes the parameter of a template that nothing but this function's `parameter` mentions.
+    fn deduced_from(&self, parameter: Node<'a>) -> Option<Vec<Edit>> {
+        let names = &self.outline.names;
+        let template = parameter.ancestors().find(|it| it.is(&["template_declaration"]))?;
+        let list = template.child("parameters").filter(|_| parameter.is_in(&["parameter_list"]))?;
+        let is_only_here =
+            |it: &Definition| matches!(names.uses(it), [at] if parameter.range().contains(at));
+        let index =
+            list.children().position(|it| names.within(&it.range()).iter().any(is_only_here))?;
+        Some(without_template_parameter(&self.partners(list), index, list.children().count()))
+    }
+
+    /// `list` of parameters, with those of other declarations and the arguments of each use.
+    fn partners(&self, list: Node<'a>) -> Vec<Node<'a>> {
+        let count = list.children().count();
+        let mut lists =
+            owner(list).and_then(|it| self.lists.get(&it).cloned()).unwrap_or(vec![list]);
+        lists.retain(|it| {
+            it.children().count() == count
+                || (it.kind().contains("argument") && it.children().count() < count)
+        });
+        lists
     }
 
     pub(super) fn is_variadic(&self, list: Node) -> bool {
@@ -35,13 +60,7 @@ impl<'a> Rewriter<'a> {
 
     /// A parameter goes with its argument in every call, and a template's last with `template`.
     pub(super) fn parameters(&mut self, list: Node<'a>) {
-        let count = list.children().count();
-        let mut lists =
-            owner(list).and_then(|it| self.lists.get(&it).cloned()).unwrap_or(vec![list]);
-        lists.retain(|it| {
-            it.children().count() == count
-                || (it.kind().contains("argument") && it.children().count() < count)
-        });
+        let (count, lists) = (list.children().count(), self.partners(list));
         for (index, parameter) in list.children().enumerate() {
             let elements = lists.iter().filter_map(|it| it.children().nth(index));
             if count > 1 || list.is(&["parameter_list"]) {
@@ -71,13 +90,7 @@ impl<'a> Rewriter<'a> {
         if count > 1 && edits.is_empty() {
             return;
         }
-        for list in lists {
-            let first = list.parent().filter(|_| !is_given(&list)).unwrap_or(*list);
-            edits.extend(match count {
-                1 => Some(Edit::delete(first.range().start..list.range().end)),
-                _ => list.children().nth(index).map(|it| Edit::Unlist(it.range())),
-            });
-        }
+        edits.extend(without_template_parameter(lists, index, count));
         // It may add bytes, but it frees the template from whatever instantiates it.
         let key = self.outline.draft.key(parameter.range().end - 1, ("instantiate", value, count));
         self.steps.push((parameter.text().len(), Step { key, edits, risk: EVEN }));
@@ -161,6 +174,18 @@ impl<'a> Rewriter<'a> {
             self.add(node.anchor(), ("unwrap", spaces.len()), EVEN, edits);
         }
     }
+}
+
+/// Takes the one at `index` out of `lists`, and where `count` is one the template itself.
+fn without_template_parameter(lists: &[Node], index: usize, count: usize) -> Vec<Edit> {
+    let edit = |list: &Node| {
+        let first = if list.is(&["template_argument_list"]) { *list } else { list.parent()? };
+        match count {
+            1 => Some(Edit::delete(first.range().start..list.range().end)),
+            _ => list.children().nth(index).map(|it| Edit::Unlist(it.range())),
+        }
+    };
+    lists.iter().filter_map(edit).collect()
 }
 
 /// The name that a list of parameters or arguments belongs to, and whether it is a template's.

@@ -69,11 +69,14 @@ pub struct Names<'a> {
     uses: Vec<Vec<usize>>,
     /// How many definitions share each list.
     sharers: Vec<usize>,
+    /// Every use with its list, in the order of the text.
+    all_uses: Vec<(usize, usize)>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(syntax: &'a Syntax<'a>) -> Self {
-        let mut names = Self { definitions: Vec::new(), uses: Vec::new(), sharers: Vec::new() };
+        let (definitions, uses, sharers, all_uses) = Default::default();
+        let mut names = Self { definitions, uses, sharers, all_uses };
         let mut shared = HashMap::new();
         for node in syntax.nodes(0..syntax.text.len()).filter(|it| is_definition(*it)) {
             let (scope, new) = (scope(node), names.uses.len());
@@ -110,6 +113,7 @@ impl<'a> Names<'a> {
             });
             if let Some(list) = local.or_else(|| shared.get(token.text).copied()) {
                 names.uses[list].push(token.start);
+                names.all_uses.push((token.start, list));
             }
         }
         names
@@ -128,6 +132,16 @@ impl<'a> Names<'a> {
             Scope::Member => all,
             _ => &all[all.partition_point(|&at| at < definition.node.range().start)..],
         }
+    }
+
+    /// Whether `ranges` hold all the uses of some name.
+    pub fn is_any_freed_by(&self, ranges: impl Iterator<Item = Range<usize>>) -> bool {
+        let place = |offset| self.all_uses.partition_point(|it| it.0 < offset);
+        let mut counts = HashMap::<usize, usize>::new();
+        for (_, list) in ranges.flat_map(|it| &self.all_uses[place(it.start)..place(it.end)]) {
+            *counts.entry(*list).or_default() += 1;
+        }
+        counts.into_iter().any(|(list, count)| count == self.uses[list].len())
     }
 
     /// Whether those words may as well mean something else.

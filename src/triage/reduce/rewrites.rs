@@ -51,6 +51,7 @@ const OPTIONAL: &[&str] = &[
     "trailing_return_type",
 ];
 
+const NAMES: &[&str] = &["identifier", "qualified_identifier"];
 const VALUES: &[&str] = &["identifier", "qualified_identifier", "number_literal"];
 
 /// The lists in brackets after each name: of parameters or arguments, or those of templates.
@@ -75,9 +76,9 @@ pub fn rewrites(outline: &Outline, items: &[&Item]) -> Vec<Step> {
             syntax.nodes(range.clone()).for_each(|node| rewriter.node(node));
             outline.names.within(&range).iter().for_each(|it| rewriter.definition(item, it));
             for marker in syntax.markers.iter().filter(|it| range.contains(&it.start)) {
-                let is_space = ["__global__", "__device__"].contains(&&syntax.text[marker.clone()]);
-                let risk = if is_space { ALONE } else { EVEN };
-                rewriter.add(marker.start, "marker", risk, vec![Edit::delete(marker.clone())]);
+                if !["__global__", "__device__"].contains(&&syntax.text[marker.clone()]) {
+                    rewriter.add(marker.start, "marker", EVEN, vec![Edit::delete(marker.clone())]);
+                }
             }
             if item.is_broken {
                 rewriter.tokens(range);
@@ -207,7 +208,8 @@ impl<'a> Rewriter<'a> {
             false => vec![it],
         });
         let can_stand_in = |part: &Node| match (node.kind(), part.role()) {
-            _ if !part.kind().ends_with("_expression") && !part.is(&["identifier"]) => false,
+            _ if !part.kind().ends_with("_expression") && !part.is(NAMES) => false,
+            ("qualified_identifier", _) => false,
             _ if is_discarded => part.role() != "function" && part.text().contains(['(', '=', '<']),
             ("field_expression" | "subscript_expression" | "pointer_expression", _) => false,
             (_, role) => role != "function",
@@ -279,12 +281,14 @@ fn inside_text(node: Node<'_>) -> &str {
 
 /// Whether it is an expression, and not a name that is defined, called or qualified.
 fn is_value(node: Node) -> bool {
-    !matches!(node.role(), "declarator" | "name" | "function" | "type" | "scope" | "symbol")
-        && !node.parent().is_some_and(|it| {
-            (it.kind().ends_with("_declarator") && node.role().is_empty())
-                || it.kind().starts_with("preproc")
-                || it.is(&["using_declaration", "lambda_capture_specifier", ERROR])
-        })
+    !matches!(
+        node.role(),
+        "declarator" | "name" | "function" | "type" | "base" | "scope" | "symbol"
+    ) && !node.parent().is_some_and(|it| {
+        (it.kind().ends_with("_declarator") && node.role().is_empty())
+            || it.kind().starts_with("preproc")
+            || it.is(&["using_declaration", "lambda_capture_specifier", ERROR])
+    })
 }
 
 /// Whether a number could not stand where it does.

@@ -1,7 +1,8 @@
 //! The search for a smaller draft that still fails. It knows the compilers only as an [`Oracle`].
 //!
 //! It works from the end of the source to its start. It deletes what it can, opens the last item
-//! that has to stay, deletes and rewrites inside that, and deletes again what was only used there.
+//! that has to stay, deletes inside that and rewrites it to use fewer names, and deletes again what
+//! was only used there. Other rewrites wait until all is open, since their item may yet go whole.
 
 use std::collections::{HashMap, HashSet};
 
@@ -162,7 +163,10 @@ impl<'a, O: Oracle> Search<'a, O> {
             if self.opened.len() > count {
                 continue;
             }
-            let steps = rewrites(&outline, &open);
+            let mut steps = rewrites(&outline, &open);
+            let frees =
+                |it: &Step| outline.names.is_any_freed_by(it.edits.iter().filter_map(Edit::range));
+            steps.retain(|it| closed.is_empty() || frees(it));
             let found = some(Pass::Rewrites, Group::several(&steps, &self.evidence, self.jobs));
             if found.is_some() {
                 return found;

@@ -111,9 +111,10 @@ pub fn within<'a, 'b>(tokens: &'a [Token<'b>], range: &Range<usize>) -> &'a [Tok
     &tokens[place(range.start)..place(range.end)]
 }
 
+/// A directive's brackets need no partners.
 pub fn is_balanced(tokens: &[Token]) -> bool {
     let step = |depth: i32, token: &Token| Some(depth + token.nesting()).filter(|it| *it >= 0);
-    tokens.iter().try_fold(0, step) == Some(0)
+    tokens.iter().filter(|it| !it.in_directive).try_fold(0, step) == Some(0)
 }
 
 /// The place of the bracket that closes the first token.
