@@ -16,6 +16,7 @@ use super::{
     closure::plain_flags,
     compile::{Attempt, Compiled},
     gate::Gate,
+    named::may_name_files,
     paths::check_sources,
     view::View,
 };
@@ -157,9 +158,7 @@ impl Builder {
     }
 
     fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<Closure>, Mistake> {
-        let finding = flags.iter().filter(|it| {
-            it.takes_paths() || it.is(&["-l"]) || Component::with_flag(&it.name).is_some()
-        });
+        let finding = flags.iter().filter(|it| may_name_files(it));
         let key = (
             recipe.dir.clone(),
             recipe.sources.clone(),
@@ -208,6 +207,10 @@ impl Builder {
                 addons.extend(self.toolkits.addon(toolkit, component).await);
             }
             let _turn = self.gate.enter(last).await;
+            // Meanwhile the same text may have been built in another folder, or by another run.
+            if let Some(build) = self.cached(order, Need::Artefact) {
+                return Ok(build);
+            }
             let (scratch, started) = (self.workspace.scratch()?, SystemTime::now());
             let attempt = Attempt {
                 toolkit,

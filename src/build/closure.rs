@@ -10,12 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Recipe, view::View};
+use super::{Recipe, named::with_passed_on, view::View};
 use crate::{
     matrix::expand_options,
     model::{
         Mistake, Place,
         flags::{self, Flag, INCLUDE_OPTIONS},
+        passed_on::out_of_host_options,
     },
     process::files,
     toolkit::Component,
@@ -36,24 +37,15 @@ pub struct Closure {
 /// A recipe's flags, with the contents of each options file in its place, and the include folders
 /// that go to the host compiler as flags of their own.
 pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
-    let plain = |flag: Flag| {
-        let passed_on = flags::parse(&flag.list().map(str::to_owned).collect::<Vec<_>>());
-        match passed_on.as_slice() {
-            [inner]
-                if flag.is(&["-Xcompiler"])
-                    && inner.is(INCLUDE_OPTIONS)
-                    && !inner.words[0].contains(' ') =>
-            {
-                inner.value.as_deref().map(|folder| inner.with_value(folder))
-            }
-            _ => Some(flag),
-        }
-    };
-    Ok(expand_options(&recipe.flags, &recipe.dir)?.into_iter().filter_map(plain).collect())
+    let flags = expand_options(&recipe.flags, &recipe.dir)?;
+    let placed = |error| Mistake::new(error).at(Place::file(&recipe.dir));
+    flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
+    Ok(out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS)))
 }
 
 impl Closure {
     pub(super) fn scan(view: &View, recipe: &Recipe, flags: &[Flag]) -> Result<Self, Mistake> {
+        let flags = &with_passed_on(flags, &recipe.dir);
         let paths = |names| flags::values(flags, names).map(PathBuf::from).collect::<Vec<_>>();
         let mut closure = Self {
             include_folders: paths(INCLUDE_OPTIONS),
@@ -127,8 +119,9 @@ impl Closure {
 
     fn candidates(&self, name: &str, beside: Option<&Path>) -> Vec<PathBuf> {
         let folders = beside.into_iter().chain(self.include_folders.iter().map(PathBuf::as_path));
-        let absolute = Path::new(name).is_absolute().then(|| name.into());
-        folders.map(|folder| folder.join(name)).chain(absolute).collect()
+        // The assembler looks in the folder where it runs.
+        let as_written = (beside.is_some() || Path::new(name).is_absolute()).then(|| name.into());
+        folders.map(|folder| folder.join(name)).chain(as_written).collect()
     }
 
     fn follow(&mut self, view: &View, dir: &Path, mut pending: Vec<PathBuf>) {

@@ -11,12 +11,12 @@ use super::{
     Artefact, Build, Closure, Product, Recipe,
     cache::Cost,
     dependencies::{Read, parse_rules},
-    entries, libraries,
+    elf, entries,
     paths::{Located, Paths, in_toolkit},
     recipe::Step,
 };
 use crate::{
-    model::{Context, Error, Fault, Mistake, Outcome, Phase, Place, Verdict, flags::Flag},
+    model::{Context, Error, Exit, Fault, Mistake, Outcome, Phase, Place, Verdict, flags::Flag},
     process::{Finished, Job, Scratch, Site, files},
     toolkit::{Addon, Toolkit},
     verdict::{CompilerLog, Missing, at_memory_limit},
@@ -86,6 +86,7 @@ impl Attempt<'_> {
             resources: Vec::new(),
             entries: Vec::new(),
             artefact: None,
+            has_main: false,
             cached: false,
         };
         let mut compiled =
@@ -94,6 +95,13 @@ impl Attempt<'_> {
         for (index, step) in steps.iter().enumerate() {
             let probe = self.probe.filter(|_| step.links);
             let mut finished = self.call(&site, index, step, probe, &mut compiled.cost).await?;
+            // With threads, the log does not tell which stage failed, or how.
+            if matches!(finished.exit, Exit::Code(1..))
+                && let Some(serial) = step.without_threads()
+            {
+                let again = self.call(&site, index, &serial, probe, &mut compiled.cost).await?;
+                finished = if again.succeeded() { finished } else { again };
+            }
             probed = probe.is_some() && finished.succeeded();
             if probe.is_some()
                 && !probed
@@ -111,6 +119,8 @@ impl Attempt<'_> {
         }
         compiled.build.seconds = compiled.cost.time.as_millis() as f64 / 1000.0;
         compiled.build.log = shortened(compiled.build.log);
+        compiled.build.has_main = self.recipe.product == Product::Check
+            && steps.iter().any(|step| elf::defines_main(&self.scratch.path().join(&step.output)));
         if let Some(last) = steps
             .last()
             .filter(|_| compiled.build.succeeded() && self.recipe.product != Product::Check)
@@ -216,6 +226,7 @@ impl Attempt<'_> {
         compiled: &mut Compiled,
     ) -> Result<bool, Error> {
         let text = finished.stderr_text();
+        let text = console::strip_ansi_codes(&text);
         let log = CompilerLog::new(&text);
         let succeeded = finished.succeeded() && self.scratch.path().join(&step.output).is_file();
         compiled.build.log += &log.readable(!succeeded);
@@ -236,7 +247,7 @@ impl Attempt<'_> {
                 Mistake::new("this is a program case, and no source of it defines `main`");
             return Err(mistake
                 .at(Place::file(&self.recipe.dir))
-                .hint("add `main`, or write `kind: compile` in its case.yaml")
+                .hint("list the file with `main` under `sources` in its case.yaml, or write `kind: compile`")
                 .into());
         }
         compiled.missing = log.missing();
@@ -288,7 +299,7 @@ impl Attempt<'_> {
         let hash = files::hash(&file).context(format!("cannot read {}", file.display()))?;
         let ours = self.library_folders().into_iter().filter_map(|it| it.canonicalize().ok());
         let folders: Vec<_> = self.closure.library_folders.iter().cloned().chain(ours).collect();
-        let libraries = libraries::needed_by(&file, &self.recipe.dir, &folders);
+        let libraries = elf::libraries_needed_by(&file, &self.recipe.dir, &folders);
         Ok(Artefact { hash, file, libraries, probed })
     }
 

@@ -43,6 +43,16 @@ pub(super) struct Step {
     pub links: bool,
 }
 
+impl Step {
+    /// The same call with its stages one after the other, unless they already are.
+    pub fn without_threads(&self) -> Option<Self> {
+        let mut flags = flags::parse(&self.words);
+        flags.retain(|flag| !flag.is(&["-t"]));
+        let serial = Self { words: flags::words(flags), output: self.output.clone(), ..*self };
+        (serial.words != self.words).then_some(serial)
+    }
+}
+
 impl Recipe {
     pub fn of(cell: &Cell) -> Self {
         let product = match cell.case.kind {

@@ -15,10 +15,14 @@ use crate::process::{Memo, files};
 /// No `#include` names more folders than this.
 const DEEPEST_INCLUDE: usize = 8;
 
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?-u)(?:#[ \t]*(?:include(?:_next)?|embed)|__has_include(?:_next)?[ \t]*\()[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)"#;
+/// A line that may name a file to read: a macro may hand its name to `__has_include`.
+static NAMING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)(?:#[ \t]*(?:include|embed|define|if|elif)|\.incbin)(?:\\\r?\n|[^\n])*";
     Regex::new(pattern).expect("valid")
 });
+
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?-u)"([^"\\\n]+)\\?"|<([^<>" \n][^<>"\n]*)>"#).expect("valid"));
 
 pub(super) struct Source {
     pub hash: String,
@@ -41,13 +45,16 @@ impl View {
     pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
         self.sources.get_now(path.to_owned(), || {
             let text = path.is_file().then(|| fs::read(path).ok())??;
-            let includes = INCLUDE.captures_iter(&text).filter_map(|found| {
-                let name = found.get(1).or(found.get(2))?;
-                Some((
-                    String::from_utf8_lossy(name.as_bytes()).into_owned(),
-                    found.get(1).is_some(),
-                ))
-            });
+            let includes = NAMING
+                .find_iter(&text)
+                .flat_map(|line| NAME.captures_iter(line.as_bytes()))
+                .filter_map(|found| {
+                    let name = found.get(1).or(found.get(2))?;
+                    Some((
+                        String::from_utf8_lossy(name.as_bytes()).into_owned(),
+                        found.get(1).is_some(),
+                    ))
+                });
             Some(Arc::new(Source {
                 includes: includes.collect(),
                 hash: blake3::hash(&text).to_hex().to_string(),

@@ -6,6 +6,7 @@ mod cache;
 mod collect;
 mod commands;
 mod completions;
+mod destination;
 mod doctor;
 mod failure;
 mod import;

@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use clap::Args;
 
 use super::{
+    destination::check_bundle_path,
     options::Options,
     output,
     setup::{Setup, with_engine},
@@ -34,6 +35,7 @@ pub(super) struct Pack {
 
 impl Pack {
     pub async fn run(self) -> Result<Answer, Error> {
+        check_bundle_path(&self.out)?;
         with_engine(&self.options, async |setup| self.pack(setup).await).await
     }
 

@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{options::Format, output, setup::results_folder};
+use super::{
+    destination::{folder_of, keep_apart, results_folder},
+    options::Format,
+    output,
+};
 use crate::{
     engine::{
         Misfit, RESULTS_FILE, copy_logs, merge, read_json, read_logs, read_results, write_results,
@@ -87,6 +91,7 @@ impl Report {
 
     fn save(&self, parts: Vec<Results>, out: &Path) -> Result<Answer, Error> {
         let results = whole(parts.clone(), &self.results)?;
+        self.results.iter().try_for_each(|it| keep_apart(it, Some(out)))?;
         let folder = results_folder(Some(out))?;
         let mut sources = parts.iter().zip(&self.results);
         let copied = sources.try_for_each(|(part, path)| copy_logs(part, folder_of(path), &folder));
@@ -105,11 +110,6 @@ impl Report {
         ))?;
         Ok(drift.answer())
     }
-}
-
-/// The folder that holds the logs of the results at `path`.
-fn folder_of(path: &Path) -> &Path {
-    if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
 }
 
 /// The run that `parts`, read from `paths`, make up. A lone shard is a run with the others missing.

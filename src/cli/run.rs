@@ -6,10 +6,11 @@ use clap::Args;
 use futures::StreamExt;
 
 use super::{
+    destination::{keep_apart, results_folder},
     options::Format,
     output,
     selection::Selection,
-    setup::{Setup, results_folder, with_engine, with_matrix},
+    setup::{Setup, with_engine, with_matrix},
     slurm::Slurm,
     subset::{Subset, Taken},
 };
@@ -59,6 +60,7 @@ pub(super) struct Run {
 
 impl Run {
     pub async fn run(mut self) -> Result<Answer, Error> {
+        self.only_failed.iter().try_for_each(|it| keep_apart(it, self.out.as_deref()))?;
         let subset = Subset::new(self.shard, self.only_failed.as_deref(), &mut self.selection)?;
         if self.cluster.slurm {
             return self.cluster.run(self.selection, &subset, self.out.as_deref()).await;

@@ -1,7 +1,6 @@
 //! What every command that asks for cells starts from: the matrix, the engine and its readers.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
@@ -12,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{options::Options, progress::Progress};
 use crate::{
-    engine::{Bundle, Engine, Journal, Settings, slurm::SLURM_FILE},
+    engine::{Bundle, Engine, Journal, Settings},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
         Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA, Results,
@@ -20,10 +19,7 @@ use crate::{
     },
     process::blocking,
     toolkit::{Freshness, Toolkits, cache_dir},
-    triage::UPGRADE_FILE,
 };
-
-const REPORTS: &str = "reports";
 
 pub(super) struct Setup {
     pub options: Options,
@@ -195,7 +191,9 @@ impl Setup {
         let listed = if paths.iter().all(|it| it.exists()) {
             Vec::new()
         } else {
-            matrix::find_cases(&matrix.cases).unwrap_or_default()
+            matrix::find_cases(&Vec::from_iter(
+                matrix.cases.iter().filter(|it| it.0.exists()).cloned(),
+            ))?
         };
         let root = |path: &PathBuf| {
             let named =
@@ -285,32 +283,4 @@ impl Setup {
             cells.iter().map(Cell::id).collect(),
         )
     }
-}
-
-/// The folder for a run's results: `out`, or a new one under `reports`.
-pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Fault> {
-    if let Some(out) = out {
-        // An earlier run's answer must not pass for this one's.
-        for name in [UPGRADE_FILE, SLURM_FILE] {
-            let _ = fs::remove_file(out.join(name));
-        }
-        return Ok(out.to_owned());
-    }
-    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
-    let create = || {
-        fs::create_dir_all(REPORTS)?;
-        let mut folder = Path::new(REPORTS).join(&time);
-        for number in 2.. {
-            match fs::create_dir(&folder) {
-                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
-                    folder.set_file_name(format!("{time}-{number}"))
-                }
-                made => return made.map(|()| folder),
-            }
-        }
-        Ok(folder)
-    };
-    create()
-        .context(format!("cannot make a folder in {REPORTS}"))
-        .map_err(|fault| fault.cure("name another with --out"))
 }

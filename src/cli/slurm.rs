@@ -8,9 +8,10 @@ use tokio::signal::unix::SignalKind;
 
 use super::{
     collect::{self, Ending},
+    destination::results_folder,
     output,
     selection::Selection,
-    setup::{Setup, results_folder, stop_on, with_engine},
+    setup::{Setup, stop_on, with_engine},
     subset::{Subset, Taken},
 };
 use crate::{

@@ -6,9 +6,10 @@ use clap::Args;
 use futures::StreamExt;
 
 use super::{
+    destination::results_folder,
     options::{Format, Options},
     output,
-    setup::{Setup, results_folder, with_engine},
+    setup::{Setup, with_engine},
 };
 use crate::{
     model::{Answer, Cell, Error, Mistake, ToolkitSpec, Version},

@@ -44,6 +44,13 @@ impl Bundle {
         Self { schema: SCHEMA, curegress: env!("CARGO_PKG_VERSION").into(), toolkits, cells }
     }
 
+    /// Whether the file at `path` starts as a bundle does.
+    pub fn is_at(path: &Path) -> bool {
+        let mut name = [0; MANIFEST.len()];
+        let mut read = || zstd::Decoder::new(File::open(path)?)?.read_exact(&mut name);
+        path.is_file() && read().is_ok() && name == MANIFEST.as_bytes()
+    }
+
     pub fn write(mut self, path: &Path) -> Result<(), Fault> {
         let mut names = HashMap::new();
         let mut contents = IndexMap::new();

@@ -28,5 +28,5 @@ pub use plan::Prepared;
 pub use prepare::Purpose;
 pub use references::with_only_flags;
 pub use runner::Runner;
-pub use saved::{RESULTS_FILE, read_json, read_results, write_results};
+pub use saved::{RESULTS_FILE, holds_foreign_results, read_json, read_results, write_results};
 pub use shards::{Misfit, deal, merge};

@@ -1,6 +1,9 @@
 //! Builds a cell, with its canary and its references, and plans its run.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path, PathBuf},
+};
 
 use super::{
     Engine, Prepared,
@@ -11,8 +14,8 @@ use crate::{
     build::{Build, Need, Product, Recipe, find_kernel},
     gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task, Work, canary_kernel},
     model::{
-        Case, Cell, CellResult, Checked, Error, Fault, Fill, Kind, Limits, Outcome, Program,
-        Verdict, flags,
+        Case, Cell, CellResult, Checked, Error, Fault, Fill, Kind, Limits, Mistake, Outcome,
+        Program, Verdict, flags,
     },
     toolkit::Toolkit,
     verdict::applicable,
@@ -31,11 +34,12 @@ pub enum Purpose {
 
 /// The flags that say what to compile for.
 pub(super) fn target_flags(cell: &Cell) -> Vec<String> {
-    flags::words(
-        flags::parse(&cell.flags())
-            .into_iter()
-            .filter(|flag| flag.is(&["-arch", "-code", "-gencode"])),
-    )
+    let mut all = flags::parse(&cell.flags());
+    // nvcc takes an `lto_` target only with one of these.
+    let is_lto = flags::values(&all, &["-arch", "-code", "-gencode"]).any(|it| it.contains("lto_"));
+    let needed: &[_] = if is_lto { &["-rdc", "-dlto", "--dlink-time-opt"] } else { &[] };
+    all.retain(|flag| flag.is(&["-arch", "-code", "-gencode"]) || flag.is(needed));
+    flags::words(all)
 }
 
 impl Engine {
@@ -105,6 +109,13 @@ impl Engine {
         let is_judged = !matches!(result.verdict(), Verdict::Skip | Verdict::Unknown);
         result.checked = is_judged.then_some(Checked::Compile);
         if build.succeeded() && !case.must_run() {
+            if build.has_main && case.is_kind_guessed {
+                let mistake = Mistake::new(
+                    "this was taken for a compile case, but it has a `main` that would not run",
+                );
+                let hint = "write `kind: program` or `kind: compile` in a case.yaml in its folder";
+                return Err(mistake.at(case.place()).hint(hint).into());
+            }
             result.outcome.verdict = Verdict::Pass;
         }
         let task = match (&case.kind, result.verdict()) {
@@ -242,6 +253,14 @@ pub(super) fn task(
             (work, kernel.buffers().into_iter().filter_map(file).collect(), None)
         }
         Kind::Program(program) if artefact.probed => {
+            let leads_up = |path: &&PathBuf| path.components().any(|it| it == Component::ParentDir);
+            if let Some(path) = program.data.iter().find(leads_up) {
+                let fault = Fault::new(format!(
+                    "the program names `{}`, and runs with copies of its own folder's files alone",
+                    path.display()
+                ));
+                return Ok(Err(fault.cure("move or link that file into the case's folder")));
+            }
             let libraries = artefact
                 .libraries
                 .iter()

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read},
     path::Path,
 };
 
@@ -74,6 +74,14 @@ pub fn write_results(path: &Path, results: &Results) -> Result<(), Fault> {
         serde_json::to_writer_pretty(&mut *file, results)?;
         writeln!(file)
     })
+}
+
+/// Whether `folder` has a results file of some other program. Only its start is read, so one of
+/// ours counts as ours even if it is cut short.
+pub fn holds_foreign_results(folder: &Path) -> bool {
+    let mut start = Vec::new();
+    let _ = File::open(folder.join(RESULTS_FILE)).map(|it| it.take(256).read_to_end(&mut start));
+    !start.is_empty() && !String::from_utf8_lossy(&start).contains("\"curegress\"")
 }
 
 /// Reads a results file, a journal, or the folder of a run.

@@ -11,13 +11,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
+    data::data_files,
     kernel_file::{KernelEntry, read_kernel},
     sources,
     yaml::{At, List, Many, Text, Yaml},
 };
 use crate::model::{
     Case, Expectation, Kind, KindName, Limits, Mistake, Phase, Place, Program, Reference, Requires,
-    Target, Tolerance, Verdict, flags,
+    Target, Tolerance, Verdict,
+    flags::{self, Flag},
 };
 
 pub const CASE_FILE: &str = "case.yaml";
@@ -163,6 +165,7 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
         about: file.about.as_ref().map(Text::to_string),
         links: yaml.items(&file.links).iter().map(Text::to_string).collect(),
         kind: Kind::Compile,
+        is_kind_guessed: false,
         sources,
         flags: compiler_flags(&yaml, &file.flags)?,
         env: file
@@ -183,6 +186,8 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
         return Err(mistake.hint("put a case.cu in its folder, or list its `sources`"));
     }
     case.kind = reader.kind(&case, &own_files)?;
+    case.is_kind_guessed =
+        file.kind.is_none() && case.kind == Kind::Compile && phase(&case).is_none();
     Ok(case)
 }
 
@@ -191,11 +196,12 @@ pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, Mistake> {
     Reader { yaml, file: &yaml.parse()?, dir: Path::new("") }.expect()
 }
 
-/// Reads and checks flags for nvcc. The output's name is ours to choose, so `-o` is dropped.
+/// Reads and checks flags for nvcc. Where it writes is ours to choose, so `-o` is dropped.
 pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, Mistake> {
     let Some(list) = list else { return Ok(Vec::new()) };
     let mut parsed = flags::parse(&flags::separate(yaml.words(list)?));
-    parsed.retain(|flag| !flag.is(&["-o", "-odir", "-keep-dir"]));
+    parsed.retain(|flag| !flag.is(&["-o", "-odir", "-keep-dir", "-MF"]));
+    parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.mistake(list, error))?;
     Target::from_flags(&parsed).map_err(|error| yaml.mistake(list, error))?;
     if parsed.iter().any(|flag| flag.is(&["-ccbin"])) {
         let mistake = yaml.mistake(list, "-ccbin would hide the host compiler from the results");
@@ -207,6 +213,11 @@ pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<Str
     Ok(flags::words(parsed))
 }
 
+/// The case's own flag that makes nvcc stop before it links.
+fn phase(case: &Case) -> Option<Flag> {
+    flags::parse(&case.flags).into_iter().find(|flag| flag.is(flags::PHASES))
+}
+
 struct Reader<'a> {
     yaml: &'a Yaml<'a>,
     file: &'a CaseFile,
@@ -216,7 +227,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn kind(&self, case: &Case, own_files: &[PathBuf]) -> Result<Kind, Mistake> {
         let (yaml, file) = (self.yaml, self.file);
-        let phase = flags::parse(&case.flags).into_iter().find(|flag| flag.is(flags::PHASES));
+        let phase = phase(case);
         let runs = file.args.is_some() || file.expected.is_some() || file.reference.is_some();
         let name = match yaml.optional(&file.kind)? {
             Some(name) => name,
@@ -268,7 +279,8 @@ impl Reader<'_> {
         if place().is_some() && case.reference.sources.is_empty() {
             return Err(Mistake::new("a program's reference needs a `source`").at(place()));
         }
-        Ok(Program { args: args.unwrap_or_default(), expected, data: sources::data(own_files) })
+        let args = args.unwrap_or_default();
+        Ok(Program { data: data_files(case, &args, own_files), args, expected })
     }
 
     fn existing(&self, name: &Text) -> Result<PathBuf, Mistake> {

@@ -148,7 +148,7 @@ impl Matrix {
         if !archs.is_empty() {
             matrix.archs = archs.iter().map(|it| yaml.value(it)).collect::<Result<_, _>>()?;
         }
-        let located = |it: &Text| (dir.join(it.as_str()), Some(yaml.place(it)));
+        let located = |it: &Text| (path_from(dir, it), Some(yaml.place(it)));
         matrix.cases = match file.cases {
             Some(_) => yaml.items(&file.cases).iter().map(located).collect(),
             None => vec![(dir.join("cases"), Some(Place::file(path)))],
@@ -310,7 +310,7 @@ impl ToolkitReader<'_> {
         let spec = ToolkitSpec {
             provider: implied.or(named).unwrap_or(self.defaults.provider),
             image: entry.image.as_ref().map(Text::to_string),
-            path: entry.path.as_ref().map(|path| self.dir.join(path.as_str())),
+            path: entry.path.as_ref().map(|path| path_from(self.dir, path)),
             host_compiler: own_host.or_else(|| self.defaults.host_compiler.clone()),
             place: Some(place.clone()),
             ..ToolkitSpec::default()
@@ -341,10 +341,16 @@ fn requests_for(range: &VersionRange, like: &ToolkitSpec) -> Vec<ToolkitRequest>
     range.alternatives().map(request).collect()
 }
 
+/// A path from the matrix's folder, or with `~/` from the user's home.
+fn path_from(dir: &Path, text: &Text) -> PathBuf {
+    let in_home = text.as_str().strip_prefix("~/").zip(dirs::home_dir());
+    in_home.map_or_else(|| dir.join(text.as_str()), |(inner, home)| home.join(inner))
+}
+
 /// A program's name, or its path from the matrix's folder.
 fn program(dir: &Path, text: &Text) -> String {
     if text.as_str().contains('/') {
-        return dir.join(text.as_str()).to_string_lossy().into_owned();
+        return path_from(dir, text).to_string_lossy().into_owned();
     }
     text.to_string()
 }

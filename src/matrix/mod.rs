@@ -1,6 +1,7 @@
 //! `matrix.yaml` and `case.yaml` into checked types, and those into cells.
 
 mod case_file;
+mod data;
 mod discover;
 mod expect_file;
 mod import;

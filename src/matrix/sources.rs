@@ -1,4 +1,4 @@
-//! The files of a case's folder: which are sources, which are data, and whether one has a `main`.
+//! The files of a case's folder: which are sources, and whether one has a `main`.
 
 use std::{
     io,
@@ -9,14 +9,11 @@ use std::{
 use regex::bytes::Regex;
 use walkdir::WalkDir;
 
-use super::{
-    case_file::CASE_FILE,
-    yaml::{Text, Yaml, nearest},
-};
+use super::yaml::{Text, Yaml, nearest};
 use crate::model::{Case, Mistake};
 
 static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#\s*if\s+0\b.*?#\s*(?:endif|else)"#;
+    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#\s*if\s+0\b.*?#\s*(?:endif|else|elif)"#;
     Regex::new(pattern).expect("valid")
 });
 
@@ -36,7 +33,7 @@ pub fn is_header(path: &Path) -> bool {
     has_extension(path, &["h", "hh", "hpp", "hxx", "cuh", "inl", "inc"])
 }
 
-fn is_source(path: &Path) -> bool {
+pub(super) fn is_source(path: &Path) -> bool {
     has_extension(path, &["cu", "cpp"])
 }
 
@@ -47,9 +44,18 @@ pub(super) fn is_hidden(entry: &walkdir::DirEntry) -> bool {
 /// Every file under `dir` but hidden ones, sorted, by its path from there.
 pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(|it| !is_hidden(it))
-    {
-        let entry = entry?;
+    let entries = WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|it| !is_hidden(it)) {
+        let entry = match entry {
+            // A link that leads in a circle, or nowhere.
+            Err(error)
+                if error.loop_ancestor().is_some()
+                    || error.path().is_some_and(Path::is_symlink) =>
+            {
+                continue;
+            }
+            entry => entry?,
+        };
         if entry.path().is_file() {
             files.extend(entry.path().strip_prefix(dir).map(PathBuf::from));
         }
@@ -70,16 +76,9 @@ pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBu
     }
 }
 
-/// The files that a program may open when it runs.
-pub(super) fn data(files: &[PathBuf]) -> Vec<PathBuf> {
-    let is_data =
-        |file: &&PathBuf| !is_source(file) && !is_header(file) && *file != Path::new(CASE_FILE);
-    files.iter().filter(is_data).cloned().collect()
-}
-
 pub(super) fn define_main(case: &Case, files: &[PathBuf]) -> bool {
-    let headers = files.iter().filter(|file| is_header(file));
-    case.sources.iter().chain(headers).any(|file| {
+    let others = files.iter().filter(|it| is_header(it) || has_extension(it, &["c", "cc", "cxx"]));
+    case.sources.iter().chain(others).any(|file| {
         let text = std::fs::read(case.dir.join(file)).unwrap_or_default();
         MAIN.is_match(&NOT_CODE.replace_all(&text, &b" "[..]))
     })

@@ -185,10 +185,18 @@ impl<'a> Yaml<'a> {
 
     /// A list of words, or one string split as a shell would.
     pub fn words(&self, list: &List) -> Result<Vec<String>, Mistake> {
+        let split = |line: &Text| {
+            shlex::split(line.as_str()).ok_or_else(|| self.mistake(list, "a quote is not closed"))
+        };
+        // In `[-DA -DB]`, the comma was left out.
+        let item = |word: &Text| {
+            let first = || self.text.chars().nth(word.location.span().offset() as usize);
+            let is_several = word.as_str().contains(" -") && first() == Some('-');
+            if is_several { split(word) } else { Ok(vec![word.to_string()]) }
+        };
         match self.scalar(list) {
-            Ok(line) => shlex::split(line.as_str())
-                .ok_or_else(|| self.mistake(list, "a quote is not closed")),
-            Err(words) => Ok(words.iter().map(Text::to_string).collect()),
+            Ok(line) => split(&line),
+            Err(words) => Ok(words.iter().map(item).collect::<Result<Vec<_>, _>>()?.concat()),
         }
     }
 

@@ -20,6 +20,8 @@ pub struct Case {
     pub about: Option<String>,
     pub links: Vec<String>,
     pub kind: Kind,
+    /// Whether it is a compile case only because no `main` was seen in its text.
+    pub is_kind_guessed: bool,
     pub sources: Vec<PathBuf>,
     pub flags: Vec<String>,
     pub env: BTreeMap<String, String>,

@@ -115,7 +115,22 @@ pub const PHASES: &[&str] = &[
 ];
 
 /// Switches with which nvcc exits 0 having compiled nothing.
-pub const WITHOUT_BUILDING: &[&str] = &["-dryrun", "--dryrun", "-V", "--version", "-h", "--help"];
+pub const WITHOUT_BUILDING: &[&str] = &[
+    "-dryrun",
+    "--dryrun",
+    "-V",
+    "--version",
+    "-h",
+    "--help",
+    "-M",
+    "--generate-dependencies",
+    "-MM",
+    "--generate-nonsystem-dependencies",
+];
+
+/// The extensions of the files that nvcc compiles, and of those that it links.
+pub const SOURCES: &[&str] = &["cu", "c", "cc", "cpp", "cxx", "ptx"];
+pub const LINKED: &[&str] = &["o", "obj", "a", "so", "cubin", "fatbin"];
 
 /// One option, or one input file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -135,6 +150,24 @@ impl Flag {
     /// Whether it is an option that takes a value, at the end of its line.
     pub fn lacks_value(&self) -> bool {
         self.value.is_none() && WITH_VALUE.iter().any(|(short, _)| self.name == *short)
+    }
+
+    /// Refuses a word that is no option and nothing to link, since only the link would get it.
+    pub fn check_input(&self) -> Result<(), String> {
+        let word = self.words[0].as_str();
+        let mut extensions = word.rsplit('/').next().unwrap_or(word).split('.').skip(1);
+        if !self.is(&[""])
+            || word.starts_with('@')
+            || extensions.clone().any(|it| LINKED.contains(&it))
+        {
+            return Ok(());
+        }
+        Err(match extensions.any(|it| SOURCES.contains(&it)) {
+            true => format!("`{word}` is a source: list it under `sources`, not among the flags"),
+            false => format!(
+                "`{word}` is no option: one starts with a plain `-`, and `=` joins a value to it"
+            ),
+        })
     }
 
     /// Whether the value names files or folders.
@@ -184,6 +217,8 @@ pub fn parse(words: &[String]) -> Vec<Flag> {
         } else if let Some(name) = joined.filter(|_| !NOT_JOINED.contains(&before.unwrap_or(word)))
         {
             ((*name).to_owned(), Some(word[name.len()..].to_owned()))
+        } else if let Some(count) = word.strip_prefix("-t").filter(|it| it.parse::<u32>().is_ok()) {
+            ("-t".into(), Some(count.to_owned()))
         } else {
             (word.clone(), None)
         };

@@ -10,6 +10,7 @@ mod event;
 pub mod flags;
 mod kernel;
 mod outcome;
+pub mod passed_on;
 mod range;
 mod results;
 mod shard;

@@ -31,6 +31,9 @@ pub fn write_with(
         write(&mut writer)?;
         writer.flush()?;
         drop(writer);
+        if let Ok(old) = path.metadata() {
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         file.persist(path)?;
         io::Result::Ok(())
     };

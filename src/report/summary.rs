@@ -27,6 +27,10 @@ pub(super) fn totals(results: &Results) -> String {
     let counts: Vec<_> = counts.map(|(count, verdict)| format!("{count} {verdict}")).collect();
     let judgement = match results.cells.iter().filter(|cell| cell.is_surprise()).count() {
         0 if results.count(Verdict::Unknown) == results.cells.len() => "There is no answer.".into(),
+        0 if results.count(Verdict::Skip) == results.cells.len() => {
+            let why = results.cells[0].outcome.detail.as_deref().unwrap_or("all are ruled out");
+            format!("Nothing was tested: {why}.")
+        }
         0 if results.count(Verdict::Unknown) > 0 => "Those that are known are as expected.".into(),
         0 if results.require_gpu && results.count(Verdict::Built) > 0 => {
             "There is no answer for those that had to run.".into()

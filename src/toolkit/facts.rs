@@ -46,7 +46,7 @@ pub(super) fn stamp(paths: &[PathBuf]) -> String {
 
 /// The programs and libraries of the toolkit at `root` that go into a build. Headers are
 /// followed one by one, by the build cache.
-pub(super) fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
+fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
     let programs = ["nvcc.profile", "cudafe++", "ptxas", "nvlink", "fatbinary", "tileiras"]
         .map(|it| nvcc.with_file_name(it));
     let others = ["nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "nvvm/lib64/libnvvm.so"]
@@ -64,6 +64,18 @@ pub(super) fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
 }
 
 impl Toolkits {
+    /// Changes with the toolkit whose nvcc this is, or for whose nvcc this stands.
+    pub(super) async fn identity(&self, root: &Path, nvcc: &Path) -> Result<String, Fault> {
+        let mut parts = toolkit_parts(root, nvcc);
+        // With `--keep`, no file has a process id in its name.
+        let plan = self.dry_run(nvcc, "--dryrun --keep x.cu").await?;
+        let mut lines = plan.iter().flat_map(|it| it.lines());
+        if let Some(bin) = lines.find_map(|it| it.strip_prefix("#$ _HERE_=")).map(Path::new) {
+            parts.extend(toolkit_parts(&bin.join(".."), &bin.join("nvcc")));
+        }
+        Ok(files::key(&(self.contents(parts).await?, plan)))
+    }
+
     /// A hash of these files' contents, so that a copied or restored cache still serves.
     pub(super) async fn contents(&self, paths: Vec<PathBuf>) -> Result<String, Fault> {
         let key = ("contents", stamp(&paths));

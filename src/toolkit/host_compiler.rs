@@ -95,10 +95,11 @@ impl Toolkits {
     async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, Fault> {
         let examine = async || {
             let own = vec![program.to_owned()];
+            let plan = self.dry_run(program, "-### -x c++ -E /dev/null").await?.unwrap_or_default();
             let facts = self
-                .host_facts(&Asked { site: &Site::Host, program, identity: &stamp(&own) })
+                .host_facts(&Asked { site: &Site::Host, program, identity: &(stamp(&own) + &plan) })
                 .await?;
-            let identity = self.contents([own, facts.parts.clone()].concat()).await?;
+            let identity = self.contents([own, facts.parts.clone()].concat()).await? + &plan;
             Ok(Host { program: program.to_owned(), facts, identity, choice: None })
         };
         Ok(Host { choice, ..self.hosts.get(program.to_owned(), examine).await? })

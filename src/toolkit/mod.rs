@@ -15,6 +15,7 @@ mod pypi;
 mod ready;
 mod shelf;
 mod store;
+mod wrapper;
 
 pub use catalog::{Freshness, Release};
 pub use components::{Addon, Component};

@@ -11,7 +11,7 @@ use super::{
     DockerEngine, Installed, Release, Store, Toolkit,
     conda::{self, Conda},
     download::Downloader,
-    facts::{Asked, toolkit_parts},
+    facts::Asked,
     host_compiler::Host,
     locate::{Located, Source},
     pypi::{self, Pypi},
@@ -221,7 +221,7 @@ impl Toolkits {
         nvcc: &Path,
     ) -> Result<Toolkit, Error> {
         let real_root = nvcc.ancestors().nth(2).unwrap_or(nvcc);
-        let identity = self.contents(toolkit_parts(real_root, nvcc)).await?;
+        let identity = self.identity(real_root, nvcc).await?;
         let root = self.workspace.alias(real_root)?;
         let nvcc = root.join(nvcc.strip_prefix(real_root).unwrap_or(nvcc));
         let facts = self

@@ -44,7 +44,7 @@ patterns! {
     WRONG_HOST = r"#error (?:-- )?unsupported (?:GNU|clang) version";
     MISSING_HEADER = r#"fatal error: (?:(.+): No such file or directory|'(.+)' file not found)$|catastrophic error: cannot open source file "(.+)""#;
     MISSING_LIBRARY = r"ld(?:\.\w+)?: (?:error: )?(?:cannot find|unable to find library) -l:?([\w.+-]+)";
-    LINK_PROBLEM = r"(undefined reference to .*|multiple definition of `[^']*'|cannot find .*)";
+    LINK_PROBLEM = r"(undefined reference to .*|multiple definition of `[^']*'|cannot find .*|relocation .*|file (?:format )?not recognized|unrecognized option .*|syntax error.*)";
     ENTRY = r"^ptxas info\s*: Compiling entry function '(.+)' for '(\w+)'";
     PROPERTIES = r"^ptxas info\s*: Function properties for (\S+)";
     AMOUNT = r"(\d+) (registers|bytes stack frame|bytes spill stores|bytes spill loads|bytes smem)";

@@ -14,10 +14,7 @@ pub fn compare_outputs(
     want: &[Vec<u8>],
 ) -> Result<Outcome, Fault> {
     let differences = match (kernel, got, want) {
-        (None, [got], [want]) => {
-            let text = |bytes| encoding_rs::UTF_8.decode(bytes).0;
-            compare_stdout(tolerance, &text(got), &text(want)).into_iter().collect()
-        }
+        (None, [got], [want]) => compare_stdout(tolerance, got, want).into_iter().collect(),
         (None, ..) => {
             return Err(Fault::new(
                 "the program printed more than the 64 MiB that can be compared",

@@ -1,50 +1,82 @@
 //! Compares a program's standard output with what it should be.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
-use regex::Regex;
+use encoding_rs::Encoding;
+use regex::bytes::Regex;
 
 use super::compare::{Tally, close};
 use crate::model::{Difference, Element, Tolerance};
 
-/// A number, a word, or one other visible character. White space only separates.
+/// A number, a word, one other visible character, or a byte that is none. White space only separates.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"0[xX]\w+|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b|\w+|\S")
+    Regex::new(r"\s+|0[xX]\w+|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b|\w+|\S|(?-u:.)")
         .expect("valid")
 });
 
 /// How `got` differs from `want`, token by token. Two integers match exactly, and other numbers
 /// within the tolerance, by default that of f32.
-pub fn compare_stdout(tolerance: Tolerance, got: &str, want: &str) -> Option<Difference> {
-    fn tokens(text: &str) -> impl Iterator<Item = &str> {
-        TOKEN.find_iter(text.trim_start_matches('\u{feff}')).map(|token| token.as_str())
-    }
-    let len = tokens(got).count().max(tokens(want).count());
+pub fn compare_stdout(tolerance: Tolerance, got: &[u8], want: &[u8]) -> Option<Difference> {
+    let (got, want) = (without_bom(got), without_bom(want));
+    let len = tokens(&got).count().max(tokens(&want).count());
     let mut tally = Tally::new("stdout", len);
-    let (mut gots, mut wants) = (tokens(got), tokens(want));
+    let (mut gots, mut wants) = (tokens(&got), tokens(&want));
     for index in 0..len {
-        let (got, want) = (gots.next().unwrap_or("(end)"), wants.next().unwrap_or("(end)"));
-        let integers = got.parse::<i128>().ok().zip(want.parse::<i128>().ok());
-        let error = match (integers, got.parse::<f64>(), want.parse::<f64>()) {
-            _ if got == want => continue,
-            (Some((got, want)), ..) if got == want => continue,
-            (Some((got, want)), ..) => got.abs_diff(want) as f64,
-            (_, Ok(got), Ok(want)) if close(Element::F32, tolerance, got, want) => continue,
-            (_, Ok(got), Ok(want)) => (got - want).abs(),
-            _ => f64::NAN,
-        };
-        let short = |token: &str| token.chars().take(60).collect();
-        tally.add(index, error, || (short(got), short(want)));
+        let [got, want] = [gots.next(), wants.next()].map(|it| it.unwrap_or(b"(end)"));
+        if got == want {
+            continue;
+        }
+        let [got, want] = [got, want].map(|it| {
+            str::from_utf8(it).map_or_else(|_| it.escape_ascii().to_string(), String::from)
+        });
+        let (matches, error) =
+            match (integer(&got).zip(integer(&want)), number(&got).zip(number(&want))) {
+                (Some((got, want)), numbers) => {
+                    (got == want, numbers.map(|(got, want)| (got - want).abs().max(1.0)))
+                }
+                (None, Some((got, want))) => {
+                    (close(Element::F32, tolerance, got, want), Some((got - want).abs()))
+                }
+                (None, None) => (false, None),
+            };
+        if !matches {
+            let short = |token: &str| token.chars().take(60).collect();
+            tally.add(index, error.unwrap_or(f64::NAN), || (short(&got), short(&want)));
+        }
     }
     tally.finish()
+}
+
+fn without_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
+    Encoding::for_bom(bytes)
+        .map_or(bytes.into(), |(it, _)| it.decode(bytes).0.into_owned().into_bytes().into())
+}
+
+fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_visible = |token: &&[u8]| !str::from_utf8(token).is_ok_and(|it| it.trim().is_empty());
+    TOKEN.find_iter(text).map(|token| token.as_bytes()).filter(is_visible)
+}
+
+/// Whether it is below zero, and its digits, however many. A full stop may end its sentence.
+fn integer(token: &str) -> Option<(bool, &str)> {
+    let digits = token.trim_start_matches(['-', '+']).trim_end_matches('.');
+    let significant = digits.trim_start_matches('0');
+    (!digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit()))
+        .then_some((token.starts_with('-') && !significant.is_empty(), significant))
+}
+
+/// A hash such as `12e34567` is no infinity.
+fn number(token: &str) -> Option<f64> {
+    token.parse().ok().filter(|it: &f64| it.is_finite() || !token.contains(char::is_numeric))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn differing(got: &str, want: &str) -> u64 {
-        compare_stdout(Tolerance::default(), got, want).map_or(0, |it| it.differing)
+    fn differing(got: impl AsRef<[u8]>, want: impl AsRef<[u8]>) -> u64 {
+        compare_stdout(Tolerance::default(), got.as_ref(), want.as_ref())
+            .map_or(0, |it| it.differing)
     }
 
     #[test]
@@ -52,6 +84,16 @@ mod tests {
         assert_eq!(differing("sum=1.0000001, -nan\n", "\u{feff}sum=1, nan\r\n"), 0);
         assert_eq!(differing("sum=1.01", "sum=1.0"), 1);
         assert_eq!(differing("10000001", "10000000"), 1);
+    }
+
+    #[test]
+    fn what_is_no_float_matches_exactly() {
+        assert_eq!(differing("It is 100000001.", "It is 100000000."), 1);
+        assert_eq!(differing("12e34567", "98e76543"), 1);
+        assert_eq!(differing("9".repeat(50), "9".repeat(49) + "8"), 1);
+        assert_eq!(differing(b"a \xfe", b"a \xff"), 1);
+        assert_eq!(differing("+007 -0 1. -inf", "7 0 1.0 -INF"), 0);
+        assert_eq!(differing("ok", b"\xff\xfeo\0k\0"), 0);
     }
 
     #[test]

@@ -147,3 +147,31 @@ fn a_host_compiler_that_does_not_work_leaves_the_column_unknown() {
         .says("does not build")
         .says("`host_compiler`");
 }
+
+#[test]
+fn threads_colour_and_lto_targets_change_no_verdict() {
+    let project = Project::new();
+    project.copy_case("empty-members-brace-init");
+    let targets = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
+    project.write("empty-members-brace-init/case.yaml", format!("flags: -std=c++20 -t2 {targets}"));
+    project.write("colour/case.cu", "#error no\n");
+    project.write("colour/case.yaml", "flags: -Xcompiler -fdiagnostics-color=always");
+    project.write("lto/case.cu", PLAIN);
+    project.write(
+        "lto/case.yaml",
+        "flags: -rdc=true -gencode arch=compute_80,code=[compute_80,lto_80]",
+    );
+    let run = project.json(&format!("run . --toolkits {NEW}")).gives("error crash pass");
+    assert_eq!(run.cell("colour")["signature"], "host compiler: #error no");
+    assert_eq!(run.cell("empty-members-brace-init")["signature"], "cicc: SIGSEGV");
+}
+
+#[test]
+fn a_run_that_tests_nothing_says_so() {
+    let project = Project::new();
+    project.write("a.cu", PLAIN);
+    project
+        .run(&format!("run a.cu --toolkits {OLD} --arch sm_120"))
+        .exits(0)
+        .says("Nothing was tested");
+}

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 
 use walkdir::WalkDir;
 
-use crate::common::{OLD, PLAIN, Project, Server, fake_kernel, response};
+use crate::common::{NEW, OLD, PLAIN, Project, Server, fake_kernel, response};
 
 const BROKEN: &str = "#error\n";
 const SOUND: &str = "//fine\n";
@@ -34,7 +34,7 @@ fn an_edit_rebuilds_the_cells_that_read_it_and_no_others() {
     project.write("cases/a/case.cu", "#include \"one.h\"\n").write("cases/b.cu", PLAIN);
     project
         .write("cases/a/one.h", "#include \"sub/two.h\"\n")
-        .write("cases/a/sub/two.h", "#define NEXT \"three.h\"\n#include NEXT\n");
+        .write("cases/a/sub/two.h", "#define TEXT(x) #x\n#include TEXT(three.h)\n");
     project.write("cases/a/sub/three.h", SOUND);
     assert_eq!(run(&project, ""), "pass pass");
     assert_eq!(run(&project, ""), "pass* pass*");
@@ -71,6 +71,77 @@ fn a_new_header_that_shadows_an_old_one_is_seen() {
 }
 
 #[test]
+fn a_file_that_only_a_stage_or_a_macro_names_is_seen() {
+    let project = project();
+    let asks = "#define HAS(x) __has_include(x)\n#if HAS(\"x.h\")\n#error\n#endif\n";
+    let cases = [
+        ("-Xcompiler -Ifirst,-Isecond", "#include <x.h>\n", "first/x.h", BROKEN),
+        ("-Xcompiler @opts", "#ifdef BAD\n#error\n#endif\n", "opts", "-DBAD"),
+        ("-Xptxas -optf,opts", PLAIN, "opts", "--no-such-option"),
+        ("-Xlinker opts", "int main() {}\n", "opts", "no linker script"),
+        ("-O1", asks, "x.h", ""),
+        (
+            "-O1",
+            r#"asm(".data; a: .incbin \"opts\"; .if . - a > 9; .error; .endif");"#,
+            "opts",
+            "over nine bytes",
+        ),
+    ];
+    for (index, (flags, source, ..)) in cases.iter().enumerate() {
+        let path = |name| format!("cases/{index}/{name}");
+        project
+            .write(&path("case.yaml"), format!("flags: {flags}"))
+            .write(&path("case.cu"), source);
+        project
+            .write(&path("second/x.h"), SOUND)
+            .write(&path("opts"), if index == 3 { "/**/" } else { "-O1" });
+    }
+    assert_eq!(run(&project, ""), "pass pass pass built pass pass");
+    assert_eq!(run(&project, ""), "pass* pass* pass* built* pass* pass*");
+    for (index, (.., file, text)) in cases.iter().enumerate() {
+        project.write(&format!("cases/{index}/{file}"), text);
+    }
+    assert_eq!(run(&project, ""), ["error"; 6].join(" "));
+}
+
+#[test]
+fn a_script_that_stands_for_nvcc_is_asked_what_it_calls() {
+    let project = project();
+    let folders = project.run(&format!("toolkits --install {OLD},{NEW}")).exits(0).stdout;
+    let folders: Vec<_> = folders.lines().collect();
+    project.write_script(
+        "site/bin/nvcc",
+        &format!("exec $(cat {}) \"$@\"", project.path("real").display()),
+    );
+    project.write("matrix.yaml", "toolkits: {name: site, path: site}");
+    project.write("cases/a.cu", "#if defined(BAD) || __CUDACC_VER_MINOR__ == 9\n#error\n#endif\n");
+    for (folder, flag, verdict) in
+        [(0, "", "pass"), (0, "", "pass*"), (0, "-DBAD", "error"), (1, "", "error")]
+    {
+        project.write("real", format!("{}/bin/nvcc {flag}", folders[folder]));
+        assert_eq!(run(&project, ""), verdict);
+    }
+
+    let (calls, current) = (project.path("calls"), project.path("current"));
+    let body = format!("echo >>{}\nexec {}/bin/nvcc \"$@\"", calls.display(), current.display());
+    project.write_script("site/bin/nvcc", &body);
+    for (folder, verdict) in [(0, "pass"), (1, "error")] {
+        let _ = fs::remove_file(&current);
+        symlink(folders[folder], &current).unwrap();
+        assert_eq!(run(&project, ""), verdict);
+    }
+    let calls = project.read("calls");
+    assert_eq!((run(&project, ""), project.read("calls")), ("error*".into(), calls));
+}
+
+#[test]
+fn one_text_in_many_folders_is_built_once() {
+    let project = project();
+    (0..4).for_each(|index| _ = project.write(&format!("cases/{index}/case.cu"), PLAIN));
+    assert_eq!(run(&project, "--jobs 1").matches("pass*").count(), 3);
+}
+
+#[test]
 fn a_changed_host_compiler_is_seen_and_an_unchanged_one_is_not_called() {
     let server = Server::start(|_, _| response(500, "", b""));
     let project = project();
@@ -91,6 +162,11 @@ fn a_changed_host_compiler_is_seen_and_an_unchanged_one_is_not_called() {
         project.env("CUREGRESS_CONDA_CHANNEL", &address).env("CUREGRESS_PYPI_INDEX", &address);
     assert_eq!(run(&project, &flags), "error*");
     assert_eq!((project.read("calls"), server.count("")), (calls, 0));
+
+    project
+        .write_script("g++", &format!("exec g++ $(cat {}) \"$@\"", project.path("site").display()));
+    assert_eq!(run(project.write("site", "-UBAD"), &flags), "pass");
+    assert_eq!(run(project.write("site", "-DBAD"), &flags), "error");
 }
 
 #[test]

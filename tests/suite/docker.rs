@@ -87,7 +87,7 @@ fn a_container_gets_the_files_that_a_case_reads_and_no_others() {
     project
         .write(
             "cases/a $b/case.cu",
-            "#define NAME <far.h>\n#include NAME\n#include \"../near.h\"\n",
+            "#define TEXT(x) #x\n#include TEXT(far.h)\n#include \"../near.h\"\n",
         )
         .write("cases/near.h", "");
     let flags = serde_json::json!({"flags": ["-I", project.path("far $away")]}).to_string();

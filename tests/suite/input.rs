@@ -36,6 +36,15 @@ fn a_mistake_names_its_file_its_line_and_what_to_do() {
             ["case.yaml:2", "did you mean `build_time`"],
         ),
         ("cases/a/case.yaml", "about: x\nflags: [-O3\n", ["case.yaml:", "hint"]),
+        ("cases/a/case.yaml", "flags: –DBUG\n", ["case.yaml:1", "`–DBUG` is no option"]),
+        ("cases/a/case.yaml", "flags: more.cu\n", ["case.yaml:1", "under `sources`"]),
+        ("cases/a/case.yaml", "flags: -M\n", ["case.yaml:1", "would compile nothing"]),
+        (
+            "cases/a/case.cu",
+            "#define M main\nint M() { return 1; }",
+            ["cases/a", "`kind: program`"],
+        ),
+        ("cases/a/main.cc", "int main() { return 1; }", ["cases/a", "under `sources`"]),
         ("cases/a/case.yaml", "kind: program\n", ["cases/a", "defines `main`"]),
         (
             "cases/a/case.yaml",
@@ -55,6 +64,46 @@ fn a_mistake_names_its_file_its_line_and_what_to_do() {
             .write(file, text);
         project.run("run").exits(2).says(words[0]).says(words[1]);
     }
+}
+
+#[test]
+fn a_mistake_in_a_case_that_is_asked_for_by_name_is_shown() {
+    let project = Project::new();
+    project.write("matrix.yaml", "toolkits: 12.4").write("cases/a/case.yaml", "flag: -O3");
+    project.run("run a").exits(2).says("did you mean `flags`");
+}
+
+#[test]
+fn no_file_of_the_users_is_written_over() {
+    let project = Project::new();
+    project.write("matrix.yaml", format!("toolkits: {OLD}")).write("cases/a.cu", PLAIN);
+    project.write("theirs/results.json", "{}");
+    for _ in 0..2 {
+        project.run("run --out ours").exits(0);
+        project.run("pack --out a.bundle").exits(0);
+    }
+    let ours = project.read("ours/results.json");
+    for line in [
+        "pack --out cases/a.cu",
+        "pack --out cases",
+        "run --out cases/a.cu",
+        "run --out theirs",
+        "report ours --out theirs",
+        "report ours/results.json --out ./ours",
+        "run --only-failed ours --out ours",
+    ] {
+        project.run(line).exits(2).says("give --out another name");
+    }
+    let now = ["cases/a.cu", "theirs/results.json", "ours/results.json"].map(|it| project.read(it));
+    assert_eq!(now, [PLAIN, "{}", &ours]);
+}
+
+#[test]
+fn a_list_of_flags_may_lack_its_commas() {
+    let project = Project::new();
+    project.write("a/case.cu", "#if A + B != 3 || C != 1\n#error\n#endif\n");
+    project.write("a/case.yaml", "flags: [-DA=1 -DB=2, '-DC=3 -2']");
+    project.json(&format!("run a --toolkits {OLD}")).exits(0).gives("pass");
 }
 
 #[test]

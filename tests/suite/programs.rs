@@ -124,6 +124,8 @@ fn a_program_gets_its_files_and_its_own_environment() {
     let project = project(&[("reads", "env: {WANTED: 1}")]).env("CUDA_FORCE_PTX_JIT", "1");
     project.write("reads/data/in.txt", "");
     project.json("run").exits(0).gives("pass");
+    project.write("up.txt", "").write("reads/case.yaml", "args: reads ../up.txt");
+    project.json("run").exits(3).gives("unknown").says("link that file into");
 }
 
 #[test]

@@ -12,21 +12,15 @@ use crate::{
     matrix::{expand_options, sources::has_extension},
     model::{
         Target,
-        flags::{self, CUDA_HOME, Flag, INCLUDE_OPTIONS, WITHOUT_BUILDING},
-        shell,
+        flags::{self, CUDA_HOME, Flag, INCLUDE_OPTIONS, LINKED, SOURCES, WITHOUT_BUILDING},
+        passed_on::out_of_host_options,
     },
 };
 
 /// The folder of the import that holds copies of [`guests`], from a case's folder.
 pub(super) const GUESTS: &str = "../.headers";
 
-const SOURCES: &[&str] = &["cu", "c", "cc", "cpp", "cxx", "ptx"];
-const LINKED: &[&str] = &["o", "obj", "a", "so", "cubin", "fatbin"];
-
-#[rustfmt::skip]
-const COMPILING_NOTHING: &[&str] = &[
-    "-E", "--preprocess", "-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies",
-];
+const PREPROCESSING: &[&str] = &["-E", "--preprocess"];
 
 /// Those of nvcc and of the host compiler that name or add an output.
 #[rustfmt::skip]
@@ -55,11 +49,11 @@ pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result
     let written = expand_options(call.arguments, &call.dir)
         .map_err(|mistake| Omission::Unusable(mistake.to_string()))?;
     let is_source = has_extension(source, SOURCES) || written.iter().any(|it| it.is(&["-x"]));
-    if !is_source || written.iter().any(|it| it.is(COMPILING_NOTHING) || it.is(WITHOUT_BUILDING)) {
+    if !is_source || written.iter().any(|it| it.is(PREPROCESSING) || it.is(WITHOUT_BUILDING)) {
         return Err(Omission::NotCompiled);
     }
     let mut replay = Replay::default();
-    for flag in without_host_paths(written) {
+    for flag in out_of_host_options(written, has_path) {
         let word = &flag.words[0];
         if flag.is(&[""]) {
             let path = Path::new(word);
@@ -86,6 +80,10 @@ pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result
     }
     Target::from_flags(&replay.flags).map_err(Omission::Unusable)?;
     Ok(replay)
+}
+
+fn has_path(flag: &Flag) -> bool {
+    flag.is(INCLUDE_OPTIONS) || flag.is(&["-include"]) || flag.is(WRITING)
 }
 
 impl Replay {
@@ -144,35 +142,6 @@ fn host_compiler(named: &str, dir: &Path) -> String {
         (true, false) => path.display().to_string(),
         (true, true) => path.join("g++").display().to_string(),
     }
-}
-
-/// Takes out of each `-Xcompiler` what names a path or writes a file, as flags of their own.
-fn without_host_paths(written: Vec<Flag>) -> Vec<Flag> {
-    let is_host = |flag: &Flag| flag.is(&["-Xcompiler"]) && flag.value.is_some();
-    let mut plain = Vec::new();
-    // An option and its value may come in two of them.
-    for group in written.chunk_by(|a, b| is_host(a) && is_host(b)) {
-        let values = group.iter().filter(|it| is_host(it)).filter_map(|it| it.value.as_deref());
-        let words = values.flat_map(|it| shlex::split(&commas_as_spaces(it))).flatten();
-        let (own, others): (Vec<_>, Vec<_>) = flags::parse(&words.collect::<Vec<_>>())
-            .into_iter()
-            .filter(|it| !it.is(&["-Xcompiler"]))
-            .partition(|it| it.is(INCLUDE_OPTIONS) || it.is(&["-include"]) || it.is(WRITING));
-        if own.is_empty() {
-            plain.extend_from_slice(group);
-            continue;
-        }
-        let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
-        plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
-        plain.extend(own);
-    }
-    plain
-}
-
-/// nvcc splits at commas, and then a shell at spaces.
-fn commas_as_spaces(list: &str) -> String {
-    let parts: Vec<_> = list.split(r"\,").map(|part| part.replace(',', " ")).collect();
-    parts.join(",")
 }
 
 #[cfg(test)]
@@ -237,7 +206,7 @@ pub(super) mod tests {
         #[test]
         fn no_output_no_relative_folder_and_no_old_header_is_left(line in lines()) {
             let Ok(replay) = replayed(&line) else { return Ok(()) };
-            let left = without_host_paths(flags::parse(&flags::words(replay.flags)));
+            let left = out_of_host_options(flags::parse(&flags::words(replay.flags)), has_path);
             prop_assert!(!left.iter().any(|it| it.is(WRITING) || it.is(&["", "-ccbin"])), "{left:?}");
             for folder in flags::values(&left, INCLUDE_OPTIONS).map(Path::new) {
                 prop_assert!(folder.is_absolute() || folder.starts_with(CUDA_HOME), "{left:?}");

@@ -197,6 +197,7 @@ impl Outfit {
         let mut case = Case {
             sources: sources.collect::<Result<_, _>>()?,
             kind: self.kind.clone(),
+            is_kind_guessed: false,
             env: self.env.clone(),
             ..Case::clone(&cell.case)
         };

@@ -1,4 +1,4 @@
-//! The shared libraries that a program needs beyond the system's.
+//! What an object file or a program says of itself.
 
 use std::{
     fs::File,
@@ -6,16 +6,24 @@ use std::{
 };
 
 use object::{
-    Endianness, ReadCache,
+    Endianness, Object, ObjectSymbol, ReadCache,
     elf::{DT_NEEDED, FileHeader64},
-    read::elf::{Dyn, FileHeader},
+    read::elf::{Dyn, ElfFile64, FileHeader},
 };
 
 /// The driver's libraries. A toolkit's stubs of them must never be loaded.
 const DRIVER: &[&str] = &["libcuda.so", "libnvidia-"];
 
-/// Those that lie in `folders`, with those that they need in turn. Relative paths start at `dir`.
-pub(super) fn needed_by(program: &Path, dir: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn defines_main(object: &Path) -> bool {
+    let Ok(data) = File::open(object).map(ReadCache::new) else { return false };
+    ElfFile64::<Endianness, _>::parse(&data).is_ok_and(|file| {
+        file.symbols().any(|it| it.is_global() && it.is_definition() && it.name() == Ok("main"))
+    })
+}
+
+/// The shared libraries that lie in `folders`, with those that they need in turn. Relative paths
+/// start at `dir`.
+pub(super) fn libraries_needed_by(program: &Path, dir: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
     let (mut found, mut pending) = (Vec::new(), needed(program).unwrap_or_default());
     while let Some(name) = pending.pop() {
         let mut paths =

@@ -1,0 +1,65 @@
+//! What the flags may have a stage read besides the sources, as `-Xlinker extra.o` and
+//! `-Xptxas -optf,more.txt` do. No list of such options is complete, so any word counts.
+
+use std::{collections::HashSet, fs, path::Path};
+
+use crate::model::{
+    flags::{self, Flag},
+    passed_on,
+};
+
+/// The values of these are never paths.
+const WITHOUT_PATHS: &[&str] = &["-U", "-O", "-arch", "-code", "-gencode", "-std"];
+const OPTIONS_FILES: &[&str] = &["-optf", "--options-file"];
+
+/// Whether this flag can change which files a build reads.
+pub(super) fn may_name_files(flag: &Flag) -> bool {
+    let is_plain_macro = flag.is(&["-D"]) && !flag.words.iter().any(|it| it.contains(['"', '<']));
+    !is_plain_macro && !flag.is(WITHOUT_PATHS)
+}
+
+/// `flags`, and after them all that they pass on, parsed as if nvcc had been given it. Each word
+/// that is no option then stands as an input file, whether or not there is such a file.
+pub(super) fn with_passed_on(flags: &[Flag], dir: &Path) -> Vec<Flag> {
+    let own = flags.iter().filter(|it| may_name_files(it));
+    let is_opaque = |flag: &&Flag| !flag.takes_paths() && !flag.is(&["-l"]);
+    let lists = own.clone().filter(is_opaque).map(|it| it.value.as_ref().unwrap_or(&it.name));
+    let mut pending: Vec<_> = lists.rev().flat_map(|it| pieces(it).into_iter().rev()).collect();
+    let (mut words, mut read) = (Vec::<String>::new(), HashSet::new());
+    while let Some(word) = pending.pop() {
+        let follows_option = words.last().is_some_and(|it| OPTIONS_FILES.contains(&it.as_str()));
+        let name = word.trim_start_matches('@');
+        if (follows_option || name != word) && read.insert(name.to_owned()) {
+            let path = Some(dir.join(name)).filter(|it| it.is_file());
+            let text = path.and_then(|it| fs::read_to_string(it).ok()).unwrap_or_default();
+            pending.extend(pieces(&text).into_iter().rev());
+        }
+        words.push(name.to_owned());
+    }
+    words.retain(|it| !OPTIONS_FILES.contains(&it.as_str()));
+    own.cloned().chain(flags::parse(&words)).collect()
+}
+
+fn pieces(list: &str) -> Vec<String> {
+    let words = passed_on::words(list);
+    let pieces = words.iter().flat_map(|word| word.split([',', '=', '"', '<', '>']));
+    pieces.filter(|it| !it.is_empty()).map(String::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_found_in_any_spelling_and_through_options_files() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("opts"), "-imacros m.h @opts\n-Iinc").unwrap();
+        fs::write(dir.path().join("p.txt"), "--controls=c.bin").unwrap();
+        let line = "-Xcompiler @opts -Xptxas -optf,p.txt -Xlinker f.o,-Llib,-lmine -Wl,g.o \
+                    '-DH=\\\"h.h\\\"' -DN=1 -O3";
+        let all = with_passed_on(&flags::parse(&shlex::split(line).unwrap()), dir.path());
+        let values = |name| flags::values(&all, &[name]).collect::<Vec<_>>().join(" ");
+        assert_eq!(values(""), "opts m.h opts p.txt c.bin f.o g.o H h.h");
+        assert_eq!(["-I", "-L", "-l"].map(values), ["inc", "lib", "mine"]);
+    }
+}

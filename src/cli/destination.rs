@@ -1,0 +1,77 @@
+//! Where a command writes, checked so that none of the user's files is lost.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use crate::{
+    engine::{Bundle, RESULTS_FILE, holds_foreign_results, slurm::SLURM_FILE},
+    model::{Context, Error, Mistake, Place},
+    triage::UPGRADE_FILE,
+};
+
+const REPORTS: &str = "reports";
+
+/// The folder for a run's results: `out`, or a new one under `reports`.
+pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
+    let Some(out) = out else {
+        let made = new_folder().context(format!("cannot make a folder in {REPORTS}"));
+        return Ok(made.map_err(|fault| fault.cure("name another with --out"))?);
+    };
+    if out.exists() && !out.is_dir() {
+        return Err(refusal(out, "--out names a folder, and this is a file").into());
+    }
+    if holds_foreign_results(out) {
+        let why = "this file would be replaced, and curegress did not write it";
+        return Err(refusal(&out.join(RESULTS_FILE), why).into());
+    }
+    // An earlier run's answer must not pass for this one's.
+    for name in [UPGRADE_FILE, SLURM_FILE] {
+        let _ = fs::remove_file(out.join(name));
+    }
+    Ok(out.to_owned())
+}
+
+/// Refuses `out` if the results at `input` lie in it.
+pub(super) fn keep_apart(input: &Path, out: Option<&Path>) -> Result<(), Mistake> {
+    let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+    match out.filter(|out| real(out).is_some_and(|it| Some(it) == real(folder_of(input)))) {
+        Some(out) => Err(refusal(out, "--out would replace the results that this command reads")),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a path that holds anything but an earlier bundle.
+pub(super) fn check_bundle_path(path: &Path) -> Result<(), Mistake> {
+    let is_taken = path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0);
+    if is_taken && !Bundle::is_at(path) {
+        return Err(refusal(path, "this is not a bundle, and would be replaced by one"));
+    }
+    Ok(())
+}
+
+/// The folder that holds the logs of the results at `path`.
+pub(super) fn folder_of(path: &Path) -> &Path {
+    if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
+}
+
+fn refusal(path: &Path, why: &str) -> Mistake {
+    Mistake::new(why).at(Place::file(path)).hint("give --out another name")
+}
+
+fn new_folder() -> io::Result<PathBuf> {
+    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+    fs::create_dir_all(REPORTS)?;
+    let mut folder = Path::new(REPORTS).join(&time);
+    for number in 2.. {
+        match fs::create_dir(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                folder.set_file_name(format!("{time}-{number}"))
+            }
+            made => return made.map(|()| folder),
+        }
+    }
+    Ok(folder)
+}

@@ -1,0 +1,76 @@
+//! The files that a program may open. One that it misses would make it `wrong` on every toolkit.
+
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::bytes::Regex;
+
+use super::{
+    case_file::CASE_FILE,
+    sources::{is_header, is_source},
+};
+use crate::model::Case;
+
+/// A string, but not one in a comment or an `#include`.
+static STRING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|#\s*include[^\n]*|'\\?"'|"((?:\\.|[^"\\\n])*)""#;
+    Regex::new(pattern).expect("valid")
+});
+
+/// Those of the case's own `files` that are no code, and any file that a string of its code, an
+/// argument or a variable names. A path that leads out of its folder starts with `..`.
+pub(super) fn data_files(case: &Case, args: &[String], files: &[PathBuf]) -> Vec<PathBuf> {
+    let is_code = |file: &&PathBuf| is_source(file) || is_header(file);
+    let code = files.iter().filter(|it| is_header(it)).chain(&case.sources);
+    let mut texts: Vec<_> = args.iter().chain(case.env.values()).cloned().collect();
+    for file in code.chain(&case.reference.sources) {
+        let text = fs::read(case.dir.join(file)).unwrap_or_default();
+        let strings = STRING.captures_iter(&text).filter_map(|it| it.get(1));
+        texts.extend(strings.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()));
+    }
+    let names = texts.iter().flat_map(|text| [text, text.rsplit('=').next().unwrap_or(text)]);
+    let named = names
+        .map(|name| Path::new(name).components().filter(|it| *it != Component::CurDir).collect())
+        .filter(|path: &PathBuf| path.is_relative() && case.dir.join(path).is_file())
+        .filter(|path| !(path.starts_with("..") && is_header(path)));
+    let plain = files.iter().filter(|file| !is_code(file) && *file != Path::new(CASE_FILE));
+    let all: std::collections::BTreeSet<_> = plain.cloned().chain(named).collect();
+    all.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    use crate::{matrix::case_file::load_case, model::Kind};
+
+    #[test]
+    fn a_program_gets_its_folders_data_and_what_it_names() {
+        let dir = tempfile::tempdir().unwrap();
+        let code =
+            "#include \"a.h\"\n// \"b.h\"\nint main() { f('\"', \"./c.inc\", \"near.txt\"); }";
+        ["a", "far"].iter().for_each(|it| fs::create_dir(dir.path().join(it)).unwrap());
+        for name in ["a/a.h", "a/b.h", "a/c.inc", "a/in.bin", "far/x", "near.txt", "up.txt"] {
+            fs::write(dir.path().join(name), "").unwrap();
+        }
+        for (name, text) in
+            [("a/case.cu", code), ("bare.cu", code), ("a/case.yaml", "args: --in=../up.txt")]
+        {
+            fs::write(dir.path().join(name), text).unwrap();
+        }
+        for (target, link) in [("../far", "a/linked"), (".", "a/loop"), ("gone", "a/dangling")] {
+            symlink(target, dir.path().join(link)).unwrap();
+        }
+        let data = |name| match load_case(&dir.path().join(name)).unwrap().kind {
+            Kind::Program(program) => program.data,
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(data("a"), ["../up.txt", "c.inc", "in.bin", "linked/x"].map(PathBuf::from));
+        assert_eq!(data("bare.cu"), [Path::new("near.txt")]);
+    }
+}

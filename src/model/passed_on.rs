@@ -1,0 +1,35 @@
+//! The options that nvcc passes on to a stage, as in `-Xcompiler -Ia,-Ib`.
+
+use super::{
+    flags::{self, Flag},
+    shell,
+};
+
+/// Takes the `wanted` options out of each `-Xcompiler`, as flags of their own.
+pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -> Vec<Flag> {
+    let is_host = |flag: &Flag| flag.is(&["-Xcompiler"]) && flag.value.is_some();
+    let mut plain = Vec::new();
+    // An option and its value may come in two of them.
+    for group in written.chunk_by(|a, b| is_host(a) && is_host(b)) {
+        let values = group.iter().filter(|it| is_host(it)).filter_map(|it| it.value.as_deref());
+        let (own, others): (Vec<_>, Vec<_>) =
+            flags::parse(&values.flat_map(words).collect::<Vec<_>>())
+                .into_iter()
+                .filter(|it| !it.is(&["-Xcompiler"]))
+                .partition(&wanted);
+        if own.is_empty() {
+            plain.extend_from_slice(group);
+            continue;
+        }
+        let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
+        plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
+        plain.extend(own);
+    }
+    plain
+}
+
+/// What a stage gets of a list: nvcc splits at commas, and then a shell at spaces.
+pub fn words(list: &str) -> Vec<String> {
+    let parts: Vec<_> = list.split(r"\,").map(|part| part.replace(',', " ")).collect();
+    shlex::split(&parts.join(",")).unwrap_or_default()
+}
