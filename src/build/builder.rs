@@ -97,6 +97,17 @@ impl Builder {
         recipe: &Recipe,
         need: Need,
     ) -> Result<Build, Error> {
+        self.build_repeatedly(toolkit, recipe, need, 1).await
+    }
+
+    /// Builds until it fails, or has succeeded this many `times`, those of earlier runs included.
+    pub async fn build_repeatedly(
+        &self,
+        toolkit: &Toolkit,
+        recipe: &Recipe,
+        need: Need,
+        times: u32,
+    ) -> Result<Build, Error> {
         let flags = plain_flags(recipe)?;
         let closure = self.scan(recipe, &flags)?;
         let words: Vec<_> = flags.iter().flat_map(|flag| &flag.words).collect();
@@ -119,11 +130,14 @@ impl Builder {
             Some(build) => build,
             None => {
                 let name = (order.key.clone(), recipe.dir.clone());
-                let build = self.under_way.get(name.clone(), || self.build_anew(&order)).await;
+                let build = self.under_way.get(name.clone(), || self.build_anew(&order, 0)).await;
                 self.under_way.forget(&name);
                 build?
             }
         };
+        while build.succeeded() && build.times < times {
+            build = Box::pin(self.build_anew(&order, build.times)).await?;
+        }
         for library in build.artefact.iter_mut().flat_map(|it| &mut it.libraries) {
             *library = recipe.dir.join(&library);
         }
@@ -183,7 +197,8 @@ impl Builder {
         Some(Build { cached: true, ..entry.build })
     }
 
-    async fn build_anew(&self, order: &Order<'_>) -> Result<Build, Error> {
+    /// It has been built `before` times.
+    async fn build_anew(&self, order: &Order<'_>, before: u32) -> Result<Build, Error> {
         let Order { toolkit, recipe, .. } = *order;
         let probe = match recipe.product {
             Product::Program => Some(self.probe(toolkit).await?),
@@ -208,7 +223,7 @@ impl Builder {
             }
             let _turn = self.gate.enter(last).await;
             // Meanwhile the same text may have been built in another folder, or by another run.
-            if let Some(build) = self.cached(order, Need::Artefact) {
+            if let Some(build) = self.cached(order, Need::Artefact).filter(|it| it.times > before) {
                 return Ok(build);
             }
             let (scratch, started) = (self.workspace.scratch()?, SystemTime::now());
@@ -222,7 +237,12 @@ impl Builder {
                 scratch: &scratch,
                 calls: &self.calls,
             };
-            let compiled = attempt.run().await?;
+            let mut compiled = attempt.run().await?;
+            compiled.build.times += before;
+            if before > 0 && compiled.build.outcome.is_compiler_crash() {
+                compiled.build.outcome.detail =
+                    Some("it comes by chance: an earlier build succeeded".into());
+            }
             if let Some(wider) = self.with_unseen_files(order, &closure, &compiled) {
                 closure = Arc::new(wider);
             } else if !self

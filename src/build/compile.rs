@@ -86,6 +86,7 @@ impl Attempt<'_> {
             resources: Vec::new(),
             entries: Vec::new(),
             artefact: None,
+            times: 1,
             has_main: false,
             cached: false,
         };

@@ -17,6 +17,8 @@ pub struct Build {
     /// The kernels of a cubin or a fatbin.
     pub entries: Vec<Entry>,
     pub artefact: Option<Artefact>,
+    /// How many times it has been built.
+    pub times: u32,
     /// Of a build that only checks: whether it could have been a program.
     pub has_main: bool,
     #[serde(skip)]

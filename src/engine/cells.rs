@@ -32,6 +32,9 @@ pub struct Settings {
     pub repeated_flags: Vec<String>,
 }
 
+/// The toolkit, whether it is the kernel, and the target.
+type CanaryKey = (String, bool, Vec<String>);
+
 pub struct Engine {
     pub settings: Settings,
     /// As its file has it: references come from here, whatever the command line selects.
@@ -41,8 +44,7 @@ pub struct Engine {
     pub toolkits: Arc<Toolkits>,
     pub builder: Builder,
     pub runner: Runner,
-    /// By toolkit, by whether it is the kernel, and by target.
-    pub(super) canaries: Memo<(String, bool, Vec<String>), Result<Option<Task>, Fault>>,
+    pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, Fault>>,
     pub(super) references: Memo<String, references::Built>,
 }
 

@@ -14,8 +14,8 @@ use crate::{
     build::{Build, Need, Product, Recipe, find_kernel},
     gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task, Work, canary_kernel},
     model::{
-        Case, Cell, CellResult, Checked, Error, Fault, Fill, Kind, Limits, Mistake, Outcome,
-        Program, Verdict, flags,
+        Case, Cell, CellResult, Checked, Error, Expectation, Fault, Fill, Kind, Limits, Mistake,
+        Outcome, Phase, Program, Verdict, flags,
     },
     toolkit::Toolkit,
     verdict::applicable,
@@ -90,10 +90,12 @@ impl Engine {
             Purpose::Pack => true,
         };
         let recipe = Recipe::of(cell);
-        let building = self.builder.build(
+        let is_crash = |it: &Expectation| it.verdict == Verdict::Crash && it.phase == Phase::Build;
+        let building = self.builder.build_repeatedly(
             &toolkit,
             &recipe,
             if may_run { Need::Artefact } else { Need::Verdict },
+            if prepared.expect.iter().any(is_crash) { Cell::BUILDS_IN_DOUBT } else { cell.builds },
         );
         // The two build side by side, and a canary that fails stops the other.
         let (canary, build) =

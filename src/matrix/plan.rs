@@ -28,6 +28,7 @@ pub fn plan(
                     toolkit: toolkit.clone(),
                     variant: variant.clone(),
                     arch,
+                    builds: 1,
                 });
                 // A case that names its own target has one row, whatever the matrix lists.
                 let has_own_target = row.clone().next().is_some_and(|it| it.own_target().is_some());

@@ -31,6 +31,8 @@ pub struct Cell {
     pub variant: Arc<Variant>,
     /// The matrix's architecture. The case's own flags outrank it: see [`Cell::target`].
     pub arch: Arch,
+    /// How many builds must succeed for it to count as built.
+    pub builds: u32,
 }
 
 /// The four names that tell a cell from the others of its run.
@@ -45,6 +47,14 @@ pub struct CellId {
 }
 
 impl Cell {
+    /// A compiler's crash may depend on where its memory lies, and so spare one build in twenty.
+    pub const BUILDS_IN_DOUBT: u32 = 3;
+
+    /// The same cell, where there is reason to think that the compiler crashes on it.
+    pub fn in_doubt(&self) -> Self {
+        Self { builds: Self::BUILDS_IN_DOUBT, ..self.clone() }
+    }
+
     pub fn id(&self) -> CellId {
         CellId {
             case: self.case.name.clone(),

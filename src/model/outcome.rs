@@ -128,6 +128,10 @@ impl Outcome {
             None => self.verdict.to_string(),
         }
     }
+
+    pub fn is_compiler_crash(&self) -> bool {
+        self.verdict == Verdict::Crash && self.phase == Some(Phase::Build)
+    }
 }
 
 impl From<Fault> for Outcome {

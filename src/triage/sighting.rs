@@ -42,7 +42,7 @@ pub struct Surroundings {
 
 /// `rows` are one case's cells on one toolkit, at least one. A failure of the build comes first.
 pub async fn sight(engine: &Engine, rows: &[Cell]) -> (Sighting, Option<Failing>) {
-    let results = engine.cells(rows).await;
+    let results = engine.cells(&Vec::from_iter(rows.iter().map(Cell::in_doubt))).await;
     let failures = rows.iter().zip(&results).filter(|(_, it)| it.verdict().is_failure());
     let failing = failures
         .min_by_key(|(_, it)| it.outcome.phase)

@@ -175,3 +175,30 @@ fn a_run_that_tests_nothing_says_so() {
         .exits(0)
         .says("Nothing was tested");
 }
+
+#[test]
+fn a_crash_that_spares_the_first_build_is_not_taken_for_fixed() {
+    let project = Project::new().own_build_cache();
+    let spared = project.path("spared");
+    let body = format!(
+        "case \"$*\" in *-c*case.cudafe1*) mkdir {} || kill -SEGV $$;; esac\nexec g++ \"$@\"",
+        spared.display()
+    );
+    let compiler = project.write_script("g++", &body);
+    project.write(
+        "matrix.yaml",
+        format!("toolkits: [{OLD}, {NEW}]\nhost_compiler: {}", compiler.display()),
+    );
+    let ask = |line: &str, case: &str| {
+        let _ = std::fs::remove_dir(&spared);
+        project.write("a/case.cu", format!("{PLAIN}// {line}\n")).write("a/case.yaml", case);
+        project.json(line)
+    };
+    let run = format!("run a --toolkits {OLD}");
+    ask(&run, "").gives("pass");
+    ask(&run, "expect: {verdict: crash}").exits(0).gives("crash").says("by chance");
+    ask(&run, "").gives("crash");
+    assert_eq!(ask("bisect a", "").value()["changes"], serde_json::json!([]));
+    assert_eq!(ask(&format!("verify a --toolkit {NEW}"), "").value()["status"], "still-broken");
+    ask(&format!("reduce a --toolkit {NEW} -o out --time-limit 0s"), "").exits(0);
+}

@@ -66,7 +66,7 @@ impl Script {
     /// `limits` goes before the call, in a shell of its own.
     fn nvcc(&mut self, limits: &str, words: &[String]) {
         let word = |word: &String| match word.split_once(CUDA_HOME) {
-            Some((option @ ("" | "-I"), rest)) if rest.is_empty() => {
+            Some((option @ ("" | "-I"), "")) => {
                 format!("{option}\"{CUDA_HOME}\"")
             }
             Some((option @ ("" | "-I"), rest)) => {

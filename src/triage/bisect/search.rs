@@ -116,8 +116,21 @@ impl<'a> Line<'a> {
         toolkits: &[(Version, Arc<ToolkitSpec>)],
     ) -> Vec<Step> {
         let cells: Vec<_> = toolkits.iter().map(|(_, spec)| self.row.on(spec)).collect();
+        let mut results = engine.cells(&cells).await;
+        // An edge must not be a build that a crash spared by chance.
+        let crashed = |it: &CellResult| it.outcome.is_compiler_crash();
+        let is_near_crash = self.searched.iter().any(|it| crashed(&it.result));
+        let mut once: Vec<_> = (0..cells.len()).collect();
+        while let Some(at) = once.iter().position(|&it| {
+            is_near_crash || results.iter().take(it + 2).skip(it.saturating_sub(1)).any(crashed)
+        }) {
+            let index = once.remove(at);
+            if matches!(results[index].verdict(), Verdict::Built | Verdict::Pass) {
+                results[index] = engine.cell(&cells[index].in_doubt()).await;
+            }
+        }
         let mut steps = Vec::new();
-        for ((version, spec), result) in toolkits.iter().zip(engine.cells(&cells).await) {
+        for ((version, spec), result) in toolkits.iter().zip(results) {
             let toolkit = engine.toolkits.ready(spec);
             self.infos.extend(toolkit.iter().map(|it| (spec.name.clone(), it.info.clone())));
             steps.push(Step { version: toolkit.map_or(*version, |it| it.version), result });

@@ -19,7 +19,7 @@ use crate::{
     build::{Build, Need, Product, Recipe},
     engine::Engine,
     model::{
-        Error, Fault, Limits, Outcome, Phase, ToolkitSpec, Verdict,
+        self, Error, Fault, Limits, Outcome, Phase, ToolkitSpec, Verdict,
         flags::{self, PHASES},
     },
     toolkit::Toolkit,
@@ -80,7 +80,18 @@ impl<'a> Compilers<'a> {
         self.seen.borrow().get(&Key::of(candidate)).cloned()
     }
 
-    pub async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
+    /// For a candidate that should have the bug, so that one build which it spares does not count.
+    pub async fn still_has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
+        let builds = if self.bug.is_compiler_crash() { model::Cell::BUILDS_IN_DOUBT } else { 1 };
+        for _ in 0..builds {
+            if self.has_the_bug(candidate).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
         Ok(self.failure(candidate).is_some() || self.ask(candidate, None).await? == Reply::Same)
     }
 

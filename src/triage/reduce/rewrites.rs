@@ -163,10 +163,9 @@ impl<'a> Rewriter<'a> {
             "argument_list" if self.is_variadic(node) => {
                 node.children().skip(1).for_each(|it| self.unlist(it, vec![it], EVEN))
             }
+            "string_literal" if node.is_in(&["preproc_include", "linkage_specification"]) => {}
             "string_literal" if !node.ancestors().any(|it| it.is(&["gnu_asm_expression"])) => {
-                if !node.is_in(&["preproc_include", "linkage_specification"]) {
-                    self.replace(node, "\"\"", LIKELY);
-                }
+                self.replace(node, "\"\"", LIKELY)
             }
             _ if node.is(PLAIN_LISTS) => {
                 node.children().for_each(|it| self.unlist(it, vec![it], ALONE))

@@ -23,12 +23,15 @@ pub async fn verify(
 ) -> (Verification, Vec<CellResult>) {
     let (toolkit, compile_only) = (&rows[0].toolkit, engine.settings.compile_only);
     let fails = |cell: &CellResult| cell.verdict().is_failure();
-    let tested = engine.cells(rows).await;
+    let in_doubt: Vec<_> = rows.iter().map(Cell::in_doubt).collect();
+    let tested = engine.cells(&in_doubt).await;
     // With no verdict on the toolkit under test, no baseline could give an answer.
     let is_hopeless = tested.iter().all(|it| gap(&it.outcome, compile_only).is_some());
 
     let (mut searched, mut found) = (Vec::new(), None);
     for spec in baselines.iter().take(if is_hopeless { 1 } else { usize::MAX }) {
+        // The first is the likeliest to have the bug.
+        let rows = if searched.is_empty() { &in_doubt } else { rows };
         let cells = match spec.name == toolkit.name {
             true => tested.clone(),
             false => engine.cells(&rows.iter().map(|it| it.on(spec)).collect::<Vec<_>>()).await,

@@ -6,7 +6,7 @@ use futures::future::join_all;
 
 use super::{Cost, Pulled, Workarounds, answer::least_costly_first, blame::blame, levers::levers};
 use crate::{
-    build::{Need, Recipe, plain_flags},
+    build::{Recipe, plain_flags},
     engine::{Engine, Purpose, with_only_flags},
     model::{Cell, CellResult, Error, Kind, ToolkitSpec, Verdict, Version},
     triage::{Failing, Surroundings, Trial, basis, passes, verify::REPEATS_IF_FLAKY},
@@ -89,6 +89,8 @@ fn gets_past(failing: &Failing, result: &CellResult) -> bool {
 /// The result of a relative of the failing cell, which gets past the failure only if it does so
 /// again: a compiler may crash by chance, and a flaky cell passes by chance.
 pub(super) async fn steadily(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
+    let cell =
+        &if failing.result.outcome.is_compiler_crash() { cell.in_doubt() } else { cell.clone() };
     let mut result = engine.cell(cell).await;
     if !gets_past(failing, &result) {
         return result;
@@ -99,16 +101,6 @@ pub(super) async fn steadily(engine: &Engine, failing: &Failing, cell: &Cell) ->
             let verdict =
                 if failed.verdict().is_failure() { Verdict::Flaky } else { failed.verdict() };
             result.outcome = crate::model::Outcome { verdict, ..failed.outcome };
-        }
-    } else if failing.is_of_the_build() && failing.result.verdict() == Verdict::Crash {
-        let again = async || {
-            let toolkit = engine.toolkits.get(&cell.toolkit).await?;
-            engine.builder.build(&toolkit, &Recipe::of(cell), Need::Fresh).await
-        };
-        match again().await {
-            Ok(build) if build.succeeded() => {}
-            Ok(build) => result.outcome = build.outcome,
-            Err(error) => result.outcome = error.into_fault().into(),
         }
     }
     result
