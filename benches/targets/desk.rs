@@ -117,7 +117,9 @@ impl Desk {
     pub fn run(&self, line: &str) -> Ran {
         let _ = fs::remove_dir_all(self.path("out"));
         let mut command = self.command(BINARY);
-        command.args(line.split(' ')).args(["--provider=conda", "--format=json", "-o", "out"]);
+        command.args(line.split(' ')).args(["--format=json", "-o", "out"]);
+        // The baselines use these same packages, whatever images the engine holds.
+        command.args((!line.contains("--provider")).then_some("--provider=conda"));
         command.stdout(File::create(self.path("stdout")).unwrap());
         command.stderr(File::create(self.path("stderr")).unwrap());
         let (started, mut child) = (Instant::now(), command.spawn().unwrap());

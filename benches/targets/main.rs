@@ -145,7 +145,8 @@ fn reduce(desk: &Desk) -> Vec<Row> {
     let haystack = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/haystack");
     desk.shell(&format!("cp -r '{}' .", haystack.display()));
     desk.curegress("toolkits --install 13.5");
-    let ran = desk.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --arch sm_90");
+    let ran =
+        desk.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --provider auto --arch sm_90");
     let [calls, bytes] =
         ["compiler_calls", "bytes"].map(|key| ran.results[key].as_u64().expect(key));
     vec![Row {
@@ -171,6 +172,7 @@ fn main() -> ExitCode {
         eprintln!("Measuring {name}");
         for Row { work, figures: [ours, base, result], target, holds } in measure(&desk) {
             let word = holds.map_or("not measured", |holds| if holds { "holds" } else { "MISSED" });
+            eprintln!("  {work}: {ours}, {base}, {result}");
             table.add_row([work, &ours, &base, &result, target, word]);
             missed |= holds == Some(false);
         }
