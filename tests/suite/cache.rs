@@ -215,7 +215,8 @@ fn a_damaged_entry_is_built_again_and_a_run_is_never_cached() {
     let project = project().fake_gpu();
     fake_kernel(&project, "cases/a", "none", "0");
     assert_eq!(run(&project, ""), "pass");
-    let damages: [(&str, fn(&mut Vec<u8>)); 3] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(&str, Damage); 3] = [
         ("entries", |it| it.truncate(it.len() / 2)),
         ("artefacts", |it| it[100] ^= 1),
         ("headers", Vec::clear),

@@ -6,6 +6,8 @@ use sha2::{Digest, Sha256};
 
 use crate::common::{OLD, PLAIN, Project, Server, response};
 
+type Spoiler = fn(usize, Vec<u8>) -> Vec<u8>;
+
 const INSTALL: &str = "toolkits --provider pypi --install 13.9";
 
 fn wheel(name: &str, text: &str) -> Vec<u8> {
@@ -17,7 +19,7 @@ fn wheel(name: &str, text: &str) -> Vec<u8> {
 
 /// An index with these patch releases of 13.9. `spoil` gets the number of each request for the
 /// compiler's wheel, and the right response.
-fn index(patches: &'static [u32], spoil: fn(usize, Vec<u8>) -> Vec<u8>) -> Server {
+fn index(patches: &'static [u32], spoil: Spoiler) -> Server {
     let file = |project: &str, patch: u32| match project {
         "cuda-toolkit" => {
             let requirement = |extra| {
@@ -69,7 +71,7 @@ fn installed(project: &Project) -> String {
 
 #[test]
 fn a_download_that_fails_once_is_tried_again() {
-    let spoilers: [fn(usize, Vec<u8>) -> Vec<u8>; 4] = [
+    let spoilers: [Spoiler; 4] = [
         |count, whole| if count == 1 { whole[..whole.len() - 20].to_vec() } else { whole },
         |count, whole| if count == 1 { response(200, "", b"corrupt") } else { whole },
         |count, whole| if count == 1 { response(429, "Retry-After: 1\r\n", b"") } else { whole },
@@ -84,7 +86,7 @@ fn a_download_that_fails_once_is_tried_again() {
 
 #[test]
 fn a_download_that_keeps_failing_is_unknown_and_installs_nothing() {
-    let spoilers: [(fn(usize, Vec<u8>) -> Vec<u8>, &str); 2] = [
+    let spoilers: [(Spoiler, &str); 2] = [
         (|_, _| response(200, "", b"corrupt"), "SHA-256"),
         (|_, _| response(404, "", b""), "does not have it"),
     ];
