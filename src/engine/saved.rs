@@ -3,11 +3,14 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader},
     path::Path,
 };
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{
     model::{CellId, CellResult, Fault, Mistake, Place, RESULTS_SCHEMA, Results, ToolkitInfo},
@@ -76,12 +79,17 @@ pub fn write_results(path: &Path, results: &Results) -> Result<(), Fault> {
     })
 }
 
-/// Whether `folder` has a results file of some other program. Only its start is read, so one of
-/// ours counts as ours even if it is cut short.
+/// Whether `folder` has a results file of some other program. A damaged one may be ours.
 pub fn holds_foreign_results(folder: &Path) -> bool {
-    let mut start = Vec::new();
-    let _ = File::open(folder.join(RESULTS_FILE)).map(|it| it.take(256).read_to_end(&mut start));
-    !start.is_empty() && !String::from_utf8_lossy(&start).contains("\"curegress\"")
+    #[derive(Deserialize)]
+    struct Ours {
+        #[serde(rename = "schema")]
+        _schema: u32,
+        #[serde(rename = "cells")]
+        _cells: IgnoredAny,
+    }
+    let Ok(file) = File::open(folder.join(RESULTS_FILE)) else { return false };
+    serde_json::from_reader::<_, Ours>(BufReader::new(file)).is_err_and(|error| error.is_data())
 }
 
 /// Reads a results file, a journal, or the folder of a run.
