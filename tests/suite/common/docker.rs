@@ -83,6 +83,8 @@ impl OwnEngine {
         );
         fs::create_dir_all(&home).unwrap();
         fs::write(home.join("daemon.json"), "{}").unwrap();
+        // Until it is reaped, the containerd of an engine that was killed would count as alive.
+        let _ = fs::remove_file(home.join("exec-root/containerd/containerd.pid"));
         let (socket, tcp) =
             (format!("unix://{}", home.join("sock").display()), format!("tcp://{port}"));
         let namespace = home.parent().unwrap().file_name().unwrap().display().to_string();
