@@ -80,19 +80,23 @@ impl<'a> Compilers<'a> {
         self.seen.borrow().get(&Key::of(candidate)).cloned()
     }
 
+    pub async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
+        Ok(self.failure(candidate).is_some() || self.insist(candidate, None).await?)
+    }
+
     /// For a candidate that should have the bug, so that one build which it spares does not count.
-    pub async fn still_has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
+    async fn insist(
+        &self,
+        candidate: &Candidate,
+        shortcut: Option<Shortcut>,
+    ) -> Result<bool, Fault> {
         let builds = if self.bug.is_compiler_crash() { model::Cell::BUILDS_IN_DOUBT } else { 1 };
         for _ in 0..builds {
-            if self.has_the_bug(candidate).await? {
+            if self.ask(candidate, shortcut).await? == Reply::Same {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-
-    async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
-        Ok(self.failure(candidate).is_some() || self.ask(candidate, None).await? == Reply::Same)
     }
 
     /// Finds the shortcut, and the first of `others` that builds `start`.
@@ -109,7 +113,7 @@ impl<'a> Compilers<'a> {
             (_, Some("cudafe++")) => Some(Shortcut::Phase("-cuda")),
             _ => None,
         };
-        if shortcut.is_some() && self.ask(start, shortcut).await? == Reply::Same {
+        if shortcut.is_some() && self.insist(start, shortcut).await? {
             self.shortcut = shortcut;
         }
         for spec in others {

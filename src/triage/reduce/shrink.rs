@@ -63,7 +63,7 @@ pub async fn reduce(
         let file = if start.sources.iter().any(|it| is_cuda(it)) { "case.cu" } else { "case.cpp" };
         let compilers =
             Compilers::new(engine, bad.clone(), failing, Form { file, product: start.product });
-        if compilers.still_has_the_bug(&draft.candidate()).await? {
+        if compilers.has_the_bug(&draft.candidate()).await? {
             found = Some((text.len(), draft, compilers));
             break;
         }
