@@ -40,7 +40,9 @@ pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
     let flags = expand_options(&recipe.flags, &recipe.dir)?;
     let placed = |error| Mistake::new(error).at(Place::file(&recipe.dir));
     flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
-    Ok(out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS)))
+    // `-iquote` goes back through nvcc's shell, where a folder with a space must stay quoted.
+    let stays = |it: &Flag| it.is(&["-iquote"]) && it.words.iter().any(|word| word.contains(' '));
+    Ok(out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS) && !stays(it)))
 }
 
 impl Closure {

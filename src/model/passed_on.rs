@@ -23,7 +23,11 @@ pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -
         }
         let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
         plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
-        plain.extend(own);
+        // nvcc does not know each spelling of the host compiler's, such as `-iquotefolder`.
+        plain.extend(
+            own.into_iter()
+                .map(|it| it.value.as_deref().map_or(it.clone(), |value| it.with_value(value))),
+        );
     }
     plain
 }

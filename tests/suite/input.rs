@@ -107,6 +107,15 @@ fn a_list_of_flags_may_lack_its_commas() {
 }
 
 #[test]
+fn include_folders_may_be_given_as_the_host_compiler_spells_them() {
+    let project = Project::new();
+    project.write("a/case.cu", "#include \"q.h\"\n#include <s.h>\n#include \"w.h\"\n");
+    project.write("a/q/q.h", "").write("a/s/s.h", "").write("a/w x/w.h", "");
+    project.write("a/case.yaml", r#"flags: [-Xcompiler, "-iquoteq,-isystems,-iquote'w x'"]"#);
+    project.json(&format!("run a --toolkits {OLD}")).exits(0).gives("pass");
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     let project = Project::new();
     project.write("cases/a.cu", PLAIN).write("matrix.yaml", "# padding\n".repeat(500_000));
