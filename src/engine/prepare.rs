@@ -34,11 +34,12 @@ pub enum Purpose {
 
 /// The flags that say what to compile for.
 pub(super) fn target_flags(cell: &Cell) -> Vec<String> {
+    const TARGET: &[&str] = &["-arch", "-code", "-gencode"];
     let mut all = flags::parse(&cell.flags());
     // nvcc takes an `lto_` target only with one of these.
-    let is_lto = flags::values(&all, &["-arch", "-code", "-gencode"]).any(|it| it.contains("lto_"));
+    let is_lto = flags::values(&all, TARGET).any(|it| it.contains("lto_"));
     let needed: &[_] = if is_lto { &["-rdc", "-dlto", "--dlink-time-opt"] } else { &[] };
-    all.retain(|flag| flag.is(&["-arch", "-code", "-gencode"]) || flag.is(needed));
+    all.retain(|flag| flag.is(TARGET) || flag.is(needed));
     flags::words(all)
 }
 

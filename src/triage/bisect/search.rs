@@ -119,10 +119,11 @@ impl<'a> Line<'a> {
         let mut results = engine.cells(&cells).await;
         // An edge must not be a build that a crash spared by chance.
         let crashed = |it: &CellResult| it.outcome.is_compiler_crash();
-        let is_near_crash = self.searched.iter().any(|it| crashed(&it.result));
+        let has_crashed_before = self.searched.iter().any(|it| crashed(&it.result));
         let mut once: Vec<_> = (0..cells.len()).collect();
         while let Some(at) = once.iter().position(|&it| {
-            is_near_crash || results.iter().take(it + 2).skip(it.saturating_sub(1)).any(crashed)
+            has_crashed_before
+                || results.iter().take(it + 2).skip(it.saturating_sub(1)).any(crashed)
         }) {
             let index = once.remove(at);
             if matches!(results[index].verdict(), Verdict::Built | Verdict::Pass) {

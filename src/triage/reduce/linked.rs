@@ -195,14 +195,10 @@ pub(super) fn owner(list: Node<'_>) -> Option<(&str, bool)> {
         "template_parameter_list" => list.parent()?.children().next_back()?,
         _ => return None,
     };
-    let inner = |node: &Node<'_>| -> Option<usize> {
-        ["function", "declarator", "name", "field", "type"]
-            .iter()
-            .position(|it| node.child(it).is_some())
-    };
+    let roles = ["function", "declarator", "name", "field", "type"];
     let mut name = named;
-    while let Some(choice) = inner(&name) {
-        name = name.child(["function", "declarator", "name", "field", "type"][choice])?;
+    while let Some(inner) = roles.iter().find_map(|role| name.child(role)) {
+        name = inner;
     }
     Some((name.text(), list.kind().starts_with("template")))
 }
