@@ -171,7 +171,8 @@ fn ctrl_c_cancels_the_jobs_and_keeps_what_has_finished() {
     let running = cluster.start(&cluster.submit(&format!("{H100} --jobs 2 --tasks 1 --out out")));
     cluster.wait_for_cell("build-0", "a");
     cluster.wait_for_states(&["RUNNING", "COMPLETED", "RUNNING"]);
-    running.signal(Signal::SIGINT).wait().exits(3).gives("pass unknown unknown").says("CANCELLED");
+    let stopped = running.signal(Signal::SIGINT).wait().exits(3).gives("pass unknown unknown");
+    stopped.says("_0, was cancelled");
     cluster.wait_for_states(&["CANCELLED", "COMPLETED", "CANCELLED"]);
     cluster.json("collect out").exits(3).gives("pass unknown unknown");
     cluster.assert_nothing_is_left();

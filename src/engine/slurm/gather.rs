@@ -50,9 +50,12 @@ impl Submission {
             return Fault::new(format!("{task} was still {state} when these results were saved"))
                 .cure(format!("`curegress collect {folder}` waits for it"));
         }
-        // Slurm keeps no record of a task that was cancelled before its turn came.
-        let ended =
-            state.map_or("was cancelled or lost".into(), |state| format!("ended as {state}"));
+        let ended = match state {
+            // Slurm may keep no record of a task that was cancelled before its turn came.
+            None => "was cancelled or lost".into(),
+            Some(state) if state.is_cancelled() => "was cancelled".into(),
+            Some(state) => format!("ended as {state}"),
+        };
         let file = self.work.output(stage, batch);
         let output = fs::read(&file).map(|it| String::from_utf8_lossy(&it).into_owned());
         let said = output.iter().flat_map(|it| it.lines()).rfind(|it| it.contains("error: "));

@@ -49,6 +49,10 @@ impl State {
         Self { name: name.into(), reason: None }
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.name == "CANCELLED"
+    }
+
     pub fn is_final(&self) -> bool {
         FINAL_STATES.contains(&self.name.as_str())
     }
@@ -142,8 +146,11 @@ fn parse_job_id(line: &str) -> Option<JobId> {
 
 fn parse_state(line: &str) -> Option<(usize, State)> {
     let [index, name, reason] = line.trim().splitn(3, '|').collect::<Vec<_>>().try_into().ok()?;
-    let reason = (reason != "None").then(|| reason.to_owned());
-    Some((index.parse().ok()?, State { name: name.into(), reason }))
+    let mut state = State::named(name);
+    // A cancelled task keeps the reason for which it last waited, and that is not why it ended.
+    let is_stale = state.is_cancelled() && reason != "DependencyNeverSatisfied";
+    state.reason = (reason != "None" && !is_stale).then(|| reason.to_owned());
+    Some((index.parse().ok()?, state))
 }
 
 #[cfg(test)]
@@ -156,5 +163,18 @@ mod tests {
         assert_eq!(words("17").unwrap(), "scancel 17");
         assert_eq!(words("17;west").unwrap(), "scancel --clusters=west 17");
         assert_eq!(parse_state("CLUSTER: west"), None);
+    }
+
+    #[test]
+    fn a_state_keeps_only_a_reason_that_explains_it() {
+        for (line, shown) in [
+            ("2|RUNNING|None", "RUNNING"),
+            ("2|PENDING|Dependency", "PENDING (Dependency)"),
+            ("2|CANCELLED|Dependency", "CANCELLED"),
+            ("2|CANCELLED|JobHeldUser", "CANCELLED"),
+            ("2|CANCELLED|DependencyNeverSatisfied", "CANCELLED (DependencyNeverSatisfied)"),
+        ] {
+            assert_eq!(parse_state(line).unwrap().1.to_string(), shown);
+        }
     }
 }
