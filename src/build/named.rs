@@ -1,11 +1,14 @@
 //! What the flags may have a stage read besides the sources, as `-Xlinker extra.o` and
 //! `-Xptxas -optf,more.txt` do. No list of such options is complete, so any word counts.
 
-use std::{collections::HashSet, fs, path::Path};
+use std::{collections::HashSet, path::Path};
 
-use crate::model::{
-    flags::{self, Flag},
-    passed_on,
+use crate::{
+    matrix::options_text,
+    model::{
+        flags::{self, Flag},
+        passed_on,
+    },
 };
 
 /// The values of these are never paths.
@@ -30,8 +33,7 @@ pub(super) fn with_passed_on(flags: &[Flag], dir: &Path) -> Vec<Flag> {
         let follows_option = words.last().is_some_and(|it| OPTIONS_FILES.contains(&it.as_str()));
         let name = word.trim_start_matches('@');
         if (follows_option || name != word) && read.insert(name.to_owned()) {
-            let path = Some(dir.join(name)).filter(|it| it.is_file());
-            let text = path.and_then(|it| fs::read_to_string(it).ok()).unwrap_or_default();
+            let text = options_text(&dir.join(name)).unwrap_or_default();
             pending.extend(pieces(&text).into_iter().rev());
         }
         words.push(name.to_owned());
@@ -48,12 +50,14 @@ fn pieces(list: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]
     fn files_are_found_in_any_spelling_and_through_options_files() {
         let dir = tempfile::tempdir().unwrap();
-        fs::write(dir.path().join("opts"), "-imacros m.h @opts\n-Iinc").unwrap();
+        fs::write(dir.path().join("opts"), "-imacros m.h\r\n@opts\r\n-Iinc").unwrap();
         fs::write(dir.path().join("p.txt"), "--controls=c.bin").unwrap();
         let line = "-Xcompiler @opts -Xptxas -optf,p.txt -Xlinker f.o,-Llib,-lmine -Wl,g.o \
                     '-DH=\\\"h.h\\\"' -DN=1 -O3";

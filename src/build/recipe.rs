@@ -6,11 +6,9 @@ use serde::Serialize;
 
 use crate::model::{
     Cell, Kind, Limits,
-    flags::{self, Flag, PHASES},
+    flags::{self, Flag, LTO_OPTIONS, PHASES},
     shell,
 };
-
-const RELOCATABLE: &[&str] = &["-dlto", "--dlink-time-opt"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub enum Product {
@@ -97,7 +95,7 @@ impl Recipe {
         place: impl Fn(&str) -> String,
     ) -> Vec<Step> {
         let is_relocatable = |flag: &Flag| {
-            flag.is(RELOCATABLE) || (flag.is(&["-rdc"]) && flag.value.as_deref() == Some("true"))
+            flag.is(LTO_OPTIONS) || (flag.is(&["-rdc"]) && flag.value.as_deref() == Some("true"))
         };
         let own_phase = flags.iter().any(|flag| flag.is(PHASES));
         let device_link = sources.len() > 1 || flags.iter().any(is_relocatable);

@@ -38,8 +38,7 @@ pub(super) fn target_flags(cell: &Cell) -> Vec<String> {
     let mut all = flags::parse(&cell.flags());
     // nvcc takes an `lto_` target only with one of these.
     let is_lto = flags::values(&all, TARGET).any(|it| it.contains("lto_"));
-    let needed: &[_] = if is_lto { &["-rdc", "-dlto", "--dlink-time-opt"] } else { &[] };
-    all.retain(|flag| flag.is(TARGET) || flag.is(needed));
+    all.retain(|it| it.is(TARGET) || (is_lto && (it.is(&["-rdc"]) || it.is(flags::LTO_OPTIONS))));
     flags::words(all)
 }
 

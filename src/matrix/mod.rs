@@ -18,6 +18,6 @@ pub use discover::find_cases;
 pub use expect_file::{amended_case_file, expect_line};
 pub use import::{Import, LeftOut, Omission, import};
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
-pub use options_file::expand_options;
+pub use options_file::{expand_options, options_text};
 pub use plan::plan;
 pub use sources::is_cuda;

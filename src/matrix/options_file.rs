@@ -40,13 +40,18 @@ fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mista
 }
 
 fn read(path: &Path) -> Result<Vec<String>, String> {
+    shlex::split(&options_text(path)?).ok_or_else(|| "a quote is not closed".into())
+}
+
+/// What an options file says, or why it cannot be read.
+pub fn options_text(path: &Path) -> Result<String, String> {
     let unreadable = |error| format!("cannot read this options file: {error}");
     let facts = path.metadata().map_err(unreadable)?;
     if !facts.is_file() || facts.len() > LARGEST_FILE {
         return Err("an options file is a plain file of at most 4 MiB".into());
     }
-    let text = fs::read_to_string(path).map_err(unreadable)?.replace('\r', "");
-    shlex::split(text.trim_start_matches('\u{feff}')).ok_or_else(|| "a quote is not closed".into())
+    let text = fs::read_to_string(path).map_err(unreadable)?;
+    Ok(text.trim_start_matches('\u{feff}').replace('\r', ""))
 }
 
 #[cfg(test)]

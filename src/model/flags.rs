@@ -87,6 +87,9 @@ const NOT_JOINED: &[&str] = &["-lineinfo", "-lib", "-link", "-lto", "-ltoir"];
 /// Options that name folders of headers.
 pub const INCLUDE_OPTIONS: &[&str] = &["-I", "-isystem", "-iquote"];
 
+/// Switches for link-time optimisation, which makes device code relocatable.
+pub const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
+
 /// At the start of an include folder, this stands for the toolkit under test.
 pub const CUDA_HOME: &str = "$CUDA_HOME";
 
