@@ -19,6 +19,7 @@ use bollard::{
 };
 use tokio::sync::Mutex;
 
+use super::shell::Shell;
 use crate::model::{Context, Fault};
 
 /// Every container of ours has this label, with its run's id as the value.
@@ -26,6 +27,9 @@ const LABEL: &str = "curegress";
 
 /// `nobody`: what a job writes belongs to no one who matters.
 const USER: &str = "65534:65534";
+
+/// Jobs keep their files here.
+pub(super) const JOBS: &str = "/tmp";
 
 /// A live run starts its container long before this.
 const UNSTARTED_FOR: Duration = Duration::from_secs(300);
@@ -41,7 +45,7 @@ pub enum GpuRequest {
 }
 
 pub struct Container {
-    pub(super) docker: Docker,
+    docker: Docker,
     image: String,
     run: String,
     gpus: GpuRequest,
@@ -53,6 +57,8 @@ pub struct Container {
 struct Running {
     name: String,
     _lifeline: AttachContainerResults,
+    /// The shells that wait for a job.
+    idle: Vec<Shell>,
 }
 
 impl Container {
@@ -88,6 +94,24 @@ impl Container {
                 "install NVIDIA's container toolkit and restart the engine, or use --provider conda",
             ),
         })
+    }
+
+    /// A shell of the container `name` for one job: one that waits, or else a new one.
+    pub(super) async fn shell(&self, name: &str) -> Result<Shell, Fault> {
+        if let Some(running) = self.running.lock().await.as_mut().filter(|it| it.name == name) {
+            running.idle.retain_mut(Shell::is_waiting);
+            if let Some(shell) = running.idle.pop() {
+                return Ok(shell);
+            }
+        }
+        Shell::open(&self.docker, name).await
+    }
+
+    /// Keeps a shell that has finished its job, for the next.
+    pub(super) async fn keep(&self, name: &str, shell: Shell) {
+        if let Some(running) = self.running.lock().await.as_mut().filter(|it| it.name == name) {
+            running.idle.push(shell);
+        }
     }
 
     /// After a job that went wrong: kills what is left, so that the next job starts afresh.
@@ -153,6 +177,9 @@ impl Container {
             open_stdin: Some(true),
             stdin_once: Some(true),
             network_disabled: Some(true),
+            // Compilers write much, and a volume takes that faster than the image's layers do. It
+            // goes with the container. Programs do without: the engine's disk may be `noexec`.
+            volumes: gpus.is_none().then(|| vec![JOBS.into()]),
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
                 init: Some(true),
@@ -181,7 +208,7 @@ impl Container {
             .await
             .context("cannot attach to a container")?;
         self.docker.start_container(&name, None).await.context("cannot start a container")?;
-        Ok(Running { name, _lifeline: lifeline })
+        Ok(Running { name, _lifeline: lifeline, idle: Vec::new() })
     }
 }
 

@@ -1,4 +1,4 @@
-//! One job in a container: the other half of `exec.sh`.
+//! One job in a container: what `exec.sh` is sent, and what its answer means.
 
 use std::{
     collections::HashMap,
@@ -7,19 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bollard::{
-    container::LogOutput,
-    exec::{StartExecOptions, StartExecResults},
-    models::ExecConfig,
-};
-use futures::TryStreamExt;
-use tokio::io::AsyncWriteExt;
-
 use super::{
     Container, Scratch, blocking,
+    container::JOBS,
     job::{Finished, Job, LEAST_FREE_DISK, LONGEST_STDERR, LONGEST_STDOUT, STACK, disk_full},
+    strays,
 };
-use crate::model::{Context, Exit, Fault};
+use crate::model::{Context, Exit, Fault, shell};
 
 pub(super) const WORK: &str = "work";
 pub(super) const INPUTS: &str = "fs";
@@ -30,37 +24,31 @@ const PAGE: u64 = 4096;
 const OVERTIME: Duration = Duration::from_secs(60);
 
 pub(super) fn job_folder(scratch: &Scratch) -> PathBuf {
-    Path::new("/tmp")
+    Path::new(JOBS)
         .join(format!("job-{}", scratch.path().file_name().unwrap_or_default().display()))
 }
 
 pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished, Fault> {
-    let (scratch, inputs) = (job.scratch.path().to_owned(), job.inputs.clone());
-    let archive =
-        blocking(move || pack(&scratch, &inputs)).await.context("cannot read a job's files")?;
-    let name = container.started().await?;
-    let started = Instant::now();
-    let call = tokio::time::timeout(job.time + OVERTIME, call(container, &name, job, &archive));
-    let (reply, complaint) = match call.await {
-        Ok(Ok(streams)) => streams,
-        Ok(Err(fault)) => return Err(container.lose(&name, fault).await),
-        Err(_) => {
-            return Err(container.lose(&name, Fault::new("the container stopped answering")).await);
-        }
+    let (scratch, inputs, command) =
+        (job.scratch.path().to_owned(), job.inputs.clone(), command(job)?);
+    let archive = blocking(move || pack(&scratch, &inputs, &command))
+        .await
+        .context("cannot read a job's files")?;
+    let (name, folder) = (container.started().await?, job_folder(job.scratch));
+    let call = async {
+        let mut shell = container.shell(&name).await?;
+        let started = Instant::now();
+        let reply = shell.ask(&folder, &archive).await?;
+        let elapsed = started.elapsed();
+        container.keep(&name, shell).await;
+        Ok((reply, elapsed))
     };
-    let elapsed = started.elapsed();
-    if reply.is_empty() || reply.len() % 512 != 0 {
-        let said = String::from_utf8_lossy(if complaint.is_empty() {
-            &reply[..reply.len().min(400)]
-        } else {
-            &complaint
-        });
-        let fault = Fault::new(match said.trim() {
-            "" => "the container was killed, or the engine died".into(),
-            said => format!("the container could not run the job: {said}"),
-        });
-        return Err(container.lose(&name, fault).await);
-    }
+    let answer = tokio::time::timeout(job.time + OVERTIME, call).await;
+    let (reply, elapsed) =
+        match answer.unwrap_or_else(|_| Err(Fault::new("the container stopped answering"))) {
+            Ok(answer) => answer,
+            Err(fault) => return Err(container.lose(&name, fault).await),
+        };
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
     let mut take = |name: &str| files.remove(name).unwrap_or_default();
     let numbers = |bytes: Vec<u8>| -> Vec<u64> {
@@ -91,24 +79,12 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     })
 }
 
-/// Runs the script, and gives its standard output and error.
-async fn call(
-    container: &Container,
-    name: &str,
-    job: &Job<'_>,
-    archive: &[u8],
-) -> Result<(Vec<u8>, Vec<u8>), Fault> {
-    let folder = job_folder(job.scratch);
+/// The call of the script's `run`.
+fn command(job: &Job<'_>) -> Result<String, Fault> {
     let outputs: Vec<_> = job.outputs.iter().map(|pattern| format!("{WORK}/{pattern}")).collect();
-    let script = [
-        "sh".into(),
-        "-c".into(),
-        include_str!("exec.sh").into(),
-        "curegress".into(),
-        folder.display().to_string(),
-        archive.len().to_string(),
-        job.cwd.clone().unwrap_or_else(|| folder.join(WORK)).display().to_string(),
-        job.time.as_secs_f64().to_string(),
+    let cwd = job.cwd.clone().unwrap_or_else(|| job_folder(job.scratch).join(WORK));
+    let settings = shell::join([
+        cwd.display().to_string(),
         job.memory.map(|bytes| (bytes / 1024).to_string()).unwrap_or_default(),
         (STACK / 1024).to_string(),
         job.one_stream.to_string(),
@@ -117,38 +93,26 @@ async fn call(
         LONGEST_STDOUT.to_string(),
         LONGEST_STDERR.to_string(),
         outputs.join(" "),
-    ];
-    let config = ExecConfig {
-        cmd: Some(script.into_iter().chain(job.argv.iter().cloned()).collect()),
-        env: Some(job.env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
-        attach_stdin: Some(true),
-        attach_stdout: Some(true),
-        attach_stderr: Some(true),
-        ..Default::default()
-    };
-    let lost = "lost the container";
-    let exec = container.docker.create_exec(name, config).await.context(lost)?;
-    let options = StartExecOptions { output_capacity: Some(1 << 16), ..Default::default() };
-    let started = container.docker.start_exec(&exec.id, Some(options)).await.context(lost)?;
-    let StartExecResults::Attached { mut output, mut input } = started else {
-        return Err(Fault::new(lost));
-    };
-    // If the write fails, the script has said why.
-    let _ = input.write_all(archive).await.and(input.flush().await);
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    while let Some(chunk) = output.try_next().await.context(lost)? {
-        match chunk {
-            LogOutput::StdErr { message } => stderr.extend(message),
-            other => stdout.extend(other.into_bytes()),
-        }
+    ]);
+    let env = job.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let env = shell::join(env.chain([format!("{}={}", strays::VARIABLE, job.scratch.mark())]));
+    let (seconds, argv) = (job.time.as_secs_f64(), shell::join(&job.argv));
+    let command = format!("run {settings} {env} \"$timeout\" -s KILL {seconds} {argv}\n");
+    // A shell would drop it, and run another command than was meant.
+    if command.contains('\0') {
+        return Err(Fault::new("a command cannot hold a NUL character"));
     }
-    Ok((stdout, stderr))
+    Ok(command)
 }
 
-fn pack(scratch: &Path, inputs: &[PathBuf]) -> io::Result<Vec<u8>> {
+fn pack(scratch: &Path, inputs: &[PathBuf], command: &str) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
     archive.follow_symlinks(false);
     archive.sparse(false);
+    let mut header = tar::Header::new_gnu();
+    header.set_mode(0o444);
+    header.set_size(command.len() as u64);
+    archive.append_data(&mut header, "command", command.as_bytes())?;
     archive.append_dir_all(WORK, scratch)?;
     let mut packed = std::collections::HashSet::new();
     let mut add = |path: &Path, file: Option<&Path>| {
@@ -202,10 +166,6 @@ fn unpack(reply: &[u8], scratch: &Scratch) -> io::Result<HashMap<String, Vec<u8>
             }
             Err(_) => drop(own.insert(path.display().to_string(), bytes)),
         }
-    }
-    // A whole archive ends in two empty blocks.
-    if !reply.ends_with(&[0; 1024]) {
-        return Err(io::Error::other("the container was killed while it sent them"));
     }
     Ok(own)
 }

@@ -1,12 +1,13 @@
 #!/bin/sh
-# Runs one job in a container. Its files arrive as a tar on standard input, and its results leave
-# as a tar on standard output: so a job takes one call, on a local or a remote engine.
-job=$1 size=$2 cwd=$3 seconds=$4 memory=$5 stack=$6 one_stream=$7 may_stray=$8 mark=$9
-shift 9
-longest_stdout=$1 longest_stderr=$2 outputs=$3
-shift 3
+# Runs jobs in a container, one after another, for a local or a remote engine.
+#
+# A job arrives on standard input: a line with its folder, its size and its closing words, then a
+# tar. The tar's file `command` calls `run`. Its results leave on standard output: a tar, then the
+# closing words. Any trouble of this script's own ends it.
 
-mkdir -p "$job/work" && head -c "$size" | tar -x -C "$job" && cd "$cwd" || exit 1
+# Each job's command names it, and may have a PATH of its own.
+# shellcheck disable=SC2034
+timeout=$(command -v timeout) || { echo "the image has no timeout" >&2 && exit 1; }
 
 supervise() {
     # shellcheck disable=SC3045 # dash, bash and busybox all have these limits.
@@ -14,7 +15,7 @@ supervise() {
         ulimit -c 0
         if [ -n "$memory" ] && ! { ulimit -S -s "$stack" && ulimit -S -v "$memory"; }; then : >"$job/short"; fi
         if [ "$one_stream" = true ]; then exec 1>&2; fi
-        CUREGRESS_JOB=$mark exec timeout -s KILL "$seconds" "$@"
+        exec env -- "$@"
     ) </dev/null &
     wait $! 2>/dev/null
     echo $? >"$job/status"
@@ -29,11 +30,25 @@ supervise() {
     done
 }
 
-{ supervise "$@" 2>&3 3>&- | tail -c "$longest_stdout" >"$job/stdout"; } 3>&1 |
-    tail -c "$longest_stderr" >"$job/stderr"
+run() {
+    cwd=$1 memory=$2 stack=$3 one_stream=$4 may_stray=$5 mark=$6
+    longest_stdout=$7 longest_stderr=$8 outputs=$9
+    shift 9
 
-cd "$job" || exit 1
-stat -f -c '%a %S' . >free
-# shellcheck disable=SC2086 # The outputs are patterns.
-tar -c --ignore-failed-read status free faults short stdout stderr $outputs 2>/dev/null
-cd / && rm -rf "$job"
+    cd "$cwd" || exit 1
+    { supervise "$@" 2>&3 3>&- | tail -c "$longest_stdout" >"$job/stdout"; } 3>&1 |
+        tail -c "$longest_stderr" >"$job/stderr"
+
+    cd "$job" || exit 1
+    stat -f -c '%a %S' . >free
+    # shellcheck disable=SC2086 # The outputs are patterns.
+    tar -c --ignore-failed-read status free faults short stdout stderr $outputs 2>/dev/null
+}
+
+while read -r job size closing; do
+    mkdir -p "$job/work" && head -c "$size" | tar -x -C "$job" || exit 1
+    # shellcheck source=/dev/null
+    . "$job/command"
+    cd / && rm -rf "$job"
+    echo "$closing"
+done

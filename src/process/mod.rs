@@ -8,6 +8,7 @@ mod job;
 mod local;
 mod memo;
 mod scratch;
+mod shell;
 mod strays;
 
 pub use container::{Container, GpuRequest, remove_stopped};

@@ -98,11 +98,36 @@ fn a_container_gets_the_files_that_a_case_reads_and_no_others() {
     project.json("run").exits(1).gives("error");
 
     let (running, id) = stuck_run(&project, &image);
-    let facts = "{{.HostConfig.NetworkMode}} {{len .Mounts}} {{.Config.User}}";
-    assert_eq!(project.docker(&format!("inspect -f '{facts}' {id}")), "none 0 65534:65534");
+    let inspect = |facts: &str| project.docker(&format!("inspect -f '{facts}' {id}"));
+    assert_eq!(
+        inspect("{{.HostConfig.NetworkMode}} {{.Config.User}} {{range .Mounts}}{{.Type}}{{end}}"),
+        "none 65534:65534 volume"
+    );
+    let volume = inspect("{{range .Mounts}}{{.Name}}{{end}}");
     assert!(!project.docker(&format!("exec {id} ls -R /tmp")).contains("matrix.yaml"));
     running.signal(Signal::SIGINT).wait().exits(3).gives("unknown");
     assert_eq!(project.containers(&image), [""; 0]);
+    assert!(!project.docker("volume ls -q").contains(&volume));
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn one_shell_serves_job_after_job_and_each_gets_its_own_verdict() {
+    let _turn = engine_turn();
+    let (project, _) = project();
+    project
+        .write("cases/a/case.cu", "#ifndef WORD\n#error\n#endif\n")
+        .write("cases/a/case.yaml", "flags: -DWORD")
+        .write("cases/b.cu", "#ifndef WORD\n#error\n#endif\n")
+        .write("cases/c.cu", PLAIN);
+    let now = || project.docker("info -f '{{.SystemTime}}'");
+    let since = now();
+    project.json("run --jobs 1").exits(1).gives("pass error pass");
+    let shells = project.docker(&format!(
+        "events --since {since} --until {} --filter event=exec_start --filter label=curegress --format '{{{{.ID}}}}'",
+        now()
+    ));
+    assert_eq!(shells.lines().count(), 1, "{shells}");
 }
 
 #[test]
@@ -256,10 +281,17 @@ fn programs_run_in_containers_near_and_far_until_the_engine_dies() {
     );
     fake_kernel(&project, "cases/kernel", "none", "0");
     let inside = format!(
-        "#include <unistd.h>\nint main() {{ return !access(\"{}\", F_OK) || access(\"in.txt\", R_OK); }}",
+        r#"#include <cstdlib>
+        #include <cstring>
+        #include <unistd.h>
+        int main() {{
+            return !access("{}", F_OK) || access("in.txt", R_OK) ||
+                   strcmp(getenv("odd.name"), "it's $HOME\n");
+        }}"#,
         repository().display()
     );
     project.write("cases/program/case.cu", inside).write("cases/program/in.txt", "");
+    project.write("cases/program/case.yaml", r#"env: {odd.name: "it's $HOME\n", PATH: /none}"#);
     project.write(
         "cases/wild.cu",
         "__global__ void fault_700() {}\nint main() { fault_700<<<1, 1>>>(); }",
