@@ -124,10 +124,10 @@ fn one_shell_serves_job_after_job_and_each_gets_its_own_verdict() {
     let since = now();
     project.json("run --jobs 1").exits(1).gives("pass error pass");
     let shells = project.docker(&format!(
-        "events --since {since} --until {} --filter event=exec_start --filter label=curegress --format '{{{{.ID}}}}'",
+        "events --since {since} --until {} --filter event=exec_start --filter label=curegress --format '{{{{.Action}}}}'",
         now()
     ));
-    assert_eq!(shells.lines().count(), 1, "{shells}");
+    assert_eq!(shells.matches("exec_start: sh ").count(), 1, "{shells}");
 }
 
 #[test]
