@@ -12,6 +12,7 @@ use crate::{
     engine::slurm,
     gpu,
     model::{Answer, Context, Error},
+    process::files,
 };
 
 const AFTER_HELP: &str = "\
@@ -110,7 +111,8 @@ fn run(command: Command) -> Result<Answer, Error> {
         .build()
         .context("cannot start")?;
     let answer = runtime.block_on(command.run());
-    // After Ctrl-C, a thread may still be unpacking a download.
+    // After Ctrl-C, a thread may still be unpacking a download or writing a bundle.
     runtime.shutdown_background();
+    files::abandon_writes();
     answer
 }

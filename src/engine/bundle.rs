@@ -149,7 +149,9 @@ impl Bundle {
             serde_json::from_slice(&manifest).map_err(|error| damaged(error.into()))?;
 
         let (mut unpacked, mut size) = (HashSet::new(), 0_u64);
-        fs::create_dir_all(folder.join("files"))
+        // Not its parents: after a signal, the run's own folder is gone and must stay so.
+        fs::create_dir(folder)
+            .and_then(|()| fs::create_dir(folder.join("files")))
             .context(format!("cannot make {}", folder.display()))?;
         for (count, entry) in entries.enumerate() {
             let mut entry = entry.map_err(damaged)?;

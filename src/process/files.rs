@@ -4,7 +4,8 @@ use std::{
     fs::{self, File, Permissions, TryLockError},
     io::{self, BufWriter, Write},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -15,18 +16,39 @@ use crate::model::{Context, Fault};
 /// The start of the name of a file or folder that is still being written.
 pub const PARTIAL: &str = ".partial-";
 
+/// The partial files that threads of this process are writing.
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    PATHS.lock().expect("not poisoned")
+}
+
+/// Removes the files that threads are still writing, and lets none begin another. This is for a
+/// process that is about to exit.
+pub fn abandon_writes() {
+    let paths = unfinished();
+    for path in paths.iter() {
+        let _ = fs::remove_file(path);
+    }
+    std::mem::forget(paths);
+}
+
 /// Makes `path` appear whole, or not at all.
 pub fn write_with(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Fault> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let attempt = || {
+    let begin = || {
         fs::create_dir_all(folder)?;
+        let mut unfinished = unfinished();
         let file = tempfile::Builder::new()
             .prefix(PARTIAL)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
+        unfinished.push(file.path().to_owned());
+        io::Result::Ok(file)
+    };
+    let finish = |file: tempfile::NamedTempFile| {
         let mut writer = BufWriter::new(file.as_file());
         write(&mut writer)?;
         writer.flush()?;
@@ -37,7 +59,13 @@ pub fn write_with(
         file.persist(path)?;
         io::Result::Ok(())
     };
-    attempt().context(format!("cannot write {}", path.display()))
+    let written = begin().and_then(|file| {
+        let partial = file.path().to_owned();
+        let written = finish(file);
+        unfinished().retain(|it| *it != partial);
+        written
+    });
+    written.context(format!("cannot write {}", path.display()))
 }
 
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Fault> {

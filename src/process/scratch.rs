@@ -88,7 +88,9 @@ impl Workspace {
 
 fn clear(run: &Path) {
     strays::kill_marked(&format!("{}.", run.file_name().unwrap_or_default().to_string_lossy()));
-    let _ = fs::remove_dir_all(run);
+    // After a signal, a thread may still be writing there. It does not know the new name.
+    let moved = run.with_extension("gone");
+    let _ = fs::remove_dir_all(if fs::rename(run, &moved).is_ok() { &moved } else { run });
 }
 
 fn clear_dead_runs(parent: &Path) {

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::common::{NEWEST, OLD, Project, fake_kernel};
+use nix::sys::signal::Signal;
+
+use crate::common::{NEWEST, OLD, Project, fake_kernel, wait_for};
 
 /// A machine with a driver, an empty cache, no compiler and no network.
 fn bare_machine(bundle: &[u8]) -> Project {
@@ -59,6 +61,31 @@ fn a_bundle_gives_the_same_verdicts_with_its_inputs_inside() {
         .exits(1)
         .gives("error unknown pass unknown wrong unknown");
     machine.assert_nothing_is_left();
+}
+
+#[test]
+fn a_signal_leaves_nothing_of_a_bundle_that_is_being_written_or_read() {
+    let project = Project::new();
+    project.write("matrix.yaml", format!("toolkits: [{OLD}]\ncases: .\n"));
+    let mut noise = vec![0; 64 << 20];
+    blake3::Hasher::new().finalize_xof().fill(&mut noise);
+    project.write("big/case.cu", "int main() {}").write("big/noise.bin", noise);
+    let stop_at = |project: &Project, line: &str, is_there: &dyn Fn(&str) -> bool| {
+        let running = project.start(line);
+        // A command that is too quick to be caught must leave nothing either.
+        wait_for(line, || {
+            let mut files = walkdir::WalkDir::new(project.outside("")).into_iter().flatten();
+            let caught = files.any(|it| is_there(&it.path().to_string_lossy()));
+            (caught || running.has_ended()).then_some(())
+        });
+        running.signal(Signal::SIGINT).wait();
+        project.assert_nothing_is_left();
+    };
+    let partial = project.path(".partial-").display().to_string();
+    stop_at(&project, "pack -o all.bundle", &|path| path.starts_with(&partial));
+    project.run("pack -o all.bundle").exits(0);
+    let machine = bare_machine(&fs::read(project.path("all.bundle")).unwrap());
+    stop_at(&machine, "run --bundle all.bundle", &|path| path.ends_with("/bundle/next"));
 }
 
 #[test]

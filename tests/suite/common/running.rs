@@ -53,7 +53,9 @@ impl Project {
     #[track_caller]
     pub fn assert_nothing_is_left(&self) {
         wait_for("its processes to end", || self.processes().is_empty().then_some(()));
-        assert_eq!(fs::read_dir(self.outside("tmp")).unwrap().count(), 0);
+        let left: Vec<_> =
+            walkdir::WalkDir::new(self.outside("tmp")).min_depth(1).into_iter().flatten().collect();
+        assert!(left.is_empty(), "{left:?}");
         let files = walkdir::WalkDir::new(self.outside("")).into_iter().flatten();
         let partial: Vec<_> =
             files.filter(|it| it.file_name().to_string_lossy().starts_with(".partial")).collect();
@@ -65,6 +67,12 @@ impl Running {
     pub fn signal(self, signal: Signal) -> Self {
         kill(Pid::from_raw(self.child.as_ref().unwrap().id() as i32), signal).unwrap();
         self
+    }
+
+    /// It is not reaped, so that its id stays its own.
+    pub fn has_ended(&self) -> bool {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.as_ref().unwrap().id()));
+        stat.unwrap().contains(") Z ")
     }
 
     pub fn wait(mut self) -> Outcome {
