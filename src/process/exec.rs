@@ -10,7 +10,8 @@ use std::{
 use super::{
     Container, Scratch, blocking,
     container::JOBS,
-    job::{Finished, Job, LEAST_FREE_DISK, LONGEST_STDERR, LONGEST_STDOUT, STACK, disk_full},
+    disk,
+    job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
     strays,
 };
 use crate::model::{Context, Exit, Fault, shell};
@@ -50,6 +51,9 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
             Err(fault) => return Err(container.lose(&name, fault).await),
         };
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
+    if !files.contains_key("room") {
+        return Err(disk::full("the Docker Engine"));
+    }
     let mut take = |name: &str| files.remove(name).unwrap_or_default();
     let numbers = |bytes: Vec<u8>| -> Vec<u64> {
         String::from_utf8_lossy(&bytes)
@@ -57,13 +61,9 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
             .filter_map(|it| it.parse().ok())
             .collect()
     };
-    let (status, free) = (numbers(take("status")), numbers(take("free")));
-    let (&[status], &[blocks, size]) = (status.as_slice(), free.as_slice()) else {
+    let Some(&status) = numbers(take("status")).first() else {
         return Err(Fault::new("the job left no status: the container's disk may be full"));
     };
-    if blocks.saturating_mul(size) < LEAST_FREE_DISK {
-        return Err(disk_full("the Docker Engine"));
-    }
     let killed = status == 128 + libc::SIGKILL as u64;
     Ok(Finished {
         exit: if killed && elapsed >= job.time {
@@ -93,6 +93,8 @@ fn command(job: &Job<'_>) -> Result<String, Fault> {
         LONGEST_STDOUT.to_string(),
         LONGEST_STDERR.to_string(),
         outputs.join(" "),
+        disk::LEAST_FREE.to_string(),
+        disk::PLENTY.to_string(),
     ]);
     let env = job.env.iter().map(|(name, value)| format!("{name}={value}"));
     let env = shell::join(env.chain([format!("{}={}", strays::VARIABLE, job.scratch.mark())]));

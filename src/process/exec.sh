@@ -30,21 +30,43 @@ supervise() {
     done
 }
 
+# Measures the disk, and says whether it has enough room.
+has_room() {
+    free=$(($(stat -f -c '%a * %S' "$job") + 0))
+    [ "$free" -ge "$least_free" ]
+}
+
 run() {
     cwd=$1 memory=$2 stack=$3 one_stream=$4 may_stray=$5 mark=$6
     longest_stdout=$7 longest_stderr=$8 outputs=$9
     shift 9
+    least_free=$1 plenty=$2
+    shift 2
+
+    # Watching costs processes, so it is for a disk that was nearly full after the last job.
+    [ -n "$free" ] || has_room
+    watcher=
+    if [ "$free" -lt "$plenty" ]; then
+        while has_room; do sleep 0.02; done >/dev/null 2>&1 &
+        watcher=$!
+    fi
 
     cd "$cwd" || exit 1
     { supervise "$@" 2>&3 3>&- | tail -c "$longest_stdout" >"$job/stdout"; } 3>&1 |
         tail -c "$longest_stderr" >"$job/stderr"
 
     cd "$job" || exit 1
-    stat -f -c '%a %S' . >free
+    # A watcher that ended by itself saw the disk full.
+    if [ -n "$watcher" ] && { kill "$watcher"; wait "$watcher"; } 2>/dev/null; then
+        free=0
+    elif has_room; then
+        true >room
+    fi
     # shellcheck disable=SC2086 # The outputs are patterns.
-    tar -c --ignore-failed-read status free faults short stdout stderr $outputs 2>/dev/null
+    tar -c --ignore-failed-read status room faults short stdout stderr $outputs 2>/dev/null
 }
 
+free=
 while read -r job size closing; do
     mkdir -p "$job/work" && head -c "$size" | tar -x -C "$job" || exit 1
     # shellcheck source=/dev/null

@@ -14,9 +14,6 @@ use crate::model::{Exit, Fault};
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
 pub(super) const LONGEST_STDERR: usize = 4 << 20;
 
-/// With less room than this after a job, some write of it may have failed in silence.
-pub(super) const LEAST_FREE_DISK: u64 = 4 << 20;
-
 /// Compilers recurse deeply, so the caller's own limit would decide which code crashes them.
 pub(super) const STACK: u64 = 8 << 20;
 
@@ -137,8 +134,4 @@ impl Site {
     pub fn is_host(&self) -> bool {
         matches!(self, Self::Host)
     }
-}
-
-pub(super) fn disk_full(folder: impl std::fmt::Display) -> Fault {
-    Fault::new(format!("No space left on the disk of {folder}"))
 }

@@ -16,7 +16,6 @@ use nix::{
     sys::{
         resource::{Resource, getrlimit, setrlimit},
         signal::{Signal, killpg},
-        statvfs::statvfs,
         wait::{Id, WaitPidFlag, waitid},
     },
     unistd::Pid,
@@ -28,7 +27,8 @@ use tokio::{
 };
 
 use super::{
-    job::{Finished, Job, LEAST_FREE_DISK, LONGEST_STDERR, LONGEST_STDOUT, STACK, disk_full},
+    disk,
+    job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
     strays,
 };
 use crate::model::{Context, Exit, Fault};
@@ -181,20 +181,14 @@ pub(super) async fn run(job: &Job<'_>) -> Result<Finished, Fault> {
     let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(job)?;
     drop(stdin);
     let (stdout, stderr) = (Drain::new(stdout, LONGEST_STDOUT), Drain::new(stderr, LONGEST_STDERR));
-    let (exit, peak_memory) = child.finish(job.time).await;
+    let ended = disk::watch(job.scratch.path(), child.finish(job.time)).await;
     let elapsed = started.elapsed();
     if job.may_stray {
         strays::kill_marked(job.scratch.mark());
     }
     let (stdout, stderr) = (stdout.finish().await, stderr.finish().await);
+    let (exit, peak_memory) = ended?;
 
-    let folder = job.scratch.path();
-    let disk = statvfs(folder).context(format!("cannot read {}", folder.display()))?;
-    if disk.blocks() > 0
-        && disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST_FREE_DISK
-    {
-        return Err(disk_full(folder.display()));
-    }
     let below = |resource, wanted| getrlimit(resource).is_ok_and(|(_, hard)| hard < wanted);
     let short_of_memory = job.memory.is_some_and(|memory| {
         below(Resource::RLIMIT_AS, memory)

@@ -2,6 +2,7 @@
 //! folders and files that processes share.
 
 mod container;
+mod disk;
 mod exec;
 pub mod files;
 mod job;

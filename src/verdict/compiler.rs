@@ -30,6 +30,7 @@ patterns! {
     STATISTICS = r"^(?:ptxas|nvlink) info\s*:|^\s+\d+ bytes stack frame,|^# --error 0x\w+ --$";
     COUNTED_ERRORS = r"^\d+ errors? detected in (?:the|this) compilation|^Error limit reached";
     DIED = r"^nvcc error\s*: '([^']+)' died due to signal (\d+)";
+    STOPPED = r"^nvcc: (Terminated|Hangup|Interrupt)$";
     HOST_DIED = r"^\S+: (?:fatal|internal compiler) error: (?:(Killed|Terminated|Hangup|Interrupt|File size limit exceeded|CPU time limit exceeded) signal terminated program|\w+ terminated with signal (\d+))";
     // The first marker in a line is the compiler's. Any later one is quoted text.
     DIAGNOSTIC = r"^(?:\S.*?(?:\(\d+\):|:\d+:|line \d+;|:) |(?:ptxas|nvlink|nvcc|fatbinary) )??(?i:(internal compiler error|internal error|catastrophic error|command-line error|fatal error|error|fatal|warning|note|remark))(?: #\d+(?:-D)?)?\s*: (.*)$";
@@ -38,7 +39,7 @@ patterns! {
     NO_MEMORY = r"^(?:out of memory|Memory allocation failure|virtual memory exhausted|LLVM ERROR: out of memory|\S+: out of memory allocating|\S+: .*memory exhausted$|terminate called after throwing an instance of 'std::bad_alloc')";
     LLVM_ABORT = r"^LLVM ERROR: (.*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
     BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)')";
-    BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|Failed to preprocess host compiler properties";
+    BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|error: (?:when writing output to|error writing to|error closing) |Failed to preprocess host compiler properties";
     QUOTES_USER = r"#\s*(?:error|warning|pragma)|static.assert|deprecated|^\s";
     UNREADABLE = r"fatal error: .*: Permission denied$";
     WRONG_HOST = r"#error (?:-- )?unsupported (?:GNU|clang) version";
@@ -222,6 +223,15 @@ impl<'a> CompilerLog<'a> {
             Exit::Code(status @ 129..=192) => return Some((stage, status - 128)),
             _ if self.counted_errors() => return None,
             _ => {}
+        }
+        // Stages that outlive nvcc may print more.
+        if let Some(stopped) = self.own_lines().find_map(|line| STOPPED.captures(line)) {
+            let number = match &stopped[1] {
+                "Terminated" => libc::SIGTERM,
+                "Hangup" => libc::SIGHUP,
+                _ => libc::SIGINT,
+            };
+            return Some(("nvcc", number));
         }
         let reported = DIED.captures(self.lines.last()?).map(|it| it.extract());
         if let Some((_, [tool, number])) = reported {

@@ -102,6 +102,12 @@ fn a_machine_with_less_memory_than_the_limit_is_no_crash() {
     Outcome::new(&line, output).exits(3).gives("unknown").says("less memory");
 }
 
+/// A host compiler that fills the disk over `a.cu`, frees it again, and dies.
+const FILLS_THE_DISK: &str = r#"case "$*" in *\ a.cu*|*/a.cu*)
+    cat /dev/zero >"$TMPDIR/filler" 2>/dev/null; sleep 2; rm "$TMPDIR/filler"; kill -SEGV $$
+esac
+exec /usr/bin/g++ "$@""#;
+
 /// Runs curegress with a disk of its own at `folder`, and lists what is left on that disk.
 fn with_disk(project: &Project, folder: &std::path::Path, options: &str, line: &str) -> Outcome {
     fs::create_dir_all(folder).unwrap();
@@ -151,6 +157,18 @@ fn mount_a_disk_that_fills_during_a_build_is_unknown() {
             .says("No space left");
     }
     project.run(&line).exits(0).gives("pass");
+}
+
+#[test]
+#[ignore = "needs the right to mount"]
+fn mount_a_disk_that_is_full_for_a_while_makes_no_crash() {
+    let project = Project::new().own_build_cache();
+    project.write("a.cu", PLAIN).write_script("g++", FILLS_THE_DISK);
+    let line = format!("run a.cu --toolkits {OLD} --host-compiler ./g++ --format json");
+    with_disk(&project, &project.outside("tmp"), "size=64m", &line)
+        .exits(3)
+        .gives("unknown")
+        .says("No space left");
 }
 
 #[test]

@@ -172,7 +172,9 @@ fn ctrl_c_cancels_the_jobs_and_keeps_what_has_finished() {
     cluster.wait_for_cell("build-0", "a");
     cluster.wait_for_states(&["RUNNING", "COMPLETED", "RUNNING"]);
     let stopped = running.signal(Signal::SIGINT).wait().exits(3).gives("pass unknown unknown");
-    stopped.says("_0, was cancelled");
+    // Slurm signals all of a task's processes, so the task may see its compiler go first.
+    let why = stopped.cell("endless")["detail"].to_string();
+    assert!(why.contains("_0, was cancelled") || why.contains("killed from outside"), "{why}");
     cluster.wait_for_states(&["CANCELLED", "COMPLETED", "CANCELLED"]);
     cluster.json("collect out").exits(3).gives("pass unknown unknown");
     cluster.assert_nothing_is_left();
