@@ -39,7 +39,7 @@ patterns! {
     NO_MEMORY = r"^(?:out of memory|Memory allocation failure|virtual memory exhausted|LLVM ERROR: out of memory|\S+: out of memory allocating|\S+: .*memory exhausted$|terminate called after throwing an instance of 'std::bad_alloc')";
     LLVM_ABORT = r"^LLVM ERROR: (.*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
     BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)')";
-    BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|error: (?:when writing output to|error writing to|error closing) |Failed to preprocess host compiler properties";
+    BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|error: (?:when writing output to|error writing to|error closing) |Failed to preprocess host compiler properties|Host compiler targets unsupported OS";
     QUOTES_USER = r"#\s*(?:error|warning|pragma)|static.assert|deprecated|^\s";
     UNREADABLE = r"fatal error: .*: Permission denied$";
     WRONG_HOST = r"#error (?:-- )?unsupported (?:GNU|clang) version";
@@ -233,8 +233,10 @@ impl<'a> CompilerLog<'a> {
             };
             return Some(("nvcc", number));
         }
-        let reported = DIED.captures(self.lines.last()?).map(|it| it.extract());
-        if let Some((_, [tool, number])) = reported {
+        // An assertion's message may span lines, so past one only the last line is nvcc's for sure.
+        let unquoted = self.lines.iter().take_while(|line| !line.contains("static assertion"));
+        let reported = unquoted.chain(self.lines.last()).find_map(|line| DIED.captures(line));
+        if let Some((_, [tool, number])) = reported.map(|it| it.extract()) {
             return Some((TOOL.find(tool).map_or(stage, |_| tool), number.parse().ok()?));
         }
         let died = self.own_lines().find_map(|line| HOST_DIED.captures(line))?;

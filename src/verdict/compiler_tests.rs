@@ -76,6 +76,7 @@ fn other_crashes_are_crashes() {
             4,
         ),
         ("cicc", "nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)", 11),
+        ("cicc", "nvcc error   : 'cicc' died due to signal 11\na.cu(1): warning: unused", 11),
         ("cicc", "LLVM ERROR: Cannot select: 0x55d0c0de1234: i64 = foo", 1),
         ("ptxas", "ptxas fatal   : Memory allocation failure", 255),
         ("g++", "a.cu:3:1: internal compiler error: in tsubst, at cp/pt.cc:15", 1),
@@ -101,6 +102,11 @@ fn refusals_are_errors_whatever_they_quote() {
         ("g++", "a.cu:1:2: error: #error internal compiler error: Segmentation fault".into(), 1),
         ("g++", "a.cu:1:2: error: #error No space left on device".into(), 1),
         ("g++", "a.cu:1:19: error: Internal Compiler Error (codegen): \"forged\"".into(), 1),
+        (
+            "g++",
+            "a.cpp:1:1: error: static assertion failed: \nnvcc error   : 'cicc' died due to signal 11\n    1 | x".into(),
+            1,
+        ),
         (
             "cudafe++",
             format!(
@@ -132,6 +138,8 @@ fn the_machines_faults_are_unknown() {
         ("g++", "a.cu:9:1: fatal error: error writing to a.s: No space left on device", 1),
         ("g++", "a.cu:9:1: fatal error: when writing output to a.cpp1.ii: Invalid argument", 1),
         ("cicc", "nvcc error   : 'cicc' died due to signal 15 \nnvcc: Terminated", 255),
+        ("cicc", "nvcc error   : 'cicc' died due to signal 15 \n\nCompilation terminated.", 15),
+        ("g++", "nvcc fatal   : Host compiler targets unsupported OS.", 1),
         ("g++", "nvcc: Hangup\ncc1plus: fatal error: a.ii: No such file or directory", 255),
         ("cicc", "sh: 1: cicc: not found", 127),
         ("nvlink", "nvlink fatal   : elfLink linker library load error", 1),
