@@ -37,7 +37,8 @@ patterns! {
     INTERNAL = r"^(?:\(C\d+\) )?(?i:internal (?:compiler )?error)";
     OLD_INTERNAL = r"^(?:### )?(Assertion failure at line|Compiler Error in file|nvopencc INTERNAL ERROR)";
     NO_MEMORY = r"^(?:out of memory|Memory allocation failure|virtual memory exhausted|LLVM ERROR: out of memory|\S+: out of memory allocating|\S+: .*memory exhausted$|terminate called after throwing an instance of 'std::bad_alloc')";
-    LLVM_ABORT = r"^LLVM ERROR: (.*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
+    // cicc words one of LLVM's aborts as a plain error, but with no place in the source.
+    LLVM_ABORT = r"^LLVM ERROR: (.*)|^error: (Copy one register into another .*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
     BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)')";
     BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|error: (?:when writing output to|error writing to|error closing) |Failed to preprocess host compiler properties|Host compiler targets unsupported OS";
     QUOTES_USER = r"#\s*(?:error|warning|pragma)|static.assert|deprecated|^\s";

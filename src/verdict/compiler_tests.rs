@@ -78,6 +78,7 @@ fn other_crashes_are_crashes() {
         ("cicc", "nvcc error   : 'cicc' died due to signal 11 (Invalid memory reference)", 11),
         ("cicc", "nvcc error   : 'cicc' died due to signal 11\na.cu(1): warning: unused", 11),
         ("cicc", "LLVM ERROR: Cannot select: 0x55d0c0de1234: i64 = foo", 1),
+        ("cicc", "error: Copy one register into another with a different width\n", 1),
         ("ptxas", "ptxas fatal   : Memory allocation failure", 255),
         ("g++", "a.cu:3:1: internal compiler error: in tsubst, at cp/pt.cc:15", 1),
         ("g++", "cc1plus: out of memory allocating 65536 bytes", 1),

@@ -108,3 +108,19 @@ fn what_cannot_be_reduced_is_refused_and_nothing_is_written() {
     project.run(&format!("reduce bad --toolkit {OLD} -o bad")).exits(2).says("not empty");
     assert!(project.read("bad/case.cu").starts_with("#if 1"));
 }
+
+#[test]
+fn of_two_ways_to_crash_the_usual_one_is_reduced() {
+    let project = Project::new().own_build_cache();
+    let once = format!("mkdir {} && kill -ABRT $$", project.path("once").display());
+    let body =
+        format!("case \"$*\" in *-c*case.cudafe1*) {once}; kill -SEGV $$;; esac\nexec g++ \"$@\"");
+    project.write_script("g++", &body);
+    project.write("a/case.cu", PLAIN);
+    let options = "--host-compiler ./g++ --time-limit 0s";
+    project.json(&format!("run a --toolkits {NEW} --host-compiler ./g++")).says("SIGABRT");
+    let found =
+        project.json(&format!("reduce a --toolkit {NEW} -o out {options}")).exits(0).value();
+    assert_eq!(found["signature"], "host compiler: SIGSEGV");
+    assert_eq!(found["failure"]["signature"], found["signature"]);
+}
