@@ -9,8 +9,8 @@ use std::{path::Path, process::ExitCode};
 use comfy_table::Table;
 use desk::{Desk, TOOLKITS};
 
-/// Each cold build is timed this many times, in turn with its baseline, and the best time counts.
-const ROUNDS: usize = 2;
+/// Each cold build is timed this many times, in turn with its baseline.
+const ROUNDS: usize = 5;
 const CELLS: usize = 80;
 const CASES: usize = CELLS / TOOLKITS.len();
 
@@ -62,6 +62,18 @@ fn best_of(rounds: usize, contenders: &[&dyn Fn() -> f64]) -> Vec<f64> {
     best
 }
 
+/// The mean time of each, when they take turns. A shared machine's speed drifts between long runs,
+/// so their best time would go to whichever met the quietest minute.
+fn mean_of(rounds: usize, contenders: &[&dyn Fn() -> f64]) -> Vec<f64> {
+    let mut means = vec![0.0; contenders.len()];
+    for round in 1..=rounds {
+        let times: Vec<_> = contenders.iter().map(|time| time()).collect();
+        eprintln!("  round {round}: {times:.1?}");
+        means.iter_mut().zip(times).for_each(|(mean, time)| *mean += time / rounds as f64);
+    }
+    means
+}
+
 fn programs(desk: &Desk) -> Vec<Row> {
     const DOCKER: (&str, &str) = ("The same under Docker", "at most 1.25");
     workloads::programs(desk, "programs", CASES);
@@ -73,7 +85,7 @@ fn programs(desk: &Desk) -> Vec<Row> {
     let cold = |line: &str| desk.cold(line).built(CELLS).seconds;
     let under_docker = || images.as_deref().map_or(0.0, cold);
     // The cold run from packages comes last, and leaves its builds in the cache.
-    let times = best_of(ROUNDS, &[&bare, &under_docker, &|| cold(&run)]);
+    let times = mean_of(ROUNDS, &[&bare, &under_docker, &|| cold(&run)]);
     let warm = best_of(5, &[&|| desk.run(&run).built(0).seconds])[0];
 
     let readers = workloads::edit_header(desk, "programs", CASES) * TOOLKITS.len();
@@ -99,7 +111,7 @@ fn kernels(desk: &Desk) -> Vec<Row> {
     workloads::kernels(desk, "kernels", CASES);
     let run = format!("run kernels --compile-only --toolkits {}", TOOLKITS.join(","));
     let cold = || desk.cold(&run).built(CELLS).seconds;
-    let times = best_of(ROUNDS, &[&cold, &|| desk.bare_nvcc("as-programs", CASES)]);
+    let times = mean_of(ROUNDS, &[&cold, &|| desk.bare_nvcc("as-programs", CASES)]);
     vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
 }
 
