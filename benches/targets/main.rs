@@ -4,12 +4,12 @@
 mod desk;
 mod workloads;
 
-use std::{path::Path, process::ExitCode};
+use std::{cell::Cell, path::Path, process::ExitCode};
 
 use comfy_table::Table;
 use desk::{Desk, TOOLKITS};
 
-/// Each cold build is timed this many times, in turn with its baseline.
+/// Each long run is timed this many times, in turn with its baseline.
 const ROUNDS: usize = 5;
 const CELLS: usize = 80;
 const CASES: usize = CELLS / TOOLKITS.len();
@@ -134,21 +134,26 @@ fn gpu(desk: &Desk) -> Vec<Row> {
 }
 
 fn scale(desk: &Desk) -> Vec<Row> {
-    let [small, large] = [10_000, 100_000].map(|cells| {
+    let peaks = [Cell::new(0), Cell::new(0)];
+    let [small, large] = [(10_000, &peaks[0]), (100_000, &peaks[1])].map(|(cells, peak)| {
         let line = format!("run --compile-only --matrix {}", workloads::matrix_of(desk, cells));
         // The first run fills the cache.
         desk.run(&line);
-        let runs = [(); 3].map(|()| desk.run(&line).built(0).passed(cells).cost());
-        runs.into_iter().fold((f64::INFINITY, 0), |all, one| (all.0.min(one.0), all.1.max(one.1)))
+        move || {
+            let (seconds, memory) = desk.run(&line).built(0).passed(cells).cost();
+            peak.set(memory.max(peak.get()));
+            seconds
+        }
     });
-    let [peak, smaller] = [large.1, small.1].map(|bytes| format!("{} MiB", bytes >> 20));
+    let times = mean_of(ROUNDS, &[&large, &small]);
+    let [smaller, peak] = peaks.each_ref().map(|bytes| format!("{} MiB", bytes.get() >> 20));
     vec![
-        Row::at_most("100,000 cached cells", large.0, small.0, 12.0, "at most 12"),
+        Row::at_most("100,000 cached cells", times[0], times[1], 12.0, "at most 12"),
         Row {
             work: "Their peak memory",
             figures: [peak, smaller, String::new()],
             target: "500 MiB",
-            holds: Some(large.1 <= 500 << 20),
+            holds: Some(peaks[1].get() <= 500 << 20),
         },
     ]
 }
