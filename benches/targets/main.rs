@@ -4,7 +4,7 @@
 mod desk;
 mod workloads;
 
-use std::{cell::Cell, path::Path, process::ExitCode};
+use std::{fmt::Debug, path::Path, process::ExitCode};
 
 use comfy_table::Table;
 use desk::{Desk, TOOLKITS};
@@ -53,25 +53,28 @@ impl Row {
     }
 }
 
-/// The best time of each, when they take turns.
-fn best_of(rounds: usize, contenders: &[&dyn Fn() -> f64]) -> Vec<f64> {
-    let mut best = vec![f64::INFINITY; contenders.len()];
-    for _ in 0..rounds {
-        best.iter_mut().zip(contenders).for_each(|(best, time)| *best = best.min(time()));
+/// What each measures in every round, when they take turns.
+fn in_turn<T: Debug, const N: usize>(
+    rounds: usize,
+    contenders: [&dyn Fn() -> T; N],
+) -> [Vec<T>; N] {
+    let mut samples = contenders.map(|_| Vec::new());
+    for round in 1..=rounds {
+        let measured = contenders.map(|measure| measure());
+        eprintln!("  round {round}: {measured:.1?}");
+        samples.iter_mut().zip(measured).for_each(|(all, one)| all.push(one));
     }
-    best
+    samples
 }
 
-/// The mean time of each, when they take turns. A shared machine's speed drifts between long runs,
-/// so their best time would go to whichever met the quietest minute.
-fn mean_of(rounds: usize, contenders: &[&dyn Fn() -> f64]) -> Vec<f64> {
-    let mut means = vec![0.0; contenders.len()];
-    for round in 1..=rounds {
-        let times: Vec<_> = contenders.iter().map(|time| time()).collect();
-        eprintln!("  round {round}: {times:.1?}");
-        means.iter_mut().zip(times).for_each(|(mean, time)| *mean += time / rounds as f64);
-    }
-    means
+fn best(times: Vec<f64>) -> f64 {
+    times.into_iter().fold(f64::INFINITY, f64::min)
+}
+
+/// For long runs. A shared machine's speed drifts between them, so the best time would go to
+/// whichever met the quietest minute.
+fn mean(times: Vec<f64>) -> f64 {
+    times.iter().sum::<f64>() / times.len() as f64
 }
 
 fn programs(desk: &Desk) -> Vec<Row> {
@@ -85,8 +88,8 @@ fn programs(desk: &Desk) -> Vec<Row> {
     let cold = |line: &str| desk.cold(line).built(CELLS).seconds;
     let under_docker = || images.as_deref().map_or(0.0, cold);
     // The cold run from packages comes last, and leaves its builds in the cache.
-    let times = mean_of(ROUNDS, &[&bare, &under_docker, &|| cold(&run)]);
-    let warm = best_of(5, &[&|| desk.run(&run).built(0).seconds])[0];
+    let times = in_turn(ROUNDS, [&bare, &under_docker, &|| cold(&run)]).map(mean);
+    let [warm] = in_turn(5, [&|| desk.run(&run).built(0).seconds]).map(best);
 
     let readers = workloads::edit_header(desk, "programs", CASES) * TOOLKITS.len();
     let rebuilt = desk.run(&run).uncached();
@@ -111,7 +114,7 @@ fn kernels(desk: &Desk) -> Vec<Row> {
     workloads::kernels(desk, "kernels", CASES);
     let run = format!("run kernels --compile-only --toolkits {}", TOOLKITS.join(","));
     let cold = || desk.cold(&run).built(CELLS).seconds;
-    let times = mean_of(ROUNDS, &[&cold, &|| desk.bare_nvcc("as-programs", CASES)]);
+    let times = in_turn(ROUNDS, [&cold, &|| desk.bare_nvcc("as-programs", CASES)]).map(mean);
     vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
 }
 
@@ -125,7 +128,7 @@ fn gpu(desk: &Desk) -> Vec<Row> {
     };
     run("launches").passed(500);
     let one = || run("one-launch").built(0).passed(1).seconds;
-    let times = best_of(3, &[&one, &|| run("launches").built(0).passed(500).seconds]);
+    let times = in_turn(3, [&one, &|| run("launches").built(0).passed(500).seconds]).map(best);
 
     workloads::programs(desk, "process", 1);
     desk.shell(&format!("'{}' -arch={arch} process/0/case.cu -o launch", desk.nvcc[0].display()));
@@ -134,26 +137,24 @@ fn gpu(desk: &Desk) -> Vec<Row> {
 }
 
 fn scale(desk: &Desk) -> Vec<Row> {
-    let peaks = [Cell::new(0), Cell::new(0)];
-    let [small, large] = [(10_000, &peaks[0]), (100_000, &peaks[1])].map(|(cells, peak)| {
+    let [small, large] = [10_000, 100_000].map(|cells| {
         let line = format!("run --compile-only --matrix {}", workloads::matrix_of(desk, cells));
         // The first run fills the cache.
         desk.run(&line);
-        move || {
-            let (seconds, memory) = desk.run(&line).built(0).passed(cells).cost();
-            peak.set(memory.max(peak.get()));
-            seconds
-        }
+        move || desk.run(&line).built(0).passed(cells).cost()
     });
-    let times = mean_of(ROUNDS, &[&large, &small]);
-    let [smaller, peak] = peaks.each_ref().map(|bytes| format!("{} MiB", bytes.get() >> 20));
+    let [large, small] = in_turn(ROUNDS, [&large, &small]).map(|costs| {
+        let (times, peaks): (Vec<_>, Vec<_>) = costs.into_iter().unzip();
+        (mean(times), peaks.into_iter().fold(0, u64::max))
+    });
+    let [peak, smaller] = [large.1, small.1].map(|bytes| format!("{} MiB", bytes >> 20));
     vec![
-        Row::at_most("100,000 cached cells", times[0], times[1], 12.0, "at most 12"),
+        Row::at_most("100,000 cached cells", large.0, small.0, 12.0, "at most 12"),
         Row {
             work: "Their peak memory",
             figures: [peak, smaller, String::new()],
             target: "500 MiB",
-            holds: Some(peaks[1].get() <= 500 << 20),
+            holds: Some(large.1 <= 500 << 20),
         },
     ]
 }
