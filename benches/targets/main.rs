@@ -16,13 +16,8 @@ const CASES: usize = CELLS / TOOLKITS.len();
 
 type Measure = fn(&Desk) -> Vec<Row>;
 
-const MEASURES: &[(&str, Measure)] = &[
-    ("programs", programs),
-    ("kernels", kernels),
-    ("gpu", gpu),
-    ("scale", scale),
-    ("reduce", reduce),
-];
+const MEASURES: &[(&str, Measure)] =
+    &[("programs", programs), ("kernels", kernels), ("scale", scale), ("reduce", reduce)];
 
 struct Row {
     work: &'static str,
@@ -116,24 +111,6 @@ fn kernels(desk: &Desk) -> Vec<Row> {
     let cold = || desk.cold(&run).built(CELLS).seconds;
     let times = in_turn(ROUNDS, [&cold, &|| desk.bare_nvcc("as-programs", CASES)]).map(mean);
     vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
-}
-
-fn gpu(desk: &Desk) -> Vec<Row> {
-    const ROW: (&str, &str) = ("500 kernel cells on a GPU", "100 times faster");
-    workloads::kernels(desk, "one-launch", 1);
-    workloads::kernels(desk, "launches", 500);
-    let run = |folder| desk.run(&format!("run {folder} --toolkits {}", TOOLKITS[0]));
-    let Some(arch) = run("one-launch").results["gpus"][0]["arch"].as_str().map(String::from) else {
-        return vec![Row::unmeasured(ROW.0, "no GPU", ROW.1)];
-    };
-    run("launches").passed(500);
-    let one = || run("one-launch").built(0).passed(1).seconds;
-    let times = in_turn(3, [&one, &|| run("launches").built(0).passed(500).seconds]).map(best);
-
-    workloads::programs(desk, "process", 1);
-    desk.shell(&format!("'{}' -arch={arch} process/0/case.cu -o launch", desk.nvcc[0].display()));
-    let processes = desk.shell("for _ in $(seq 500); do ./launch || exit; done");
-    vec![Row::faster(ROW.0, times[1] - times[0], processes, 100.0, ROW.1)]
 }
 
 fn scale(desk: &Desk) -> Vec<Row> {

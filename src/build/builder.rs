@@ -13,21 +13,27 @@ use std::{
 use super::{
     Build, BuildCache, Closure, Product, Recipe,
     cache::Cost,
-    closure::plain_flags,
+    closure::split_flags,
     compile::{Attempt, Compiled},
     gate::Gate,
     named::may_name_files,
+    other_toolkit::{OtherToolkit, holds_toolkit_headers},
     paths::check_sources,
+    probe::{API_SOURCE, PROBE_SOURCE, Probe},
     view::View,
 };
 use crate::{
-    model::{Error, Event, Events, Fault, Limits, Mistake, Verdict, flags::Flag},
+    model::{
+        Context, Error, Event, Events, Fault, Limits, Mistake, Verdict,
+        flags::{self, Flag},
+    },
     process::{Memo, Scratch, Workspace, files},
-    toolkit::{Component, Toolkit, Toolkits},
+    toolkit::{Component, Toolkit, Toolkits, is_toolkit_header},
     verdict::Missing,
 };
 
-const PROBE: &str = include_str!("probe.cpp");
+/// Raised whenever a cached build would be read or judged otherwise.
+const CACHE_FORMAT: u32 = 2;
 
 /// Whether the caller will use the artefact, or only the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,11 +53,14 @@ pub struct Builder {
     events: Events,
     /// Nothing under `--no-cache`.
     cache: Option<BuildCache>,
+    /// The artefacts that this run needs.
+    own_files: BuildCache,
     gate: Gate,
     view: View,
     closures: Memo<ClosureKey, Result<Arc<Closure>, Mistake>>,
     under_way: Memo<(String, PathBuf), Result<Build, Error>>,
-    probes: Memo<String, Result<PathBuf, Fault>>,
+    probes: Memo<String, Result<Arc<Probe>, Fault>>,
+    guests: Memo<String, Result<Vec<Flag>, Fault>>,
     own_sources: Memo<&'static str, Result<PathBuf, Fault>>,
     cache_failed: OnceLock<()>,
     calls: AtomicU64,
@@ -75,6 +84,7 @@ impl Builder {
         jobs: usize,
     ) -> Self {
         Self {
+            own_files: BuildCache::new(workspace.path()),
             toolkits,
             workspace,
             events,
@@ -84,6 +94,7 @@ impl Builder {
             closures: Memo::default(),
             under_way: Memo::default(),
             probes: Memo::default(),
+            guests: Memo::default(),
             own_sources: Memo::default(),
             cache_failed: OnceLock::new(),
             calls: AtomicU64::new(0),
@@ -108,23 +119,25 @@ impl Builder {
         need: Need,
         times: u32,
     ) -> Result<Build, Error> {
-        let flags = plain_flags(recipe)?;
+        let (mut flags, other_toolkit) = split_flags(recipe)?;
+        let guests = self.guests(&other_toolkit, &flags)?;
+        // The guests' folder lasts for one run.
+        let may_be_cached = need != Need::Fresh && guests.is_empty();
+        flags.extend(guests);
         let closure = self.scan(recipe, &flags)?;
         let words: Vec<_> = flags.iter().flat_map(|flag| &flag.words).collect();
         let limits = (recipe.limits.build_time, recipe.limits.build_memory.as_u64());
-        let probe = (recipe.product == Product::Program).then_some(PROBE);
-        let sources: Vec<_> = recipe.sources.iter().map(|it| it.to_string_lossy()).collect();
         let key = files::key(&(
-            env!("CARGO_PKG_VERSION"),
+            (env!("CARGO_PKG_VERSION"), CACHE_FORMAT),
             &toolkit.fingerprint,
             recipe.product,
-            sources,
+            &recipe.sources,
             words,
             limits,
-            probe,
+            (recipe.product == Product::Program).then_some(PROBE_SOURCE),
             &closure.key,
         ));
-        let cache = self.cache.as_ref().filter(|_| need != Need::Fresh);
+        let cache = self.cache.as_ref().filter(|_| may_be_cached && !closure.looks_for_any_name);
         let order = Order { toolkit, recipe, flags, closure, key, cache };
         let mut build = match self.cached(&order, need) {
             Some(build) => build,
@@ -137,6 +150,19 @@ impl Builder {
         };
         while build.succeeded() && build.times < times {
             build = Box::pin(self.build_anew(&order, build.times)).await?;
+        }
+        // `cache prune` may remove any file of the cache, now or before the cell's turn on the GPU.
+        if let Some(artefact) = build.artefact.as_mut().filter(|_| need == Need::Artefact) {
+            match self.own_files.adopt_artefact(&artefact.hash, &artefact.file) {
+                Ok(file) => artefact.file = file,
+                Err(_) => {
+                    build = Box::pin(self.build_anew(&Order { cache: None, ..order }, 0)).await?
+                }
+            }
+        }
+        if let Some(note) = other_toolkit.note() {
+            self.events.emit(Event::Note(&note));
+            build.log.insert_str(0, &format!("{note}\n"));
         }
         for library in build.artefact.iter_mut().flat_map(|it| &mut it.libraries) {
             *library = recipe.dir.join(&library);
@@ -169,6 +195,15 @@ impl Builder {
             limits: Limits::default(),
             ours: true,
         })
+    }
+
+    /// The flags that find what other software keeps in the folders of `other_toolkit`.
+    fn guests(&self, other_toolkit: &OtherToolkit, flags: &[Flag]) -> Result<Vec<Flag>, Fault> {
+        let Some(folders) = other_toolkit.note() else { return Ok(Vec::new()) };
+        let key = files::key(&(folders, flags::values(flags, &["-l"]).collect::<Vec<_>>()));
+        let folder = self.workspace.path().join(format!("guests-{key}"));
+        let keep = || other_toolkit.keep_guests(flags, &folder).context("cannot copy headers");
+        self.guests.get_now(key, keep)
     }
 
     fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<Closure>, Mistake> {
@@ -204,12 +239,8 @@ impl Builder {
             Product::Program => Some(self.probe(toolkit).await?),
             _ => None,
         };
-        let history = files::key(&(
-            recipe.dir.to_string_lossy(),
-            &recipe.sources,
-            &recipe.flags,
-            &toolkit.info.name,
-        ));
+        let history =
+            files::key(&(&recipe.dir, &recipe.sources, &recipe.flags, &toolkit.info.name));
         let last = order.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
         // Others wait for our own sources, so those go first.
         let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
@@ -238,6 +269,7 @@ impl Builder {
                 calls: &self.calls,
             };
             let mut compiled = attempt.run().await?;
+            refuse_other_toolkits_headers(order, &compiled)?;
             compiled.build.times += before;
             if before > 0 && compiled.build.outcome.is_compiler_crash() {
                 compiled.build.outcome.detail =
@@ -297,7 +329,14 @@ impl Builder {
             Some(Missing::Library(name)) => (Component::with_library(name), format!("-l{name}")),
             None => return Ok(false),
         };
-        let Some(component) = component else { return Ok(false) };
+        let Some(component) = component else {
+            let likely =
+                Component::likely_with_header(&name).filter(|_| toolkit.is_from_packages());
+            let Some(likely) = likely else { return Ok(false) };
+            return Ok(
+                self.toolkits.addon(toolkit, likely).await.is_ok() && components.insert(likely)
+            );
+        };
         if !toolkit.is_from_packages() {
             let fault = Fault::new(format!(
                 "this install of the toolkit lacks `{name}`, a part of {}",
@@ -332,8 +371,7 @@ impl Builder {
             });
             artefact.file = match stored {
                 Some(file) => file,
-                None => BuildCache::new(self.workspace.path())
-                    .store_artefact(&artefact.hash, &artefact.file)?,
+                None => self.own_files.store_artefact(&artefact.hash, &artefact.file)?,
             };
         }
         let is_lasting = match build.outcome.verdict {
@@ -357,15 +395,42 @@ impl Builder {
         Ok(build)
     }
 
-    async fn probe(&self, toolkit: &Toolkit) -> Result<PathBuf, Fault> {
-        let build = async || {
-            let flags = ["-w", "-O1", "-Xcompiler", "-fPIC"].map(String::from).into();
-            let recipe = self.own_recipe("probe.cpp", PROBE, Product::File, flags)?;
+    async fn probe(&self, toolkit: &Toolkit) -> Result<Arc<Probe>, Fault> {
+        let part = async |name, text, flags: &[&str]| {
+            let flags = flags.iter().map(|&flag| flag.into()).collect();
+            let recipe = self.own_recipe(name, text, Product::File, flags)?;
             let build = Box::pin(self.build(toolkit, &recipe, Need::Artefact))
                 .await
                 .map_err(Error::into_fault)?;
-            Ok(build.artefact.clone().ok_or_else(|| build.fault_of_ours("the probe"))?.file)
+            Ok::<_, Fault>(
+                build.artefact.clone().ok_or_else(|| build.fault_of_ours("the probe"))?.file,
+            )
+        };
+        let build = async || {
+            let (object, api) = futures::try_join!(
+                part("probe.cpp", PROBE_SOURCE, &["-w", "-Xcompiler", "-fPIC"]),
+                part("api.cpp", API_SOURCE, &["-w", "-E"]),
+            )?;
+            Probe::new(object, &api).map(Arc::new)
         };
         self.probes.get(toolkit.fingerprint.clone(), build).await
     }
+}
+
+/// Flags are rewritten, but an `#include` may still reach another toolkit by its path.
+fn refuse_other_toolkits_headers(order: &Order, compiled: &Compiled) -> Result<(), Fault> {
+    let read = compiled.read.iter().flat_map(|read| &read.here);
+    let named = read.filter(|header| order.closure.files.contains_key(*header));
+    let foreign = named
+        .filter_map(|header| order.recipe.dir.join(header).canonicalize().ok())
+        .find(|header| {
+            is_toolkit_header(&header.file_name().unwrap_or_default().to_string_lossy())
+                && header.parent().is_some_and(holds_toolkit_headers)
+                && !order.toolkit.root.canonicalize().is_ok_and(|root| header.starts_with(root))
+        });
+    foreign.map_or(Ok(()), |header| {
+        let fault =
+            Fault::new(format!("the case reads {}, a header of another toolkit", header.display()));
+        Err(fault.cure("include it by its name alone, as in `#include <cuda.h>`"))
+    })
 }

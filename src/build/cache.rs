@@ -115,6 +115,16 @@ impl BuildCache {
         Ok(path)
     }
 
+    /// Takes in an artefact of another cache, as a hard link where it can.
+    pub(super) fn adopt_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, Fault> {
+        let path = self.path("artefacts", hash);
+        let link = || {
+            fs::create_dir_all(path.parent().unwrap_or(&path))
+                .and_then(|()| fs::hard_link(from, &path))
+        };
+        if path.exists() || link().is_ok() { Ok(path) } else { self.store_artefact(hash, from) }
+    }
+
     pub(super) fn cost(&self, key: &str) -> Option<Cost> {
         files::load(&self.path("costs", key))
     }

@@ -10,11 +10,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Recipe, named::with_passed_on, view::View};
+use super::{Recipe, elf, named::with_passed_on, other_toolkit::OtherToolkit, view::View};
 use crate::{
     matrix::expand_options,
     model::{
-        Mistake, Place,
+        Mistake, Place, Target,
         flags::{self, Flag, INCLUDE_OPTIONS},
         passed_on::out_of_host_options,
     },
@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Paths are as nvcc would find them from the recipe's folder.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Closure {
     /// Each file with the hash of its contents.
     pub files: BTreeMap<PathBuf, String>,
@@ -31,18 +31,29 @@ pub struct Closure {
     pub(super) library_folders: Vec<PathBuf>,
     /// The parts of a full toolkit that it names.
     pub(super) components: BTreeSet<Component>,
+    /// The libraries that its `-l` flags and the headers that its `__has_include` tests look for.
+    pub(super) looked_for: BTreeSet<PathBuf>,
+    /// Whether a macro makes the name in a `__has_include`, so that any new file could matter.
+    pub(super) looks_for_any_name: bool,
     pub(super) key: String,
 }
 
-/// A recipe's flags, with the contents of each options file in its place, and the include folders
-/// that go to the host compiler as flags of their own.
+/// A recipe's flags, with the contents of each options file in its place, the include folders that
+/// go to the host compiler as flags of their own, and no folder of another toolkit.
 pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
+    Ok(split_flags(recipe)?.0)
+}
+
+/// [`plain_flags`], and the folders of another toolkit that were taken out of them.
+pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), Mistake> {
     let flags = expand_options(&recipe.flags, &recipe.dir)?;
     let placed = |error| Mistake::new(error).at(Place::file(&recipe.dir));
     flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
+    Target::check_spelling(&flags).map_err(placed)?;
     // `-iquote` goes back through nvcc's shell, where a folder with a space must stay quoted.
     let stays = |it: &Flag| it.is(&["-iquote"]) && it.words.iter().any(|word| word.contains(' '));
-    Ok(out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS) && !stays(it)))
+    let flags = out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS) && !stays(it));
+    Ok(OtherToolkit::take_from(flags, &recipe.dir))
 }
 
 impl Closure {
@@ -54,12 +65,13 @@ impl Closure {
             library_folders: paths(&["-L"]),
             ..Self::default()
         };
-        if let Some(source) =
-            recipe.sources.iter().find(|it| view.source(&recipe.dir.join(it)).is_none())
-        {
-            return Err(
-                Mistake::new("this source cannot be read").at(Place::file(recipe.dir.join(source)))
-            );
+        for source in recipe.sources.iter().map(|source| recipe.dir.join(source)) {
+            if view.source(&source).is_none() {
+                let error =
+                    std::fs::read(&source).err().unwrap_or(std::io::ErrorKind::Other.into());
+                return Err(Mistake::unreadable("this source cannot be read", &error)
+                    .at(Place::file(source)));
+            }
         }
         let mut pending = recipe.sources.clone();
         for name in flags::values(flags, &["-include", ""]) {
@@ -71,6 +83,7 @@ impl Closure {
                 || vec![format!("lib{name}.a"), format!("lib{name}.so")],
                 |file| vec![file.into()],
             );
+            closure.looked_for.extend(names.iter().map(PathBuf::from));
             let paths = closure
                 .library_folders
                 .iter()
@@ -84,25 +97,28 @@ impl Closure {
             closure.files.extend(found);
         }
         closure.components.extend(flags.iter().filter_map(|flag| Component::with_flag(&flag.name)));
-        closure.key = files::key(
-            &closure
-                .files
-                .iter()
-                .map(|(path, hash)| (path.to_string_lossy(), hash))
-                .collect::<Vec<_>>(),
-        );
+        let archives =
+            closure.files.keys().filter(|path| path.extension().is_some_and(|it| it == "a"));
+        let members = archives.flat_map(|path| {
+            elf::thin_members(&recipe.dir.join(path))
+                .into_iter()
+                .map(|member| path.with_file_name(member))
+        });
+        closure.follow(view, &recipe.dir, members.collect());
+        let tests: Vec<_> =
+            closure.files.keys().map(|path| view.header_tests(&recipe.dir.join(path))).collect();
+        let wrappers: Vec<_> = tests.iter().flat_map(|tests| tests.wrappers.clone()).collect();
+        for name in tests.iter().flat_map(|tests| tests.names(&wrappers)) {
+            closure.looks_for_any_name |= name.is_none();
+            closure.looked_for.extend(name.cloned());
+        }
+        closure.key = files::key(&closure.files);
         Ok(closure)
     }
 
     /// A copy that also holds those of `paths` that exist, and all that they include.
     pub(super) fn with(&self, view: &View, dir: &Path, paths: Vec<PathBuf>) -> Self {
-        let mut wider = Self {
-            files: self.files.clone(),
-            include_folders: self.include_folders.clone(),
-            library_folders: self.library_folders.clone(),
-            components: self.components.clone(),
-            key: self.key.clone(),
-        };
+        let mut wider = self.clone();
         wider.follow(view, dir, paths);
         wider
     }

@@ -13,29 +13,15 @@ use super::{
     dependencies::{Read, parse_rules},
     elf, entries,
     paths::{Located, Paths, in_toolkit},
+    probe::Probe,
     recipe::Step,
 };
 use crate::{
-    model::{Context, Error, Exit, Fault, Mistake, Outcome, Phase, Place, Verdict, flags::Flag},
+    model::{Context, Error, Exit, Fault, Outcome, Phase, Verdict, flags::Flag},
     process::{Finished, Job, Scratch, Site, files},
     toolkit::{Addon, Toolkit},
     verdict::{CompilerLog, Missing, at_memory_limit},
 };
-
-/// What `probe.cpp` stands in front of.
-const WRAPPED: &[&str] = &[
-    "main",
-    "exit",
-    "_exit",
-    "_Exit",
-    "quick_exit",
-    "cudaGetLastError",
-    "cudaDeviceReset",
-    "cudaLaunchKernel",
-    "cudaLaunchKernel_ptsz",
-    "__cudaLaunchKernel",
-    "__cudaLaunchKernel_ptsz",
-];
 
 /// Of a longer log, both ends are kept.
 const LONGEST_LOG: usize = 256 << 10;
@@ -46,7 +32,7 @@ pub(super) struct Attempt<'a> {
     pub flags: &'a [Flag],
     pub closure: &'a Closure,
     pub addons: &'a [Addon],
-    pub probe: Option<&'a Path>,
+    pub probe: Option<&'a Probe>,
     pub scratch: &'a Scratch,
     /// Counts the calls of nvcc.
     pub calls: &'a AtomicU64,
@@ -87,14 +73,26 @@ impl Attempt<'_> {
             entries: Vec::new(),
             artefact: None,
             times: 1,
-            has_main: false,
+            has_main: self.recipe.product == Product::Program,
             cached: false,
         };
         let mut compiled =
             Compiled { build, missing: None, read: Some(Read::default()), cost: Cost::default() };
         let mut probed = false;
         for (index, step) in steps.iter().enumerate() {
-            let probe = self.probe.filter(|_| step.links);
+            let probe = match self.probe.filter(|_| step.links) {
+                Some(probe) => {
+                    let objects =
+                        steps[..index].iter().map(|it| self.scratch.path().join(&it.output));
+                    let files = self.closure.files.keys().map(|path| self.recipe.dir.join(path));
+                    let is_linked =
+                        |path: &PathBuf| path.extension().is_some_and(|it| it == "o" || it == "a");
+                    let inputs: Vec<_> = objects.chain(files).filter(is_linked).collect();
+                    Some(probe.link_arguments(self.toolkit, self.scratch, &inputs).await?)
+                }
+                None => None,
+            };
+            let probe = probe.as_deref();
             let mut finished = self.call(&site, index, step, probe, &mut compiled.cost).await?;
             // With threads, the log does not tell which stage failed, or how.
             if matches!(finished.exit, Exit::Code(1..))
@@ -110,17 +108,17 @@ impl Attempt<'_> {
             {
                 finished = self.call(&site, index, step, None, &mut compiled.cost).await?;
             }
-            if !step.links {
-                compiled.read =
-                    compiled.read.and_then(|read| self.add_read(read, index, &paths, &there));
-            }
-            if !self.judge(step, &finished, &mut compiled)? {
+            compiled.read = compiled.read.and_then(|read| match step.links {
+                true => Some(self.add_linked(read, &finished, &paths, &there)),
+                false => self.add_read(read, index, &paths, &there),
+            });
+            if !self.judge(step, &finished, &mut compiled) {
                 break;
             }
         }
         compiled.build.seconds = compiled.cost.time.as_millis() as f64 / 1000.0;
         compiled.build.log = shortened(compiled.build.log);
-        compiled.build.has_main = self.recipe.product == Product::Check
+        compiled.build.has_main |= self.recipe.product == Product::Check
             && steps.iter().any(|step| elf::defines_main(&self.scratch.path().join(&step.output)));
         if let Some(last) = steps
             .last()
@@ -141,7 +139,7 @@ impl Attempt<'_> {
         site: &Site,
         index: usize,
         step: &Step,
-        probe: Option<&Path>,
+        probe: Option<&[String]>,
         cost: &mut Cost,
     ) -> Result<Finished, Fault> {
         let (toolkit, there) = (self.toolkit, site.scratch(self.scratch));
@@ -173,6 +171,7 @@ impl Attempt<'_> {
         let rules = text(&there.join(format!("rules{index}")));
         if step.links {
             argv.extend(self.library_folders().iter().map(|it| format!("-L{}", it.display())));
+            argv.extend(["-Xlinker".into(), "--trace".into()]);
         } else if toolkit.info.host_compiler.as_ref().is_some_and(|it| it.name == "g++") {
             // Unlike `-MD`, this costs no time, and is written when the preprocessor fails too.
             env.push(("SUNPRO_DEPENDENCIES".into(), format!("{rules} out")));
@@ -182,11 +181,7 @@ impl Attempt<'_> {
         if step.links && self.recipe.product == Product::Program && toolkit.has_static_libstdcxx {
             argv.extend(["-Xcompiler".into(), "-static-libstdc++,-static-libgcc".into()]);
         }
-        if let Some(probe) = probe {
-            self.scratch.copy("probe.o", probe)?;
-            let wraps: Vec<_> = WRAPPED.iter().map(|name| format!("--wrap={name}")).collect();
-            argv.extend([text(&there.join("probe.o")), "-Xlinker".into(), wraps.join(",")]);
-        }
+        argv.extend(probe.into_iter().flatten().cloned());
 
         let (dir, closure) = (&self.recipe.dir, self.closure);
         let inputs =
@@ -220,12 +215,7 @@ impl Attempt<'_> {
     }
 
     /// Adds a call's evidence to `compiled`, and says whether the build goes on.
-    fn judge(
-        &self,
-        step: &Step,
-        finished: &Finished,
-        compiled: &mut Compiled,
-    ) -> Result<bool, Error> {
+    fn judge(&self, step: &Step, finished: &Finished, compiled: &mut Compiled) -> bool {
         let text = finished.stderr_text();
         let text = console::strip_ansi_codes(&text);
         let log = CompilerLog::new(&text);
@@ -233,24 +223,13 @@ impl Attempt<'_> {
         compiled.build.log += &log.readable(!succeeded);
         compiled.build.resources.extend(log.resources());
         if succeeded {
-            return Ok(true);
+            return true;
         }
         let limit = self.recipe.limits.build_memory.as_u64();
         let is_at_limit = finished.peak_memory.is_some_and(|peak| peak > limit / 4 * 3);
         let outcome = log.failure(finished.exit);
         let outcome = if is_at_limit { at_memory_limit(outcome) } else { outcome };
-        if outcome
-            .signature
-            .as_deref()
-            .is_some_and(|it| it.ends_with("undefined reference to 'main'"))
-        {
-            let mistake =
-                Mistake::new("this is a program case, and no source of it defines `main`");
-            return Err(mistake
-                .at(Place::file(&self.recipe.dir))
-                .hint("list the file with `main` under `sources` in its case.yaml, or write `kind: compile`")
-                .into());
-        }
+        compiled.build.has_main &= !log.lacks_main();
         compiled.missing = log.missing();
         compiled.build.outcome = if outcome.verdict == Verdict::Crash && finished.short_of_memory {
             let fault = Fault::new(format!(
@@ -261,7 +240,7 @@ impl Attempt<'_> {
         } else {
             outcome
         };
-        Ok(false)
+        false
     }
 
     fn add_read(
@@ -285,6 +264,32 @@ impl Attempt<'_> {
             };
         }
         (!reported.is_empty()).then_some(read)
+    }
+
+    /// The toolkit's own libraries are left out: they are large, and its fingerprint covers them.
+    fn add_linked(
+        &self,
+        mut read: Read,
+        finished: &Finished,
+        paths: &Paths,
+        scratch: &Path,
+    ) -> Read {
+        let text = finished.stderr_text();
+        let is_ours = |path: &Path| {
+            let mut added = self.addons.iter().flat_map(|addon| &addon.libraries);
+            let is_toolkits =
+                self.toolkit.is_from_packages() && path.starts_with(&self.toolkit.root);
+            is_toolkits || path.starts_with(scratch) || added.any(|folder| path.starts_with(folder))
+        };
+        let traced = CompilerLog::new(&text).linked_files().collect::<Vec<_>>();
+        for path in traced.into_iter().map(Path::new).filter(|path| !is_ours(path)) {
+            let Some(path) = paths.original(path) else { continue };
+            let members = elf::thin_members(&self.recipe.dir.join(&path));
+            read.linked.extend(members.into_iter().map(|member| path.with_file_name(member)));
+            read.linked.insert(path);
+        }
+        read.linked.retain(|path| self.recipe.dir.join(path).is_file());
+        read
     }
 
     fn library_folders(&self) -> Vec<PathBuf> {
@@ -315,7 +320,12 @@ impl Attempt<'_> {
             .collect();
         kept.sort();
         let mut found = Vec::new();
-        for entry in kept.iter().flat_map(|path| entries::parse(&self.scratch.text(path))) {
+        let sources =
+            || self.closure.files.keys().map(|path| self.scratch.text(self.recipe.dir.join(path)));
+        for mut entry in kept.iter().flat_map(|path| entries::parse(&self.scratch.text(path))) {
+            if !entry.symbol.starts_with("_Z") {
+                entry.read_declaration(&sources().collect::<String>());
+            }
             if !found.contains(&entry) {
                 found.push(entry);
             }

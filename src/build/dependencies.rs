@@ -1,4 +1,4 @@
-//! The headers that a build really read, and whether they are still what it read.
+//! The headers and libraries that a build really read, and whether they are still what it read.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Closure, view::View};
 use crate::process::files;
 
-/// The host compiler looks here before its own folders, though it may have read nothing here.
-const LOCAL_INCLUDES: &str = "/usr/local/include";
+/// The host compiler and the linker look here, though they may have read nothing here.
+const LOCAL_FOLDERS: &[&str] = &["/usr/local/include", "/usr/local/lib", "/usr/local/lib64"];
 
 /// The headers beyond the closure that have absolute paths: the toolkit's and the system's. Most
 /// builds of a toolkit read the same ones, so the list is stored and checked once for them all.
@@ -22,6 +22,8 @@ pub(super) struct Common {
     files: Vec<(PathBuf, String)>,
     /// Those inside an image, whose id stands for their contents.
     in_image: Vec<PathBuf>,
+    /// Names that were looked for, and perhaps not found.
+    looked_for: BTreeSet<PathBuf>,
     look_alikes: String,
 }
 
@@ -37,6 +39,8 @@ pub(super) struct Own {
 pub(super) struct Read {
     pub here: BTreeSet<PathBuf>,
     pub in_image: BTreeSet<PathBuf>,
+    /// The libraries and objects of this machine that the linker read.
+    pub linked: BTreeSet<PathBuf>,
 }
 
 pub(super) type Names = HashSet<OsString>;
@@ -71,7 +75,13 @@ impl Read {
             let is_settled = changed < started || changed > SystemTime::now();
             Some((path.clone(), view.hash(&dir.join(path)).filter(|_| is_settled)?.to_string()))
         };
-        let beyond = self.here.iter().filter(|path| !closure.files.contains_key(*path));
+        let mut looked_for = closure.looked_for.clone();
+        for header in &self.here {
+            let tests = view.header_tests(&dir.join(header));
+            looked_for.extend(tests.names(&tests.wrappers).flatten().cloned());
+        }
+        let beyond =
+            self.here.union(&self.linked).filter(|path| !closure.files.contains_key(*path));
         let (common, own): (Vec<_>, Vec<_>) = beyond
             .map(hashed)
             .collect::<Option<Vec<_>>>()?
@@ -80,6 +90,7 @@ impl Read {
         let mut common = Common {
             files: common,
             in_image: self.in_image.iter().cloned().collect(),
+            looked_for,
             ..Common::default()
         };
         let names = common.names();
@@ -97,13 +108,13 @@ impl Common {
     }
 
     fn names(&self) -> Names {
-        names(self.files.iter().map(|(path, _)| path).chain(&self.in_image))
+        names(self.files.iter().map(|(path, _)| path).chain(&self.in_image).chain(&self.looked_for))
     }
 
     fn look_alikes(&self, view: &View, names: &Names) -> String {
         let mut folders: BTreeSet<_> =
             self.files.iter().filter_map(|(path, _)| path.parent()).collect();
-        folders.extend(self.in_image.is_empty().then_some(Path::new(LOCAL_INCLUDES)));
+        folders.extend(LOCAL_FOLDERS.iter().map(Path::new).filter(|_| self.in_image.is_empty()));
         // A search of a folder covers those inside it.
         let outermost = folders
             .iter()

@@ -1,13 +1,16 @@
 //! What an object file or a program says of itself.
 
 use std::{
+    ffi::OsStr,
     fs::File,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use object::{
-    Endianness, Object, ObjectSymbol, ReadCache,
+    Endianness, Object, ObjectKind, ObjectSymbol, ReadCache, ReadRef,
     elf::{DT_NEEDED, FileHeader64},
+    read::archive::ArchiveFile,
     read::elf::{Dyn, ElfFile64, FileHeader},
 };
 
@@ -19,6 +22,34 @@ pub(super) fn defines_main(object: &Path) -> bool {
     ElfFile64::<Endianness, _>::parse(&data).is_ok_and(|file| {
         file.symbols().any(|it| it.is_global() && it.is_definition() && it.name() == Ok("main"))
     })
+}
+
+pub(super) fn is_archive(path: &Path) -> bool {
+    let Ok(data) = File::open(path).map(ReadCache::new) else { return false };
+    ArchiveFile::parse(&data).is_ok()
+}
+
+/// The files that a thin archive stands for, relative to its folder. Any other file has none.
+pub(super) fn thin_members(path: &Path) -> Vec<PathBuf> {
+    let Ok(data) = File::open(path).map(ReadCache::new) else { return Vec::new() };
+    let archive = ArchiveFile::parse(&data).ok().filter(ArchiveFile::is_thin);
+    let members = archive.iter().flat_map(|archive| archive.members().map_while(Result::ok));
+    members.map(|member| OsStr::from_bytes(member.name()).into()).collect()
+}
+
+/// The symbols that an object file, or the members of an archive, need from elsewhere.
+pub(super) fn undefined_symbols(path: &Path) -> Vec<String> {
+    fn of_object<'a>(data: impl ReadRef<'a>) -> Vec<String> {
+        let Ok(file) = ElfFile64::<Endianness, _>::parse(data) else { return Vec::new() };
+        let is_linked_in = file.kind() == ObjectKind::Relocatable;
+        let needed = file.symbols().filter(|it| is_linked_in && it.is_undefined() && !it.is_weak());
+        needed.filter_map(|symbol| symbol.name().ok().map(String::from)).collect()
+    }
+    let Ok(data) = File::open(path).map(ReadCache::new) else { return Vec::new() };
+    let Ok(archive) = ArchiveFile::parse(&data) else { return of_object(&data) };
+    let members = archive.members().map_while(Result::ok).filter(|member| !member.is_thin());
+    let ranges = members.map(|member| member.file_range());
+    ranges.flat_map(|(start, size)| of_object(data.range(start, size))).collect()
 }
 
 /// The shared libraries that lie in `folders`, with those that they need in turn. Relative paths

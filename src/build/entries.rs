@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Argument, Kernel, Mistake, Value, counted},
+    model::{Argument, Element, Kernel, Mistake, Value, counted},
     verdict::demangle,
 };
 
@@ -23,9 +23,12 @@ static INTEGER: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    symbol: String,
+    pub symbol: String,
+    /// Whether any code of its file reads the registers that a cooperative launch sets.
+    pub uses_grid_group: bool,
     /// Each parameter's size, and whether the PTX calls it a float.
     parameters: Vec<(usize, bool)>,
+    declared_types: Vec<String>,
 }
 
 pub(super) fn parse(ptx: &str) -> Vec<Entry> {
@@ -34,18 +37,25 @@ pub(super) fn parse(ptx: &str) -> Vec<Entry> {
         let count = found.get(3).map_or(Ok(1), |it| it.as_str().parse()).ok()?;
         Some((found[2].parse::<usize>().ok()? / 8 * count, &found[1] == "f"))
     };
+    let uses_grid_group = ptx.contains("%envreg1") || ptx.contains("%envreg2");
     let entry = |found: regex::Captures| {
         let list = found.get(2).map_or("", |it| &ptx[it.range()]);
         Entry {
             symbol: found[1].to_owned(),
+            uses_grid_group,
+            declared_types: Vec::new(),
             parameters: list.split(',').filter_map(parameter).collect(),
         }
     };
     ENTRY.captures_iter(ptx).map(entry).collect()
 }
 
-/// The symbol of the kernel that a case calls `name`, if its arguments fit.
-pub fn find_kernel(entries: &[Entry], name: &str, kernel: &Kernel) -> Result<String, Mistake> {
+/// The kernel that a case calls `name`, if its arguments fit.
+pub fn find_kernel<'a>(
+    entries: &'a [Entry],
+    name: &str,
+    kernel: &Kernel,
+) -> Result<&'a Entry, Mistake> {
     let bare = |text: &str| text.replace(' ', "");
     let wanted = bare(name);
     let is_named = |entry: &Entry, exactly: bool| {
@@ -80,7 +90,7 @@ pub fn find_kernel(entries: &[Entry], name: &str, kernel: &Kernel) -> Result<Str
     };
     let mistake = |message: String| Mistake::new(message).at(kernel.place.clone());
     match found.as_slice() {
-        [entry] => fit(entry, name, kernel).map(|()| entry.symbol.clone()),
+        [entry] => fit(entry, name, kernel).map(|()| *entry),
         [] if entries.is_empty() => {
             Err(mistake(format!("there is no kernel `{name}`: the sources define none"))
                 .hint("a kernel is `__global__`, and a template must be instantiated"))
@@ -121,12 +131,10 @@ fn fit(entry: &Entry, name: &str, kernel: &Kernel) -> Result<(), Mistake> {
         );
         return Err(explained(Mistake::new(message).at(kernel.place.clone())));
     }
-    let types = Some(split_signature(&signature).1)
-        .filter(|it| it.len() == kernel.args.len())
-        .unwrap_or_default();
+    let types = entry.types();
     for (index, (argument, &parameter)) in kernel.args.iter().zip(&entry.parameters).enumerate() {
         if let Some(problem) =
-            misfit(argument, parameter, types.get(index).copied().unwrap_or_default())
+            misfit(argument, parameter, types.get(index).map_or("", String::as_str))
         {
             let message = format!(
                 "`{}` does not fit parameter {} of `{name}`: {problem}",
@@ -142,6 +150,13 @@ fn fit(entry: &Entry, name: &str, kernel: &Kernel) -> Result<(), Mistake> {
 fn misfit(argument: &Argument, (size, is_float): (usize, bool), written: &str) -> Option<String> {
     let is_float = is_float || ["float", "double"].contains(&written);
     let (is_integer, is_pointer) = (INTEGER.is_match(written), written.ends_with('*'));
+    if let (Some(given), Some(declared)) = (argument.value.element(), declared_element(written))
+        && given.is_float()
+        && declared.is_float()
+        && given != declared
+    {
+        return Some(format!("that is `{written}`, and {given} is given: write {declared}"));
+    }
     let problem = match argument.value {
         Value::Buffer(_) if is_float || is_integer => "that is a number, and a buffer is given",
         Value::Scalar { bits, .. } if is_pointer && bits != 0 => {
@@ -165,10 +180,76 @@ fn misfit(argument: &Argument, (size, is_float): (usize, bool), written: &str) -
     Some(problem.into())
 }
 
+/// The element type of a parameter that is a number, a vector of numbers, or a pointer to either.
+fn declared_element(written: &str) -> Option<Element> {
+    const QUALIFIERS: &[&str] =
+        &["const", "volatile", "restrict", "__restrict__", "__restrict", "signed", "unsigned", ""];
+    let words = written.split([' ', '*']).filter(|word| !QUALIFIERS.contains(word));
+    let name = words.collect::<Vec<_>>().join(" ");
+    Some(match name.trim_start_matches("__").trim_start_matches("nv_") {
+        _ if written.matches('*').count() > 1 => return None,
+        "half" | "half2" => Element::F16,
+        "bfloat16" | "bfloat162" => Element::Bf16,
+        "float" | "float1" | "float2" | "float3" | "float4" => Element::F32,
+        "double" | "double1" | "double2" | "double3" | "double4" => Element::F64,
+        "double4_16a" | "double4_32a" => Element::F64,
+        "short" | "int16_t" | "uint16_t" => Element::I16,
+        "int" | "int32_t" | "uint32_t" => Element::I32,
+        "" if written.contains("signed") => Element::I32,
+        "long" | "long long" | "int64_t" | "uint64_t" | "size_t" => Element::I64,
+        _ => return None,
+    })
+}
+
+impl Entry {
+    /// Takes the parameters' types of an `extern "C"` kernel, whose symbol has none, from `source`.
+    pub(super) fn read_declaration(&mut self, source: &str) {
+        let pattern =
+            format!(r"__global__[^;{{}}]*?\b{}\s*\(([^()]*)\)", regex::escape(&self.symbol));
+        let found =
+            Regex::new(&pattern).ok().map(|it| it.captures_iter(source).collect::<Vec<_>>());
+        // Two declarations may stand under an `#if`, with different types.
+        let Some([only]) = found.as_deref() else { return };
+        let without_name = |parameter: &str| {
+            let is_of_a_name = |symbol: char| symbol.is_alphanumeric() || symbol == '_';
+            let kept = parameter.trim().trim_end_matches(is_of_a_name).replace("__restrict__", "");
+            kept.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        self.declared_types = only[1].split(',').map(without_name).collect();
+    }
+
+    /// Each parameter's type, or none if they are not known.
+    fn types(&self) -> Vec<String> {
+        let signature = demangle(&self.symbol);
+        let mangled = split_signature(&signature).1.into_iter().map(String::from).collect();
+        let mut known = [mangled, self.declared_types.clone()].into_iter();
+        known.find(|types| types.len() == self.parameters.len()).unwrap_or_default()
+    }
+
+    /// A warning for each buffer of raw bits whose elements have another size than the kernel's.
+    pub fn size_warnings(&self, kernel: &Kernel) -> Vec<String> {
+        let warning = |(argument, written): (&Argument, String)| {
+            let Value::Buffer(buffer) = &argument.value else { return None };
+            let (given, declared) = (buffer.element.size(), declared_element(&written)?.size());
+            (given != declared).then(|| {
+                format!(
+                    "{}: `{}` holds {}, and its parameter is `{written}`: its {} bytes are {} of those.",
+                    argument.place,
+                    argument.name,
+                    buffer.element,
+                    buffer.len * given,
+                    buffer.len * given / declared
+                )
+            })
+        };
+        kernel.args.iter().zip(self.types()).filter_map(warning).collect()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Element, Place};
+    use crate::model::Place;
 
     const PTX: &str = "
 .visible .entry _ZN2ns5scaleIfEEvT_(\n\t.param .b32 p_0\n)\n{}
@@ -189,12 +270,15 @@ mod tests {
             grid: [1; 3],
             block: [1; 3],
             cluster: None,
+            cooperative: None,
             shared_memory: 0,
             args,
             seed: 0,
             place,
         };
-        find_kernel(&parse(PTX), name, &kernel).map_err(|mistake| mistake.message)
+        find_kernel(&parse(PTX), name, &kernel)
+            .map(|entry| entry.symbol.clone())
+            .map_err(|mistake| mistake.message)
     }
 
     #[test]
@@ -206,6 +290,23 @@ mod tests {
         }
         assert_eq!(find("none", &[]).unwrap(), "_Z4nonev");
         assert!(find("cale", &[Element::F32]).unwrap_err().contains("no kernel"));
+    }
+
+    #[test]
+    fn parameters_have_their_element_types_however_they_are_spelt() {
+        let mut entry = parse(PTX).remove(2);
+        entry.read_declaration("extern \"C\" __global__ void __launch_bounds__(8)\nplain(const half2 *__restrict__ x,\n S s) {}");
+        assert_eq!(entry.types(), ["const half2 *", "S"]);
+        for (written, element) in [
+            ("const half2 *", Some(Element::F16)),
+            ("__nv_bfloat16 const*", Some(Element::Bf16)),
+            ("unsigned*", Some(Element::I32)),
+            ("unsigned char*", None),
+            ("float**", None),
+            ("void*", None),
+        ] {
+            assert_eq!(declared_element(written), element, "{written}");
+        }
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub struct Build {
     pub artefact: Option<Artefact>,
     /// How many times it has been built.
     pub times: u32,
-    /// Of a build that only checks: whether it could have been a program.
+    /// Whether its sources define `main`, as far as the build has shown.
     pub has_main: bool,
     #[serde(skip)]
     pub cached: bool,

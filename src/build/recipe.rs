@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use crate::model::{
     Cell, Kind, Limits,
-    flags::{self, Flag, LTO_OPTIONS, PHASES},
+    flags::{self, Flag, LINK_PHASES, LTO_OPTIONS, PHASES},
     shell,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub enum Product {
-    /// Each source is compiled, and nothing is kept.
+    /// Each source is compiled, and linked if a flag such as `-shared` asks for that. Nothing is kept.
     Check,
     /// The output of one source: an object, or what a flag such as `-ptx` asks for.
     File,
@@ -79,10 +79,12 @@ impl Recipe {
     pub fn calls(&self) -> Vec<Vec<String>> {
         let sources: Vec<_> =
             self.sources.iter().map(|it| as_argument(&it.to_string_lossy())).collect();
-        if self.product == Product::Program {
+        let flags = flags::parse(&self.flags);
+        if self.product == Product::Program && !has_only_lto_targets(&flags) {
             return vec![[self.flags.clone(), sources].concat()];
         }
-        let steps = self.steps(&flags::parse(&self.flags), &sources, |name| name.to_owned());
+        let place = |name: &str| if name == "out" { "a.out".into() } else { name.to_owned() };
+        let steps = self.steps(&flags, &sources, place);
         steps.into_iter().map(|step| step.words).collect()
     }
 
@@ -97,7 +99,8 @@ impl Recipe {
         let is_relocatable = |flag: &Flag| {
             flag.is(LTO_OPTIONS) || (flag.is(&["-rdc"]) && flag.value.as_deref() == Some("true"))
         };
-        let own_phase = flags.iter().any(|flag| flag.is(PHASES));
+        let has = |names: &[&str]| flags.iter().any(|flag| flag.is(names));
+        let own_phase = has(PHASES);
         let device_link = sources.len() > 1 || flags.iter().any(is_relocatable);
         let (image, image_name) = if self.product == Product::Cubin {
             ("-cubin", "out.cubin")
@@ -106,6 +109,10 @@ impl Recipe {
         };
         let (compile, link): (&[&str], Option<(&[&str], &str)>) = match self.product {
             Product::Check | Product::File if own_phase => (&[], None),
+            Product::Check if has(&["-dlink", "--device-link"]) => {
+                (&["-dc"], Some((&[], "out.linked")))
+            }
+            Product::Check if has(LINK_PHASES) => (&["-c"], Some((&[], "out.linked"))),
             Product::Check | Product::File => (&["-c"], None),
             Product::Program => (&["-c"], Some((&[], "out"))),
             Product::Cubin | Product::Fatbin if device_link => {
@@ -133,15 +140,35 @@ impl Recipe {
             _ => format!("out{}.o", index + 1),
         };
         let compiles = sources.iter().enumerate();
+        let only_for_the_link = [&[""], LINK_PHASES].concat();
         let mut steps: Vec<_> = compiles
-            .map(|(index, source)| step(&[""], compile, vec![source.clone()], name(index), false))
+            .map(|(index, source)| {
+                step(&only_for_the_link, compile, vec![source.clone()], name(index), false)
+            })
             .collect();
         if let Some((phase, output)) = link {
             let objects = steps.iter().map(|step| place(&step.output)).collect();
-            steps.push(step(&["-x"], phase, objects, output.into(), true));
+            let mut link = step(&["-x"], phase, objects, output.into(), true);
+            // CMake compiles for `lto_NN` alone, and then links for `sm_NN`.
+            if has_only_lto_targets(flags) {
+                let linked = |flag: Flag| match flag.is(&["-arch", "-code", "-gencode"]) {
+                    true => flag.words.iter().map(|word| word.replace("lto_", "sm_")).collect(),
+                    false => flag.words,
+                };
+                link.words = flags::parse(&link.words).into_iter().flat_map(linked).collect();
+                link.words.extend((!has(LTO_OPTIONS)).then(|| "-dlto".into()));
+            }
+            steps.push(link);
         }
         steps
     }
+}
+
+fn has_only_lto_targets(flags: &[Flag]) -> bool {
+    let names = |prefix| {
+        flags::values(flags, &["-arch", "-code", "-gencode"]).any(|it| it.contains(prefix))
+    };
+    names("lto_") && !names("sm_")
 }
 
 /// A path that nvcc cannot take for an option.

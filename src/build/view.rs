@@ -1,14 +1,15 @@
 //! Files and folders as one run sees them: each is read once, however many cells use it.
 
 use std::{
-    collections::HashSet,
-    ffi::OsString,
+    collections::{BTreeSet, HashSet},
+    ffi::{OsStr, OsString},
     fs,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
 
 use crate::process::{Memo, files};
 
@@ -24,6 +25,39 @@ static NAMING: LazyLock<Regex> = LazyLock::new(|| {
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)"([^"\\\n]+)\\?"|<([^<>" \n][^<>"\n]*)>"#).expect("valid"));
 
+/// The definition of a macro that only hands its argument to `__has_include`.
+static WRAPPER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?-u)#[ \t]*define[ \t]+(\w+)\(\s*(\w+)\s*\)[ \t(]*__has_include\w*\s*\(\s*(\w+)\s*\)";
+    Regex::new(pattern).expect("valid")
+});
+
+/// A call in a preprocessor line, with a header's name if that is its argument.
+static CALL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)(define[ \t]+)?(\w+)\s*\(\s*(?:[<"]([^>"\n]+)[>"])?"#).expect("valid")
+});
+
+/// What the preprocessor lines of a file may ask `__has_include`.
+#[derive(Default)]
+pub(super) struct HeaderTests {
+    /// The macros that it defines to stand for `__has_include`.
+    pub wrappers: Vec<String>,
+    /// Each macro that it calls, with the argument if that is a header's name.
+    calls: BTreeSet<(String, Option<PathBuf>)>,
+}
+
+impl HeaderTests {
+    /// The name in each test, or `None` where a macro makes it.
+    pub fn names<'a>(
+        &'a self,
+        wrappers: &'a [String],
+    ) -> impl Iterator<Item = Option<&'a PathBuf>> {
+        let is_test =
+            |name: &String| wrappers.contains(name) || name.to_lowercase().contains("has_include");
+        self.calls.iter().filter(move |(name, _)| is_test(name)).map(|(_, header)| header.as_ref())
+    }
+}
+
 pub(super) struct Source {
     pub hash: String,
     /// Each name that it may include, and whether that stands in quotes.
@@ -34,6 +68,7 @@ pub(super) struct Source {
 pub(super) struct View {
     hashes: Memo<PathBuf, Option<Arc<str>>>,
     sources: Memo<PathBuf, Option<Arc<Source>>>,
+    header_tests: Memo<PathBuf, Arc<HeaderTests>>,
     listings: Memo<PathBuf, Arc<[OsString]>>,
 }
 
@@ -59,6 +94,23 @@ impl View {
                 includes: includes.collect(),
                 hash: blake3::hash(&text).to_hex().to_string(),
             }))
+        })
+    }
+
+    pub fn header_tests(&self, path: &Path) -> Arc<HeaderTests> {
+        self.header_tests.get_now(path.to_owned(), || {
+            let (text, mut tests) = (fs::read(path).unwrap_or_default(), HeaderTests::default());
+            let name = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            for line in NAMING.find_iter(&text).map(|line| line.as_bytes()) {
+                if let Some(found) = WRAPPER.captures(line).filter(|found| found[2] == found[3]) {
+                    tests.wrappers.push(name(&found[1]));
+                } else if line.contains(&b'(') {
+                    let calls = CALL.captures_iter(line).filter(|call| call.get(1).is_none());
+                    let header = |found: Match| OsStr::from_bytes(found.as_bytes()).into();
+                    tests.calls.extend(calls.map(|call| (name(&call[2]), call.get(3).map(header))));
+                }
+            }
+            Arc::new(tests)
         })
     }
 

@@ -1,18 +1,21 @@
 //! Which command was asked for, and its exit code.
 
-use std::process::ExitCode;
+use std::{
+    panic::{self, AssertUnwindSafe},
+    process::ExitCode,
+};
 
 use clap::{Parser, Subcommand};
 
 use super::{
     bisect, bug_report, cache, collect, completions, doctor, import, init, output, pack, reduce,
-    report, run, schema, slurm_task, toolkits, upgrade, verify, workaround,
+    report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
 };
 use crate::{
     engine::slurm,
     gpu,
-    model::{Answer, Context, Error},
-    process::files,
+    model::{Answer, Context, Error, Fault},
+    process::{check_own_limits, files},
 };
 
 const AFTER_HELP: &str = "\
@@ -48,6 +51,7 @@ enum Command {
     Collect(collect::Collect),
     Init(init::Init),
     Doctor(doctor::Doctor),
+    Selftest(selftest::Selftest),
     Toolkits(toolkits::Toolkits),
     Cache(cache::Cache),
     Schema(schema::Schema),
@@ -73,6 +77,7 @@ impl Command {
             Self::SlurmTask(command) => command.run().await,
             Self::Init(command) => command.run(),
             Self::Doctor(command) => command.run().await,
+            Self::Selftest(command) => command.run().await,
             Self::Toolkits(command) => command.run().await,
             Self::Cache(command) => command.run().await,
             Self::Schema(command) => command.run(),
@@ -105,6 +110,19 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Answer, Error> {
+    check_own_limits()?;
+    // Libraries panic when they cannot start a thread. Whatever its cause, a panic is no answer.
+    panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let cause = panic.payload_as_str().unwrap_or("a panic");
+        let fault = Fault::new(format!("curegress cannot go on: {cause} ({place})"));
+        output::error(&fault.cure("this is a bug in curegress: please report it").into());
+    }));
+    let answer = panic::catch_unwind(AssertUnwindSafe(|| run_to_its_end(command)));
+    answer.unwrap_or(Ok(Answer::Unknown))
+}
+
+fn run_to_its_end(command: Command) -> Result<Answer, Error> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .enable_all()

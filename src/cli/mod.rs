@@ -21,6 +21,7 @@ mod report;
 mod run;
 mod schema;
 mod selection;
+mod selftest;
 mod setup;
 mod slurm;
 mod slurm_task;

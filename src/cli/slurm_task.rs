@@ -46,12 +46,8 @@ impl SlurmTask {
         let batch =
             batch.ok_or_else(|| Mistake::new(format!("there is no batch {}", self.batch)))?;
         let selection = Selection::read(&plan.results.arguments, &self.folder)?;
-        let options = Options {
-            jobs: self.jobs,
-            no_cache: self.no_cache,
-            compile_only: batch.gpu.is_none(),
-            ..selection.options.clone()
-        };
+        let options =
+            Options { jobs: self.jobs, no_cache: self.no_cache, ..selection.options.clone() };
         match self.stage {
             Stage::Build => {
                 with_engine(&options, async |setup| {
@@ -75,6 +71,7 @@ impl SlurmTask {
         selection: &Selection,
         batch: &Batch,
     ) -> Result<Answer, Error> {
+        setup.engine.runner.machine.ignore_gpus();
         let (columns, cells) = selection.plan(setup).await?;
         let cells = batch.pick(cells)?;
         setup.record_cells(Some(&work.results(Stage::Build, self.batch)), &columns, &cells)?;

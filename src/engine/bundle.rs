@@ -109,7 +109,7 @@ impl Bundle {
             _ => refuse(format!("this is not a bundle, or it is cut short or altered: {error}")),
         };
         let file = File::open(path).map_err(|error| {
-            Mistake::new(format!("cannot read this bundle: {error}")).at(Place::file(path))
+            Mistake::unreadable("cannot read this bundle", &error).at(Place::file(path))
         })?;
         let mut archive = tar::Archive::new(zstd::Decoder::new(file).map_err(damaged)?);
         let mut entries = archive.entries().map_err(damaged)?.raw(true);

@@ -61,7 +61,7 @@ impl Engine {
                 cache,
                 settings.jobs,
             ),
-            runner: Runner::new(workspace.clone(), settings.repeat),
+            runner: Runner::new(workspace.clone(), settings.repeat, settings.jobs),
             canaries: Memo::default(),
             references: Memo::default(),
             settings,
@@ -146,10 +146,7 @@ impl Engine {
     pub async fn pack(&self, cells: &[Cell]) -> Vec<Prepared> {
         self.events.emit(Event::Planned(cells.len()));
         let pack = async |(index, cell)| {
-            let mut prepared = self.prepare(cell, Purpose::Pack).await;
-            if !fusing::float_outputs(&prepared).is_empty() {
-                prepared.unfused = Some(self.unfused(cell, Purpose::Pack).await);
-            }
+            let prepared = self.prepare_whole(cell, Purpose::Pack).await;
             self.events.emit(Event::Finished(
                 &self.runner.finish(Prepared { run: None, ..prepared.clone() }).await,
             ));
@@ -164,12 +161,23 @@ impl Engine {
     /// Runs cells that were built elsewhere.
     pub async fn run_prepared(&self, cells: Vec<Prepared>) {
         self.events.emit(Event::Planned(cells.len()));
-        let run = async |mut prepared: Prepared| {
-            prepared.run = prepared.run.filter(|_| !self.settings.compile_only);
-            let unfused = prepared.unfused.take();
-            self.conclude(prepared, async || unfused).await;
-        };
-        in_parallel(cells, run).count().await;
+        in_parallel(cells, |prepared| self.run_one(prepared)).count().await;
+    }
+
+    /// Builds all that a cell's run may need, its twin without fused multiply-add included.
+    pub async fn prepare_whole(&self, cell: &Cell, purpose: Purpose) -> Prepared {
+        let mut prepared = self.prepare(cell, purpose).await;
+        if !fusing::float_outputs(&prepared).is_empty() {
+            prepared.unfused = Some(self.unfused(cell, purpose).await);
+        }
+        prepared
+    }
+
+    /// Runs what [`Self::prepare_whole`] built.
+    pub async fn run_one(&self, mut prepared: Prepared) -> CellResult {
+        prepared.run = prepared.run.filter(|_| !self.settings.compile_only);
+        let unfused = prepared.unfused.take();
+        self.conclude(prepared, async || unfused).await
     }
 
     pub fn note(&self, note: &str) {

@@ -31,6 +31,11 @@ impl Machine {
         }
     }
 
+    /// Makes this run use no GPU, as on a node that was not given one.
+    pub fn ignore_gpus(&self) {
+        let _ = (self.local.set(Survey::NoDriver), self.remote.set(Survey::NoDriver));
+    }
+
     pub fn surveys(&self) -> impl Iterator<Item = &Survey> {
         self.local.get().into_iter().chain(self.remote.get())
     }
@@ -42,6 +47,20 @@ impl Machine {
     /// Whether there is a driver, and so a run that leaves cells `built` for want of a GPU has failed.
     pub fn lacks_its_gpu(&self) -> bool {
         self.devices().next().is_none() && self.surveys().any(|it| matches!(it, Survey::NoDevice))
+    }
+
+    /// The GPUs, or why there are none.
+    pub fn require_gpus(&self) -> Result<Vec<GpuInfo>, Fault> {
+        let absent = || {
+            Fault::new(self.absence(&Target::default())).cure("run this on a machine with a GPU")
+        };
+        let gpus = Some(self.gpus()).filter(|gpus| !gpus.is_empty());
+        gpus.ok_or_else(|| self.driver_fault().unwrap_or_else(absent))
+    }
+
+    fn driver_fault(&self) -> Option<Fault> {
+        self.surveys()
+            .find_map(|it| if let Survey::Broken(fault) = it { Some(fault.clone()) } else { None })
     }
 
     /// The GPUs that can run `task`, built for `target`: at least one.
@@ -57,10 +76,7 @@ impl Machine {
         if !usable.is_empty() {
             return Ok(usable);
         }
-        let broken = self
-            .surveys()
-            .find_map(|it| if let Survey::Broken(fault) = it { Some(fault.clone()) } else { None });
-        Err(match broken {
+        Err(match self.driver_fault() {
             Some(fault) => NoGpu::Unusable(fault),
             None if fitting.is_empty() => NoGpu::Absent(self.absence(target)),
             None if task.image.is_some() => NoGpu::Unusable(Fault::new("programs run on the remote Docker Engine, which has no GPU for them").cure("use --provider conda, or a local engine")),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    gpu::Task,
+    gpu::{Task, Work},
     model::{CellResult, Expectation, Fault, Target, Tolerance, Version},
 };
 
@@ -27,7 +27,8 @@ pub struct Prepared {
 pub struct Run {
     pub target: Target,
     /// It must run before the result counts, even where that is a failure of the build.
-    pub canary: Task,
+    /// A program that needs no GPU has none.
+    pub canary: Option<Task>,
     /// Nothing for a compile case, and for one that did not build.
     pub subject: Option<Result<Subject, Fault>>,
 }
@@ -49,11 +50,22 @@ pub enum Standard {
     References(Result<Vec<Reference>, Fault>),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reference {
     pub toolkit: String,
     pub nvcc: Version,
     pub task: Task,
+}
+
+impl Subject {
+    /// Its task, knowing the file that a program's output must match.
+    pub fn task(&self) -> Task {
+        let mut task = self.task.clone();
+        if let (Work::Program(program), Standard::File(file)) = (&mut task.work, &self.standard) {
+            program.expected = Some((file.clone(), self.tolerance));
+        }
+        task
+    }
 }
 
 impl Prepared {
@@ -65,7 +77,7 @@ impl Prepared {
     pub(super) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
         let mut files = self.unfused.as_mut().map(|it| it.files_mut()).unwrap_or_default();
         let Some(run) = &mut self.run else { return files };
-        files.extend(run.canary.files_mut());
+        files.extend(run.canary.iter_mut().flat_map(Task::files_mut));
         if let Some(Ok(subject)) = &mut run.subject {
             files.extend(subject.task.files_mut());
             match &mut subject.standard {

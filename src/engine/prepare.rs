@@ -7,15 +7,14 @@ use std::{
 
 use super::{
     Engine, Prepared,
-    machine::NoGpu,
     plan::{Run, Standard, Subject},
 };
 use crate::{
     build::{Build, Need, Product, Recipe, find_kernel},
-    gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task, Work, canary_kernel},
+    gpu::{CANARY_KERNEL, CANARY_PROGRAM, ProgramWork, Task, Work, canary_kernel},
     model::{
-        Case, Cell, CellResult, Checked, Error, Expectation, Fault, Fill, Kind, Limits, Mistake,
-        Outcome, Phase, Program, Verdict, flags,
+        Case, Cell, CellResult, Checked, Error, Expectation, Fault, Fill, Kind, KindName, Limits,
+        Mistake, Outcome, Phase, Place, Program, Verdict, flags,
     },
     toolkit::Toolkit,
     verdict::applicable,
@@ -32,14 +31,12 @@ pub enum Purpose {
     Pack,
 }
 
-/// The flags that say what to compile for.
+/// The flags that say what to compile for. A canary or a reference has no link-time optimisation,
+/// so it gets machine code in place of an `lto_` target.
 pub(super) fn target_flags(cell: &Cell) -> Vec<String> {
-    const TARGET: &[&str] = &["-arch", "-code", "-gencode"];
     let mut all = flags::parse(&cell.flags());
-    // nvcc takes an `lto_` target only with one of these.
-    let is_lto = flags::values(&all, TARGET).any(|it| it.contains("lto_"));
-    all.retain(|it| it.is(TARGET) || (is_lto && (it.is(&["-rdc"]) || it.is(flags::LTO_OPTIONS))));
-    flags::words(all)
+    all.retain(|it| it.is(&["-arch", "-code", "-gencode"]));
+    flags::words(all).into_iter().map(|word| word.replace("lto_", "sm_")).collect()
 }
 
 impl Engine {
@@ -81,11 +78,12 @@ impl Engine {
         }
         prepared.expect = applicable(cell, &toolkit.info);
 
-        if purpose == Purpose::Run {
+        if purpose == Purpose::Run && !case.runs_without_gpu() {
             self.runner.machine.survey(toolkit.image.as_ref(), &self.workspace).await;
         }
         let may_run = match purpose {
             Purpose::Compile => false,
+            _ if case.runs_without_gpu() => true,
             Purpose::Run => self.runner.machine.native().into_iter().any(|gpu| target.runs_on(gpu)),
             Purpose::Pack => true,
         };
@@ -110,6 +108,19 @@ impl Engine {
         result.resources = build.resources.clone();
         let is_judged = !matches!(result.verdict(), Verdict::Skip | Verdict::Unknown);
         result.checked = is_judged.then_some(Checked::Compile);
+        if recipe.product == Product::Program && !build.has_main {
+            if !case.is_kind_guessed {
+                let mistake =
+                    Mistake::new("this is a program case, and no source of it defines `main`");
+                let hint = "list the file with `main` under `sources` in its case.yaml, or write `kind: compile`";
+                return Err(mistake.at(Place::file(&case.dir)).hint(hint).into());
+            }
+            // The `main` in its text stands under an `#if` that is not taken.
+            result.kind = Some(KindName::Compile);
+            result.outcome = Outcome::new(Verdict::Pass, Phase::Build);
+            let command = Recipe { product: Product::Check, ..recipe.clone() }.command();
+            (prepared.log, result.command) = (format!("$ {command}\n"), Some(command));
+        }
         if build.succeeded() && !case.must_run() {
             if build.has_main && case.is_kind_guessed {
                 let mistake = Mistake::new(
@@ -122,6 +133,8 @@ impl Engine {
         }
         let task = match (&case.kind, result.verdict()) {
             (Kind::Kernel(kernel), Verdict::Built) => {
+                let entry = find_kernel(&build.entries, &kernel.name, kernel)?;
+                entry.size_warnings(kernel).iter().for_each(|warning| self.note(warning));
                 Some(task(case, &toolkit, &build, &kernel.name)?)
             }
             (_, Verdict::Built) => Some(task(case, &toolkit, &build, "")?),
@@ -130,6 +143,10 @@ impl Engine {
         if purpose == Purpose::Compile && task.is_some() {
             result.outcome.detail = Some("--compile-only".into());
         }
+        if purpose == Purpose::Compile || !is_judged || (case.runs_without_gpu() && task.is_none())
+        {
+            return Ok(());
+        }
         // Where nothing of the case runs, the kernel is the cheaper proof that the driver will do.
         let canary = if may_run && task.is_none() {
             let product = if target.is_single() { Product::Cubin } else { Product::Fatbin };
@@ -137,20 +154,21 @@ impl Engine {
         } else {
             canary
         };
-        let Some(canary) = canary.filter(|_| is_judged && purpose != Purpose::Compile) else {
-            let is_built = purpose != Purpose::Compile && task.is_some();
-            return if is_built {
-                Err(Fault::new(format!("this toolkit's canary cannot target {target}")).into())
-            } else {
-                Ok(())
-            };
+        let canary = match canary {
+            _ if case.runs_without_gpu() => None,
+            None if task.is_none() => return Ok(()),
+            None => {
+                return Err(
+                    Fault::new(format!("this toolkit's canary cannot target {target}")).into()
+                );
+            }
+            canary => canary,
         };
 
         let will_run = purpose == Purpose::Pack
-            || !matches!(
-                self.runner.machine.devices_for(&target, &canary),
-                Err(NoGpu::Absent(_) | NoGpu::Unusable(_))
-            );
+            || canary
+                .as_ref()
+                .is_none_or(|it| self.runner.machine.devices_for(&target, it).is_ok());
         let subject = match task {
             Some(Ok(task)) => {
                 let standard = match &case.kind {
@@ -211,9 +229,13 @@ impl Engine {
             let artefact =
                 build.artefact.clone().ok_or_else(|| build.fault_of_ours("the canary"))?;
             let work = if is_kernel {
-                Work::Kernel { symbol: "canary".into(), kernel: canary_kernel() }
+                Work::Kernel {
+                    symbol: "canary".into(),
+                    kernel: canary_kernel(),
+                    uses_grid_group: false,
+                }
             } else {
-                Work::Program { args: Vec::new(), libraries: BTreeMap::new() }
+                Work::Program(ProgramWork::default())
             };
             let image = toolkit.image.clone().filter(|_| !is_kernel);
             Ok(Some(Task {
@@ -248,9 +270,11 @@ pub(super) fn task(
             let file = |(_, buffer): (_, &crate::model::Buffer)| {
                 if let Fill::File(name) = &buffer.fill { Some(input(name)) } else { None }
             };
+            let entry = find_kernel(&build.entries, name, kernel)?;
             let work = Work::Kernel {
-                symbol: find_kernel(&build.entries, name, kernel)?,
+                symbol: entry.symbol.clone(),
                 kernel: kernel.clone(),
+                uses_grid_group: entry.uses_grid_group,
             };
             (work, kernel.buffers().into_iter().filter_map(file).collect(), None)
         }
@@ -269,7 +293,13 @@ pub(super) fn task(
                 .filter_map(|path| Some((path.file_name()?.into(), path.clone())))
                 .collect();
             (
-                Work::Program { args: program.args.clone(), libraries },
+                Work::Program(ProgramWork {
+                    args: program.args.clone(),
+                    libraries,
+                    folders: program.folders.clone(),
+                    rules: program.rules.clone(),
+                    expected: None,
+                }),
                 program.data.iter().map(|it| input(it)).collect(),
                 toolkit.image.clone(),
             )

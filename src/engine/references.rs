@@ -8,7 +8,8 @@ use super::{
     prepare::{target_flags, task},
 };
 use crate::{
-    build::{Need, Recipe},
+    build::{Need, Product, Recipe},
+    gpu::{ProgramWork, Work},
     model::{
         Case, Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Variant, Verdict, Version, flags,
     },
@@ -59,9 +60,13 @@ impl Engine {
         if !case.reference.sources.is_empty() {
             recipe.sources = case.reference.sources.clone();
         }
-        let fitting =
-            self.runner.machine.gpus().into_iter().filter(|gpu| cell.target().runs_on(gpu.arch));
-        let driver = fitting.map(|gpu| gpu.driver.major).min().filter(|_| purpose == Purpose::Run);
+        let target = cell.target();
+        let fitting = self.runner.machine.gpus().into_iter().filter(|gpu| target.runs_on(gpu.arch));
+        let driver = match purpose {
+            _ if case.runs_without_gpu() => Some(Version::new(u32::MAX, 0)),
+            Purpose::Run => fitting.map(|gpu| gpu.newest_toolkit(&target)).min(),
+            _ => None,
+        };
         // Triage asks for cases that differ in a seed or a flag, under one name.
         let key = files::key(&(format!("{case:?}"), &recipe.flags, driver));
         let choose = async || match self.candidates(cell).await {
@@ -92,11 +97,11 @@ impl Engine {
         cell: &Cell,
         recipe: &Recipe,
         candidates: &[Candidate],
-        driver: Option<u32>,
+        driver: Option<Version>,
     ) -> Built {
         let usable: Vec<_> = candidates
             .iter()
-            .filter(|(version, _)| driver.is_none_or(|major| version.major <= major))
+            .filter(|(version, _)| driver.is_none_or(|newest| version.minor_release() <= newest))
             .collect();
         let groups = usable.chunk_by(|a, b| driver.is_some() || a.0.major == b.0.major);
         let searches = [usable.clone()]
@@ -160,6 +165,10 @@ impl Engine {
             return Ok(Err(Fault::new("`requires` rules it out")));
         }
         let build = self.builder.build(&toolkit, recipe, Need::Artefact).await?;
+        if recipe.product == Product::Program && !build.has_main {
+            let mistake = Mistake::new("no source of the reference defines `main`");
+            return Err(mistake.at(case.reference.place.clone()).into());
+        }
         if build.outcome.verdict != Verdict::Built {
             let failed = Fault::new(build.outcome.summary())
                 .cure("mend the reference, or set `reference.flags`");
@@ -169,6 +178,13 @@ impl Engine {
             if let Kind::Kernel(kernel) = &case.kind { kernel.name.as_str() } else { "" };
         let task =
             task(case, &toolkit, &build, case.reference.kernel.as_deref().unwrap_or(own_name))?;
+        let task = task.map(|mut task| {
+            // `output` speaks of the program under test.
+            if let Work::Program(ProgramWork { rules, .. }) = &mut task.work {
+                (rules.must_match, rules.must_not_match) = Default::default();
+            }
+            task
+        });
         Ok(task.map(|task| Reference { toolkit: spec.name.clone(), nvcc: toolkit.version, task }))
     }
 }

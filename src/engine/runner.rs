@@ -2,36 +2,64 @@
 
 use std::{fs, path::PathBuf, sync::Arc};
 
+use tokio::sync::Semaphore;
+
 use super::{
     Prepared,
     machine::{Machine, NoGpu},
     plan::{Reference, Run, Standard, Subject},
 };
 use crate::{
-    gpu::{Context, Device, Ran, Task, check_canary},
+    gpu::{Context, Device, Ran, Task, check_canary, run_without_gpu},
     model::{CellResult, Checked, Context as _, Fault, GpuInfo, Outcome, Verdict},
     process::{Memo, Workspace, blocking, files},
-    verdict::{compare_outputs, judge, settle},
+    verdict::{Writes, compare_outputs, judge, settle, writes},
 };
 
 const INDEPENDENT: &str = "give the case an independent reference (`reference.kernel` or `reference.source`), or name a toolkit that gets it right (`reference.toolkit`)";
+
+const UNCHANGED: &str = "its outputs kept their first values, as those of the reference did";
 
 pub struct Runner {
     pub machine: Machine,
     workspace: Arc<Workspace>,
     /// How many fresh processes run each cell. With 1, kernels share a context.
     repeat: usize,
+    /// For programs that need no GPU.
+    cores: Semaphore,
     canaries: Memo<String, Result<(), Fault>>,
     /// The outputs that references agree on, as files: together they may outgrow memory.
-    agreed: Memo<String, Result<Vec<PathBuf>, Fault>>,
+    agreed: Memo<String, Result<Agreed, NoReference>>,
+}
+
+/// The files that hold the right outputs.
+#[derive(Clone)]
+struct Agreed {
+    files: Vec<PathBuf>,
+    writes: Writes,
+}
+
+/// Why there are no right outputs.
+#[derive(Clone)]
+struct NoReference {
+    fault: Fault,
+    /// The failure that every reference ended in, if they all did.
+    shared_failure: Option<Box<Outcome>>,
+}
+
+impl From<Fault> for NoReference {
+    fn from(fault: Fault) -> Self {
+        Self { fault, shared_failure: None }
+    }
 }
 
 impl Runner {
-    pub fn new(workspace: Arc<Workspace>, repeat: usize) -> Self {
+    pub fn new(workspace: Arc<Workspace>, repeat: usize, jobs: usize) -> Self {
         Self {
             machine: Machine::default(),
             workspace,
             repeat,
+            cores: Semaphore::new(jobs),
             canaries: Memo::default(),
             agreed: Memo::default(),
         }
@@ -71,19 +99,22 @@ impl Runner {
                 ))
             };
             let (run, subject) = cell.run.as_ref().zip(cell.subject()).ok_or_else(not_run)?;
-            let own =
-                self.machine.devices_for(&run.target, &subject.task).map_err(|_| not_run())?;
+            let own = self.devices(run, &subject.task).map_err(|_| not_run())?;
             devices
                 .get_or_insert_with(|| own.clone())
                 .retain(|device| own.iter().any(|it| std::ptr::eq(*it, *device)));
-            tasks.push(&subject.task);
+            tasks.push(subject.task());
         }
-        let devices = devices
-            .filter(|it| !it.is_empty())
-            .ok_or_else(|| Fault::new("no one GPU runs all of them"))?;
-        let mut lease = Device::lease(&devices).await;
+        let mut lease = match devices.unwrap_or_default().as_slice() {
+            _ if !tasks.iter().any(Task::needs_gpu) => None,
+            [] => return Err(Fault::new("no one GPU runs all of them")),
+            devices => Some(Device::lease(devices).await),
+        };
         for (index, task) in (0..rounds).flat_map(|_| tasks.iter().enumerate()) {
-            let ran = lease.run(task, Context::Shared, &self.workspace).await;
+            let ran = match &mut lease {
+                Some(lease) => lease.run(task, Context::Shared, &self.workspace).await,
+                None => run_without_gpu(task, &self.workspace).await,
+            };
             if ran.outcome.verdict != Verdict::Pass {
                 return Err(ran
                     .outcome
@@ -98,27 +129,27 @@ impl Runner {
     /// What a cell's outputs are held against, if they are compared and that can be had.
     pub async fn right_outputs(&self, cell: &Prepared) -> Option<Vec<Vec<u8>>> {
         let (run, subject) = cell.run.as_ref().zip(cell.subject())?;
-        let gpu = &self.devices(run, &subject.task).ok()?[0].info;
-        let files = self.wanted(run, subject, gpu, &mut cell.result.clone()).await?.ok()?;
+        let files = self.wanted(run, subject, &mut cell.result.clone()).await?.ok()?.files;
         files.iter().map(|it| fs::read(it).ok()).collect()
     }
 
     async fn run(&self, run: &Run, result: &mut CellResult) -> Result<(), Fault> {
-        self.machine.survey(run.canary.image.as_ref(), &self.workspace).await;
-        let devices = match (self.machine.devices_for(&run.target, &run.canary), &run.subject) {
-            (Ok(devices), _) => devices,
-            (Err(_), None) => return Ok(()),
-            (Err(NoGpu::Unusable(fault)), _) => return Err(fault),
-            (Err(NoGpu::Absent(why)), _) => {
-                result.outcome.detail = Some(why);
-                return Ok(());
-            }
-        };
-        let sing =
-            async || check_canary(&self.once(&devices, &run.canary, Context::Shared).await.0);
-        self.canaries
-            .get(files::key(&(&run.canary, &result.id.toolkit, devices[0].info.arch)), sing)
-            .await?;
+        if let Some(canary) = &run.canary {
+            self.machine.survey(canary.image.as_ref(), &self.workspace).await;
+            let devices = match (self.machine.devices_for(&run.target, canary), &run.subject) {
+                (Ok(devices), _) => devices,
+                (Err(_), None) => return Ok(()),
+                (Err(NoGpu::Unusable(fault)), _) => return Err(fault),
+                (Err(NoGpu::Absent(why)), _) => {
+                    result.outcome.detail = Some(why);
+                    return Ok(());
+                }
+            };
+            let check =
+                async || check_canary(&self.once(&devices, canary, Context::Shared).await.0);
+            let key = files::key(&(canary, &result.id.toolkit, devices[0].info.arch));
+            self.canaries.get(key, check).await?;
+        }
         let Some(subject) = &run.subject else { return Ok(()) };
         let subject = subject.as_ref().map_err(Fault::clone)?;
 
@@ -137,20 +168,32 @@ impl Runner {
             attempts[0] = self.attempt(run, subject, Context::Fresh, result).await?;
         }
         result.outcome = settle(&attempts);
+        let must_match = subject.task.program().is_some_and(|it| !it.rules.must_match.is_empty());
         result.checked = Some(match (&subject.standard, subject.task.kernel()) {
-            (Standard::Exit, _) => Checked::Exit,
+            (Standard::Exit, _) if !must_match => Checked::Exit,
             (_, None) => Checked::Output,
+            _ if result.outcome.detail.as_deref() == Some(UNCHANGED) => Checked::Exit,
             (_, Some(_)) => Checked::Reference,
         });
         Ok(())
     }
 
-    async fn once(&self, devices: &[&Device], task: &Task, context: Context) -> (Ran, GpuInfo) {
+    /// With no `devices`, the task is a program that needs none.
+    async fn once(
+        &self,
+        devices: &[&Device],
+        task: &Task,
+        context: Context,
+    ) -> (Ran, Option<GpuInfo>) {
+        if devices.is_empty() {
+            let _core = self.cores.acquire().await;
+            return (run_without_gpu(task, &self.workspace).await, None);
+        }
         let mut lease = Device::lease(devices).await;
         let ran = lease.run(task, context, &self.workspace).await;
         let gpu =
             GpuInfo { driver: ran.driver.unwrap_or(lease.info().driver), ..lease.info().clone() };
-        (ran, gpu)
+        (ran, Some(gpu))
     }
 
     /// One run of the subject, with its outputs compared. Its evidence goes into `result`.
@@ -163,38 +206,65 @@ impl Runner {
     ) -> Result<Outcome, Fault> {
         let devices = self.devices(run, &subject.task)?;
         // The references come first, so that no cell holds its outputs while it waits for them.
-        let wanted = self.wanted(run, subject, &devices[0].info, result).await;
-        let (ran, gpu) = self.once(&devices, &subject.task, context).await;
-        result.output += &format!("\n--- run on {} ---\n{}", gpu.name, ran.log);
-        (result.gpu, result.run_seconds) = (Some(gpu), ran.seconds);
+        let wanted = self.wanted(run, subject, result).await;
+        let (ran, gpu) = self.once(&devices, &subject.task(), context).await;
+        let place = gpu.as_ref().map_or("the CPU", |gpu| &gpu.name);
+        result.output += &format!("\n--- run on {place} ---\n{}", ran.log);
+        (result.gpu, result.run_seconds) = (gpu, ran.seconds);
         match (ran.outcome.fault(), wanted) {
             (Some(fault), _) => Err(fault),
             (None, Some(wanted)) if ran.outcome.verdict == Verdict::Pass => {
-                compare(subject, ran.outputs, wanted?).await
+                let Agreed { files, writes } = wanted.map_err(|why| why.fault)?;
+                let outcome = compare(subject, ran.outputs, files).await?;
+                match writes {
+                    Writes::None if outcome.verdict == Verdict::Pass => {
+                        let fault =
+                            Fault::new("neither the kernel nor its reference wrote to any output");
+                        Err(fault.cure("check the case's `args`, `grid` and `block`"))
+                    }
+                    Writes::NoneNeeded if outcome.verdict == Verdict::Pass => {
+                        Ok(outcome.detail(UNCHANGED))
+                    }
+                    _ => Ok(outcome),
+                }
+            }
+            (None, Some(Err(NoReference { shared_failure: Some(failure), .. })))
+                if failure.signature == ran.outcome.signature =>
+            {
+                let cause = format!(
+                    "the reference fails as the case does, so the toolkit is not to blame: {}",
+                    failure.summary()
+                );
+                Err(Fault::new(cause)
+                    .cure(format!("check the case's launch and arguments, or {INDEPENDENT}")))
             }
             _ => Ok(ran.outcome),
         }
     }
 
-    /// The files that hold the right outputs, unless only the exit is checked.
+    /// The right outputs, unless only the exit is checked.
     async fn wanted(
         &self,
         run: &Run,
         subject: &Subject,
-        gpu: &GpuInfo,
         result: &mut CellResult,
-    ) -> Option<Result<Vec<PathBuf>, Fault>> {
+    ) -> Option<Result<Agreed, NoReference>> {
         match &subject.standard {
             Standard::Exit => None,
-            Standard::File(file) => Some(Ok(vec![file.clone()])),
-            Standard::References(Err(fault)) => Some(Err(fault.clone())),
+            Standard::File(file) => {
+                Some(Ok(Agreed { files: vec![file.clone()], writes: Writes::Some }))
+            }
+            Standard::References(Err(fault)) => Some(Err(fault.clone().into())),
             Standard::References(Ok(references)) => {
-                Some(self.agreed(run, subject, references, gpu, result).await)
+                Some(self.agreed(run, subject, references, result).await)
             }
         }
     }
 
     fn devices(&self, run: &Run, task: &Task) -> Result<Vec<&Device>, Fault> {
+        if !task.needs_gpu() {
+            return Ok(Vec::new());
+        }
         self.machine.devices_for(&run.target, task).map_err(|why| match why {
             NoGpu::Absent(why) => Fault::new(why),
             NoGpu::Unusable(fault) => fault,
@@ -206,56 +276,65 @@ impl Runner {
         run: &Run,
         subject: &Subject,
         references: &[Reference],
-        gpu: &GpuInfo,
         result: &mut CellResult,
-    ) -> Result<Vec<PathBuf>, Fault> {
-        let mut usable: Vec<_> =
-            references.iter().filter(|it| it.nvcc.major <= gpu.driver.major).collect();
+    ) -> Result<Agreed, NoReference> {
+        let gpu = self.devices(run, &subject.task)?.first().map(|device| &device.info);
+        let newest = gpu.map(|gpu| gpu.newest_toolkit(&run.target));
+        let mut usable: Vec<_> = references.iter().collect();
+        usable.retain(|it| newest.is_none_or(|newest| it.nvcc.minor_release() <= newest));
         if usable.len() > 2 {
             usable.drain(1..usable.len() - 1);
         }
         result.reference_toolkits = usable.iter().map(|it| it.toolkit.clone()).collect();
-        let key = files::key(&(&usable, subject.tolerance, gpu.arch));
-        let agree = async || {
-            let mut kept = Vec::new();
-            for (index, reference) in usable.iter().enumerate() {
-                let devices = self.devices(run, &reference.task)?;
-                let mut ran = self.once(&devices, &reference.task, Context::Shared).await.0;
-                if ran.outcome.verdict.is_failure() {
-                    ran = self.once(&devices, &reference.task, Context::Fresh).await.0;
-                }
-                if ran.outcome.verdict != Verdict::Pass {
-                    let fault = ran
-                        .outcome
-                        .fault()
-                        .unwrap_or_else(|| Fault::new(ran.outcome.summary()).cure(INDEPENDENT));
-                    return Err(
-                        fault.during(format!("the reference from {} failed", reference.toolkit))
-                    );
-                }
-                if index == 0 {
-                    kept = self.keep(&key, ran.outputs).await?;
-                } else if let Some(it) =
-                    compare(subject, ran.outputs, kept.clone()).await?.differences.first()
-                {
-                    let (older, newer) = (&usable[0].toolkit, &reference.toolkit);
+        let key = files::key(&(&usable, subject.tolerance, gpu.map(|gpu| gpu.arch)));
+        self.agreed.get(key.clone(), || self.run_references(run, subject, &usable, &key)).await
+    }
+
+    async fn run_references(
+        &self,
+        run: &Run,
+        subject: &Subject,
+        references: &[&Reference],
+        key: &str,
+    ) -> Result<Agreed, NoReference> {
+        let (mut agreed, mut failures) = (None::<Agreed>, Vec::new());
+        for reference in references {
+            let devices = self.devices(run, &reference.task)?;
+            let mut ran = self.once(&devices, &reference.task, Context::Shared).await.0;
+            if ran.outcome.verdict.is_failure() {
+                ran = self.once(&devices, &reference.task, Context::Fresh).await.0;
+            }
+            if ran.outcome.verdict != Verdict::Pass {
+                failures.push((&reference.toolkit, ran.outcome));
+            } else if let Some(agreed) = &agreed {
+                let outcome = compare(subject, ran.outputs, agreed.files.clone()).await?;
+                if let Some(it) = outcome.differences.first() {
+                    let (older, newer) = (&references[0].toolkit, &reference.toolkit);
                     let cause = format!(
                         "the references from {older} and {newer} disagree on {} of the {} elements of `{}`",
                         it.differing, it.len, it.buffer
                     );
-                    return Err(Fault::new(cause).cure(INDEPENDENT));
+                    return Err(Fault::new(cause).cure(INDEPENDENT).into());
                 }
+            } else {
+                agreed = Some(self.keep(key, &reference.task, ran.outputs).await?);
             }
-            let none = || {
-                Fault::new("the driver is too old for every toolkit that builds the reference")
-                    .cure("add an older toolkit to the matrix")
-            };
-            usable.first().map(|_| kept).ok_or_else(none)
-        };
-        self.agreed.get(key.clone(), agree).await
+        }
+        if let Some((toolkit, first)) = failures.first() {
+            let fault =
+                first.fault().unwrap_or_else(|| Fault::new(first.summary()).cure(INDEPENDENT));
+            let is_shared =
+                agreed.is_none() && failures.iter().all(|(_, it)| it.signature == first.signature);
+            return Err(NoReference {
+                fault: fault.during(format!("the reference from {toolkit} failed")),
+                shared_failure: is_shared.then(|| Box::new(first.clone())),
+            });
+        }
+        let none = Fault::new("the driver is too old for every toolkit that builds the reference");
+        Ok(agreed.ok_or_else(|| none.cure("add an older toolkit to the matrix"))?)
     }
 
-    async fn keep(&self, key: &str, outputs: Vec<Vec<u8>>) -> Result<Vec<PathBuf>, Fault> {
+    async fn keep(&self, key: &str, task: &Task, outputs: Vec<Vec<u8>>) -> Result<Agreed, Fault> {
         let stem = self.workspace.path().join(format!("reference-{key}"));
         let write = move |(index, bytes): (usize, Vec<u8>)| {
             let path = stem.with_extension(index.to_string());
@@ -263,7 +342,18 @@ impl Runner {
                 .context(format!("cannot write {}", path.display()))
                 .map(|()| path)
         };
-        blocking(move || outputs.into_iter().enumerate().map(write).collect()).await
+        let task = task.clone();
+        blocking(move || {
+            let writes = match task.kernel() {
+                Some(kernel) => writes(kernel, &task.contents()?, &outputs),
+                None => Writes::Some,
+            };
+            Ok(Agreed {
+                files: outputs.into_iter().enumerate().map(write).collect::<Result<_, _>>()?,
+                writes,
+            })
+        })
+        .await
     }
 }
 

@@ -150,7 +150,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, schema: u32) -> Result<T, Mis
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Mistake {
-    Mistake::new(format!("cannot read these results: {error}")).at(Place::file(path))
+    Mistake::unreadable("cannot read these results", error).at(Place::file(path))
 }
 
 fn malformed(path: &Path, error: &serde_json::Error, line: usize) -> Mistake {

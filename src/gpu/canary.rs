@@ -27,6 +27,7 @@ pub fn canary_kernel() -> Kernel {
         grid: [1; 3],
         block: [THREADS, 1, 1],
         cluster: None,
+        cooperative: None,
         shared_memory: 0,
         args,
         seed: 0,

@@ -68,7 +68,7 @@ impl Lease<'_> {
     pub async fn run(&mut self, task: &Task, context: Context, workspace: &Workspace) -> Ran {
         let ran = match &task.work {
             Work::Kernel { .. } => self.launch(task, context, workspace).await,
-            Work::Program { args, libraries } => {
+            Work::Program(work) => {
                 if self.device.exclusive {
                     self.stop_worker().await;
                 }
@@ -79,7 +79,7 @@ impl Lease<'_> {
                     ),
                     None => (Site::Host, self.environment(task)),
                 };
-                Program { task, args, libraries, site, env, workspace }.run().await
+                Program { task, work, site, env, workspace }.run().await
             }
         };
         ran.unwrap_or_else(Ran::from)

@@ -7,12 +7,14 @@ use std::{
     ptr::null_mut,
 };
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use cudarc::driver::sys::{
+    self, CUdevice_attribute as Attribute, CUfunction_attribute as FunctionAttribute,
+};
 
+use super::driver_api as api;
 use crate::model::{Arch, GpuInfo, Kernel, Version};
 
-/// The error that stands for a driver that is absent.
-pub(super) const NO_DRIVER: u32 = 35;
+const PORTABLE_CLUSTER: u32 = 8;
 
 /// Proof that the library is there and has started.
 pub(super) struct Driver(());
@@ -27,24 +29,16 @@ pub(super) struct Memory {
     pub size: usize,
 }
 
-fn check(result: sys::CUresult) -> Result<(), u32> {
-    if result == sys::CUresult::CUDA_SUCCESS { Ok(()) } else { Err(result as u32) }
-}
-
 impl Driver {
     pub fn start() -> Result<Self, u32> {
-        // SAFETY: this only loads the library. cudarc would panic on any other call without it.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(NO_DRIVER);
-        }
         // SAFETY: it takes no pointer.
-        check(unsafe { sys::cuInit(0) }).map(Self)
+        unsafe { api::cuInit(0) }.map(Self)
     }
 
     pub fn count(&self) -> Result<i32, u32> {
         let mut count = 0;
         // SAFETY: the pointer is valid for the call.
-        check(unsafe { sys::cuDeviceGetCount(&mut count) }).map(|()| count)
+        unsafe { api::cuDeviceGetCount(&mut count) }.map(|()| count)
     }
 
     /// A device, its UUID, and whether only one process may use it at a time.
@@ -53,16 +47,15 @@ impl Driver {
         let mut uuid = sys::CUuuid { bytes: [0; 16] };
         // SAFETY: each pointer is valid for its call, and `name` is longer than the length given.
         unsafe {
-            check(sys::cuDeviceGet(&mut device, ordinal))?;
-            check(sys::cuDriverGetVersion(&mut version))?;
-            check(sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
-            check(sys::cuDeviceGetUuid_v2(&mut uuid, device))?;
+            api::cuDeviceGet(&mut device, ordinal)?;
+            api::cuDriverGetVersion(&mut version)?;
+            api::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
+            api::cuDeviceGetUuid_v2(&mut uuid, device)?;
         }
         let attribute = |which| {
             let mut value = 0;
             // SAFETY: the pointer is valid for the call.
-            check(unsafe { sys::cuDeviceGetAttribute(&mut value, which, device) })
-                .map(|()| value as u32)
+            unsafe { api::cuDeviceGetAttribute(&mut value, which, device) }.map(|()| value as u32)
         };
         let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -72,7 +65,7 @@ impl Driver {
                 .to_string_lossy()
                 .into_owned(),
             arch: Arch::new(major * 10 + minor),
-            driver: Version::new(version as u32 / 1000, version as u32 % 1000 / 10),
+            driver: Version::from_cuda_number(version as u32),
         };
         let exclusive =
             attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE).is_ok_and(|mode| mode != 0);
@@ -84,9 +77,9 @@ impl Driver {
         let (mut device, mut context) = (0, null_mut());
         // SAFETY: each pointer is valid for its call.
         unsafe {
-            check(sys::cuDeviceGet(&mut device, 0))?;
-            check(sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
-            check(sys::cuCtxSetCurrent(context)).map(Context)
+            api::cuDeviceGet(&mut device, 0)?;
+            api::cuDevicePrimaryCtxRetain(&mut context, device)?;
+            api::cuCtxSetCurrent(context).map(Context)
         }
     }
 }
@@ -95,19 +88,19 @@ impl Context {
     pub fn load(&self, image: &[u8]) -> Result<Module, u32> {
         let mut module = null_mut();
         // SAFETY: the image is a whole file from nvcc, which states its own length.
-        check(unsafe { sys::cuModuleLoadData(&mut module, image.as_ptr().cast()) })
+        unsafe { api::cuModuleLoadData(&mut module, image.as_ptr().cast()) }
             .map(|()| Module(module))
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, u32> {
         let mut address = 0;
         // SAFETY: the pointer is valid for the call.
-        check(unsafe { sys::cuMemAlloc_v2(&mut address, size) }).map(|()| Memory { address, size })
+        unsafe { api::cuMemAlloc_v2(&mut address, size) }.map(|()| Memory { address, size })
     }
 
     pub fn synchronize(&self) -> Result<(), u32> {
         // SAFETY: it takes no pointer.
-        check(unsafe { sys::cuCtxSynchronize() })
+        unsafe { api::cuCtxSynchronize() }
     }
 }
 
@@ -115,7 +108,7 @@ impl Module {
     pub fn function(&self, symbol: &CStr) -> Result<Function<'_>, u32> {
         let mut function = null_mut();
         // SAFETY: the module is loaded, and the pointers are valid for the call.
-        check(unsafe { sys::cuModuleGetFunction(&mut function, self.0, symbol.as_ptr()) })?;
+        unsafe { api::cuModuleGetFunction(&mut function, self.0, symbol.as_ptr()) }?;
         Ok(Function { function, _module: self })
     }
 }
@@ -127,9 +120,15 @@ pub(super) struct Function<'a> {
 
 impl Function<'_> {
     /// `arguments` were checked against the kernel's parameters when it was built.
-    pub fn launch(&self, kernel: &Kernel, arguments: &mut [Vec<u8>]) -> Result<(), u32> {
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        cooperative: bool,
+        arguments: &mut [Vec<u8>],
+    ) -> Result<(), u32> {
         let mut pointers: Vec<*mut c_void> =
-            arguments.iter_mut().map(|it| it.as_mut_ptr().cast()).collect();
+            arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
+        let (function, pointers, stream) = (self.function, pointers.as_mut_ptr(), null_mut());
         let ([gx, gy, gz], [bx, by, bz], shared) =
             (kernel.grid, kernel.block, kernel.shared_memory);
         // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
@@ -137,29 +136,41 @@ impl Function<'_> {
         unsafe {
             // Past 48 KiB, its static shared memory included, a kernel has to ask.
             if shared > 0 {
-                let limit =
-                    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                check(sys::cuFuncSetAttribute(self.function, limit, shared as i32))?;
+                let limit = FunctionAttribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                api::cuFuncSetAttribute(function, limit, shared as i32)?;
             }
             let Some([x, y, z]) = kernel.cluster else {
-                return check(sys::cuLaunchKernel(
-                    self.function,
-                    gx,
-                    gy,
-                    gz,
-                    bx,
-                    by,
-                    bz,
-                    shared,
-                    null_mut(),
-                    pointers.as_mut_ptr(),
-                    null_mut(),
-                ));
+                return match cooperative {
+                    true => api::cuLaunchCooperativeKernel(
+                        function, gx, gy, gz, bx, by, bz, shared, stream, pointers,
+                    ),
+                    false => api::cuLaunchKernel(
+                        function,
+                        gx,
+                        gy,
+                        gz,
+                        bx,
+                        by,
+                        bz,
+                        shared,
+                        stream,
+                        pointers,
+                        null_mut(),
+                    ),
+                };
             };
-            let mut cluster: sys::CUlaunchAttribute = std::mem::zeroed();
-            cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-            (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
-                (x, y, z);
+            // Likewise for a cluster of more blocks than every GPU with clusters supports.
+            if x * y * z > PORTABLE_CLUSTER {
+                let allowed =
+                    FunctionAttribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+                api::cuFuncSetAttribute(function, allowed, 1)?;
+            }
+            let mut attributes: [sys::CUlaunchAttribute; 2] = std::mem::zeroed();
+            attributes[0].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            let size = &mut attributes[0].value.clusterDim;
+            (size.x, size.y, size.z) = (x, y, z);
+            attributes[1].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+            attributes[1].value.cooperative = 1;
             let config = sys::CUlaunchConfig {
                 gridDimX: gx,
                 gridDimY: gy,
@@ -168,11 +179,11 @@ impl Function<'_> {
                 blockDimY: by,
                 blockDimZ: bz,
                 sharedMemBytes: shared,
-                hStream: null_mut(),
-                attrs: &mut cluster,
-                numAttrs: 1,
+                hStream: stream,
+                attrs: attributes.as_mut_ptr(),
+                numAttrs: 1 + u32::from(cooperative),
             };
-            check(sys::cuLaunchKernelEx(&config, self.function, pointers.as_mut_ptr(), null_mut()))
+            api::cuLaunchKernelEx(&config, function, pointers, null_mut())
         }
     }
 }
@@ -180,25 +191,25 @@ impl Function<'_> {
 impl Memory {
     pub fn upload(&self, bytes: &[u8]) -> Result<(), u32> {
         // SAFETY: no more is read than `bytes` holds. The driver checks its own side.
-        check(unsafe { sys::cuMemcpyHtoD_v2(self.address, bytes.as_ptr().cast(), bytes.len()) })
+        unsafe { api::cuMemcpyHtoD_v2(self.address, bytes.as_ptr().cast(), bytes.len()) }
     }
 
     pub fn download(&self, bytes: &mut [u8]) -> Result<(), u32> {
         // SAFETY: no more is written than `bytes` holds.
-        check(unsafe { sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), self.address, bytes.len()) })
+        unsafe { api::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), self.address, bytes.len()) }
     }
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: it is loaded, and no function of it is left.
-        unsafe { sys::cuModuleUnload(self.0) };
+        let _ = unsafe { api::cuModuleUnload(self.0) };
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: it was allocated, and is freed once.
-        unsafe { sys::cuMemFree_v2(self.address) };
+        let _ = unsafe { api::cuMemFree_v2(self.address) };
     }
 }

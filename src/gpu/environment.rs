@@ -1,6 +1,6 @@
 //! The environment of what runs on a GPU.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 pub(super) const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
 
@@ -20,5 +20,12 @@ pub(super) fn inherited() -> BTreeMap<String, String> {
     };
     let all = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    all.filter(|(name, _)| finds_the_gpu(name) || !changes_results(name)).collect()
+    let mut kept: BTreeMap<_, _> =
+        all.filter(|(name, _)| finds_the_gpu(name) || !changes_results(name)).collect();
+    // A toolkit's stubs are for linking. Loaded, they would hide the driver.
+    if let Some(path) = kept.get_mut("LD_LIBRARY_PATH") {
+        let folders = path.split(':').filter(|folder| !Path::new(folder).ends_with("stubs"));
+        *path = folders.collect::<Vec<_>>().join(":");
+    }
+    kept
 }

@@ -5,13 +5,12 @@ use std::{collections::BTreeMap, io, time::Duration};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::unix::pipe::{Receiver, Sender},
-    time::timeout,
 };
 
 use super::{Ran, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
 use crate::{
     model::{Fault, Outcome, Phase, Verdict},
-    process::{Child, Job, Pipes, Scratch},
+    process::{Child, Job, Pipes, Scratch, within},
 };
 
 /// For all but the kernel itself: a context, buffers of gigabytes, the driver's own compiler.
@@ -89,18 +88,13 @@ async fn exchange(
     let mut is_running = false;
     loop {
         let mut line = String::new();
-        match timeout(if is_running { task.time } else { PATIENCE }, replies.read_line(&mut line))
-            .await
-        {
-            Err(_) if is_running => {
-                return Ok(Outcome::failure(
-                    Verdict::Timeout,
-                    Phase::Run,
-                    "device: over the time limit",
-                )
-                .into());
+        let limit = if is_running { task.time } else { PATIENCE };
+        match within(limit, replies.read_line(&mut line)).await.0 {
+            None if is_running => {
+                let signature = "device: over the time limit";
+                return Ok(Outcome::failure(Verdict::Timeout, Phase::Run, signature).into());
             }
-            read => read??,
+            read => read.ok_or(io::ErrorKind::TimedOut)??,
         };
         match serde_json::from_str(&line).map_err(|_| io::Error::other("it gave no answer"))? {
             Message::Launching => is_running = true,
@@ -109,7 +103,8 @@ async fn exchange(
                 let mut outputs: Vec<_> =
                     lengths.into_iter().map(|length| vec![0; length]).collect();
                 for output in &mut outputs {
-                    timeout(PATIENCE, replies.read_exact(output)).await??;
+                    let read = within(PATIENCE, replies.read_exact(output)).await.0;
+                    read.ok_or(io::ErrorKind::TimedOut)??;
                 }
                 return Ok(Ran { outputs, seconds, ..outcome.into() });
             }

@@ -108,6 +108,7 @@ mod tests {
             grid: [1; 3],
             block: [1; 3],
             cluster: None,
+            cooperative: None,
             shared_memory: 0,
             args,
             seed: 0,

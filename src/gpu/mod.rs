@@ -4,6 +4,7 @@
 mod canary;
 mod device;
 mod driver;
+mod driver_api;
 mod environment;
 mod fill;
 mod launcher;
@@ -16,6 +17,7 @@ mod worker;
 
 pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, canary_kernel, check_canary};
 pub use device::{Context, Device};
+pub use program::run_without_gpu;
 pub use survey::{SURVEY_COMMAND, Survey, survey_here};
-pub use task::{Ran, Task, Work};
+pub use task::{ProgramWork, Ran, Task, Work};
 pub use worker::{WORKER_COMMAND, serve};

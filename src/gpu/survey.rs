@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Device,
-    driver::{Driver, NO_DRIVER},
+    driver::Driver,
+    driver_api::NO_DRIVER,
     environment::{THIS_PROGRAM, VISIBLE_DEVICES, inherited},
 };
 use crate::{

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::fill::fill;
 use crate::{
     matrix::npy,
-    model::{Context, Fault, Kernel, Outcome, Version},
+    model::{Context, Fault, Kernel, Outcome, ProgramRules, Tolerance, Version},
     toolkit::Image,
 };
 
 /// All that a run needs. Bundles store it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
     /// A cubin, a fatbin or an executable.
     pub file: PathBuf,
@@ -32,20 +32,45 @@ pub enum Work {
     Kernel {
         symbol: String,
         kernel: Kernel,
+        /// Whether its code uses a grid group, and so may need a cooperative launch.
+        #[serde(default)]
+        uses_grid_group: bool,
     },
-    Program {
-        args: Vec<String>,
-        /// Shared libraries, by name.
-        libraries: BTreeMap<PathBuf, PathBuf>,
-    },
+    Program(ProgramWork),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ProgramWork {
+    pub args: Vec<String>,
+    /// Shared libraries, by name.
+    pub libraries: BTreeMap<PathBuf, PathBuf>,
+    /// The folders that it finds in its working folder.
+    #[serde(default)]
+    pub folders: Vec<PathBuf>,
+    #[serde(default)]
+    pub rules: ProgramRules,
+    /// The file that its output must match. A run with a hidden error is held against it too.
+    #[serde(skip)]
+    pub expected: Option<(PathBuf, Tolerance)>,
 }
 
 impl Task {
     pub fn kernel(&self) -> Option<&Kernel> {
         match &self.work {
             Work::Kernel { kernel, .. } => Some(kernel),
-            Work::Program { .. } => None,
+            Work::Program(_) => None,
         }
+    }
+
+    pub fn program(&self) -> Option<&ProgramWork> {
+        match &self.work {
+            Work::Kernel { .. } => None,
+            Work::Program(program) => Some(program),
+        }
+    }
+
+    pub fn needs_gpu(&self) -> bool {
+        !self.program().is_some_and(|program| program.rules.without_gpu)
     }
 
     /// What each of a kernel's buffers holds before the launch.
@@ -62,8 +87,8 @@ impl Task {
     pub fn files_mut(&mut self) -> Vec<&mut PathBuf> {
         let mut files: Vec<_> =
             [&mut self.file].into_iter().chain(self.inputs.values_mut()).collect();
-        if let Work::Program { libraries, .. } = &mut self.work {
-            files.extend(libraries.values_mut());
+        if let Work::Program(program) = &mut self.work {
+            files.extend(program.libraries.values_mut());
         }
         files
     }

@@ -83,7 +83,7 @@ fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
 
 fn refused_launch(code: u32) -> Box<Outcome> {
     match code {
-        1 | 9 | 912 => unknown(
+        1 | 9 | 720 | 912 => unknown(
             Fault::new(format!("this GPU refused the launch (CUDA error {code})"))
                 .cure("check `grid`, `block`, `cluster` and `shared_memory`"),
         ),
@@ -93,7 +93,7 @@ fn refused_launch(code: u32) -> Box<Outcome> {
 
 impl Worker {
     fn run(&mut self, task: &Task) -> Result<(), Box<Outcome>> {
-        let Work::Kernel { symbol, kernel } = &task.work else {
+        let Work::Kernel { symbol, kernel, uses_grid_group } = &task.work else {
             return Err(unknown(Fault::new("the worker runs only kernels")));
         };
         let context = self.context.as_ref().map_err(|&code| failed_to("start")(code))?;
@@ -125,7 +125,14 @@ impl Worker {
         };
         say(Message::Launching, &[])?;
         let started = Instant::now();
-        function.launch(kernel, &mut arguments).map_err(refused_launch)?;
+        let mut launch = |cooperative| function.launch(kernel, cooperative, &mut arguments);
+        let launched = match kernel.cooperative {
+            Some(cooperative) => launch(cooperative),
+            // A kernel may use its grid group without a `sync`, on a grid too large to cooperate.
+            None if *uses_grid_group => launch(true).or_else(|_| launch(false)),
+            None => launch(false),
+        };
+        launched.map_err(refused_launch)?;
         context.synchronize().map_err(|code| Box::new(device_failure(code)))?;
         let seconds = Some(started.elapsed().as_secs_f64());
         say(Message::Returned, &[])?;

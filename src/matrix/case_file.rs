@@ -12,15 +12,17 @@ use serde::Deserialize;
 
 use super::{
     data::data_files,
+    helpers,
     kernel_file::{KernelEntry, read_kernel},
     sources,
-    yaml::{At, List, Many, Text, Yaml},
+    yaml::{At, List, Many, Text, Yaml, nearest},
 };
 use crate::model::{
-    Case, Expectation, Kind, KindName, Limits, Mistake, Phase, Place, Program, Reference, Requires,
-    Target, Tolerance, Verdict,
+    Case, Expectation, Kind, KindName, Limits, Mistake, Phase, Place, Program, ProgramRules,
+    Reference, Requires, Target, Tolerance, Verdict, cuda_errors,
     flags::{self, Flag},
 };
+use crate::verdict::output_pattern;
 
 pub const CASE_FILE: &str = "case.yaml";
 
@@ -42,7 +44,8 @@ pub struct CaseFile {
     /// `kernel`, `program` or `compile`. Default: kernel with a `kernel` key, program with a
     /// `main`, else compile.
     kind: Option<Text>,
-    /// Default: every .cu and .cpp in the folder, but the reference.
+    /// Default: every .cu and .cpp in the folder but the reference, and the .c, .cc and .cxx files
+    /// that define something that those use.
     sources: Option<List>,
     /// For nvcc: a list, or one string that is split as a shell would.
     flags: Option<List>,
@@ -64,6 +67,21 @@ pub struct CaseFile {
     args: Option<List>,
     /// A file that a program's standard output must match.
     expected: Option<Text>,
+    /// False for a program that needs no GPU: it then runs on any machine.
+    gpu: Option<At<bool>>,
+    /// Regular expressions over a program's standard output and error.
+    output: Option<At<OutputEntry>>,
+    /// The CUDA errors that a program causes on purpose, such as `cudaErrorInvalidValue`.
+    provokes: Option<List>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OutputEntry {
+    /// One expression or several. Each must match.
+    must_match: Option<List>,
+    /// One expression or several. None may match.
+    must_not_match: Option<List>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -124,18 +142,16 @@ struct ReferenceEntry {
 #[serde(deny_unknown_fields)]
 struct ToleranceEntry {
     /// Floats match if `|got - want| <= abs + rel * |want|`.
-    abs: Option<f64>,
+    abs: Option<Text>,
     /// See `abs`.
-    rel: Option<f64>,
+    rel: Option<Text>,
     /// They also match within this many representable values.
-    ulp: Option<u64>,
+    ulp: Option<Text>,
 }
 
 /// Loads the case at `path`: a folder, or one bare `.cu` file.
 pub fn load_case(path: &Path) -> Result<Case, Mistake> {
-    let unreadable = |error: std::io::Error| {
-        Mistake::new(format!("cannot read it: {error}")).at(Place::file(path))
-    };
+    let unreadable = |error| Mistake::unreadable("cannot read it", &error).at(Place::file(path));
     let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
     let folder = if is_bare { path.parent().unwrap_or(path) } else { path };
     let dir = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
@@ -186,9 +202,22 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
         return Err(mistake.hint("put a case.cu in its folder, or list its `sources`"));
     }
     case.kind = reader.kind(&case, &own_files)?;
-    case.is_kind_guessed =
-        file.kind.is_none() && case.kind == Kind::Compile && phase(&case).is_none();
+    let is_program = case.kind.name() == KindName::Program;
+    case.is_kind_guessed = file.kind.is_none() && !file.asks_for_a_run() && phase(&case).is_none();
+    if file.sources.is_none()
+        && (is_program || phase(&case).is_some_and(|it| it.is(flags::LINK_PHASES)))
+    {
+        case.sources.extend(helpers::needed_by(&case, &own_files));
+    }
     Ok(case)
+}
+
+impl CaseFile {
+    /// Whether it has a key that only a case that runs can have.
+    fn asks_for_a_run(&self) -> bool {
+        let of_programs = self.args.is_some() || self.expected.is_some() || self.output.is_some();
+        of_programs || self.provokes.is_some() || self.reference.is_some() || self.kernel.is_some()
+    }
 }
 
 /// The `expect` of a `case.yaml`.
@@ -203,6 +232,7 @@ pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<Str
     parsed.retain(|flag| !flag.is(&["-o", "-odir", "-keep-dir", "-MF"]));
     parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.mistake(list, error))?;
     Target::from_flags(&parsed).map_err(|error| yaml.mistake(list, error))?;
+    Target::check_spelling(&parsed).map_err(|error| yaml.mistake(list, error))?;
     if parsed.iter().any(|flag| flag.is(&["-ccbin"])) {
         let mistake = yaml.mistake(list, "-ccbin would hide the host compiler from the results");
         return Err(mistake.hint("set `host_compiler` in the matrix, or use --host-compiler"));
@@ -213,9 +243,11 @@ pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<Str
     Ok(flags::words(parsed))
 }
 
-/// The case's own flag that makes nvcc stop before it links.
+/// The case's own flag with which nvcc makes something other than a program.
 fn phase(case: &Case) -> Option<Flag> {
-    flags::parse(&case.flags).into_iter().find(|flag| flag.is(flags::PHASES))
+    flags::parse(&case.flags)
+        .into_iter()
+        .find(|flag| flag.is(flags::PHASES) || flag.is(flags::LINK_PHASES))
 }
 
 struct Reader<'a> {
@@ -228,7 +260,7 @@ impl Reader<'_> {
     fn kind(&self, case: &Case, own_files: &[PathBuf]) -> Result<Kind, Mistake> {
         let (yaml, file) = (self.yaml, self.file);
         let phase = phase(case);
-        let runs = file.args.is_some() || file.expected.is_some() || file.reference.is_some();
+        let runs = file.asks_for_a_run();
         let name = match yaml.optional(&file.kind)? {
             Some(name) => name,
             None if file.kernel.is_some() => KindName::Kernel,
@@ -243,6 +275,13 @@ impl Reader<'_> {
             ("reference.kernel", reference_kernel.map(|it| yaml.place(it)), is(KindName::Kernel)),
             ("args", file.args.as_ref().map(|it| yaml.place(it)), is(KindName::Program)),
             ("expected", file.expected.as_ref().map(|it| yaml.place(it)), is(KindName::Program)),
+            ("output", file.output.as_ref().map(|it| yaml.place(it)), is(KindName::Program)),
+            ("provokes", file.provokes.as_ref().map(|it| yaml.place(it)), is(KindName::Program)),
+            (
+                "gpu: false",
+                file.gpu.as_ref().filter(|it| !it.value).map(|it| yaml.place(it)),
+                !is(KindName::Kernel),
+            ),
             ("reference", case.reference.place.clone(), !is(KindName::Compile)),
         ];
         if let Some((key, place, _)) = misplaced.into_iter().find(|it| it.1.is_some() && !it.2) {
@@ -280,7 +319,43 @@ impl Reader<'_> {
             return Err(Mistake::new("a program's reference needs a `source`").at(place()));
         }
         let args = args.unwrap_or_default();
-        Ok(Program { data: data_files(case, &args, own_files), args, expected })
+        let (data, folders) = data_files(case, &args, own_files);
+        Ok(Program { data, folders, args, expected, rules: self.program_rules()? })
+    }
+
+    fn program_rules(&self) -> Result<ProgramRules, Mistake> {
+        let (yaml, file) = (self.yaml, self.file);
+        let pattern = |text: &Text| match output_pattern(text.as_str()) {
+            Ok(pattern) if pattern.is_match(b"") => {
+                Err(yaml.mistake(text, format!("`{text}` matches even an empty output")))
+            }
+            Ok(_) => Ok(text.to_string()),
+            Err(error) => {
+                let error = error.to_string();
+                let cause = error.rsplit("error: ").next().unwrap_or_default();
+                Err(yaml.mistake(text, format!("`{text}` is not a regular expression: {cause}")))
+            }
+        };
+        let patterns = |list| yaml.items(list).iter().map(pattern).collect::<Result<Vec<_>, _>>();
+        let code = |text: &Text| {
+            cuda_errors::code(text.as_str()).ok_or_else(|| {
+                let hint = match nearest(text.as_str(), cuda_errors::all().map(|(name, _)| name)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "write a name such as cudaErrorInvalidValue, or its number".into(),
+                };
+                yaml.mistake(text, format!("`{text}` is not a CUDA error")).hint(hint)
+            })
+        };
+        let mut rules = ProgramRules {
+            without_gpu: file.gpu.as_ref().is_some_and(|gpu| !gpu.value),
+            provokes: yaml.items(&file.provokes).iter().map(code).collect::<Result<_, _>>()?,
+            ..ProgramRules::default()
+        };
+        if let Some(output) = &file.output {
+            rules.must_match = patterns(&output.value.must_match)?;
+            rules.must_not_match = patterns(&output.value.must_not_match)?;
+        }
+        Ok(rules)
     }
 
     fn existing(&self, name: &Text) -> Result<PathBuf, Mistake> {
@@ -309,11 +384,12 @@ impl Reader<'_> {
 
     fn tolerance(&self) -> Result<Tolerance, Mistake> {
         let Some(at) = &self.file.tolerance else { return Ok(Tolerance::default()) };
-        let ToleranceEntry { abs, rel, ulp } = at.value;
+        let (yaml, entry) = (self.yaml, &at.value);
+        let (abs, rel): (Option<f64>, _) = (yaml.number(&entry.abs)?, yaml.number(&entry.rel)?);
         if [abs, rel].into_iter().flatten().any(|part| !(0.0..=f64::MAX).contains(&part)) {
             return Err(self.yaml.mistake(at, "a tolerance is a finite number, 0 or more"));
         }
-        Ok(Tolerance { abs, rel, ulp })
+        Ok(Tolerance { abs, rel, ulp: yaml.number(&entry.ulp)? })
     }
 
     fn requires(&self) -> Result<Requires, Mistake> {

@@ -1,16 +1,18 @@
 //! The files that a program may open. One that it misses would make it `wrong` on every toolkit.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Component, Path, PathBuf},
     sync::LazyLock,
 };
 
 use regex::bytes::Regex;
+use walkdir::WalkDir;
 
 use super::{
     case_file::CASE_FILE,
-    sources::{is_header, is_source},
+    sources::{is_header, is_hidden, is_source},
 };
 use crate::model::Case;
 
@@ -20,9 +22,16 @@ static STRING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("valid")
 });
 
-/// Those of the case's own `files` that are no code, and any file that a string of its code, an
-/// argument or a variable names. A path that leads out of its folder starts with `..`.
-pub(super) fn data_files(case: &Case, args: &[String], files: &[PathBuf]) -> Vec<PathBuf> {
+/// The files and the folders that a program finds where it runs.
+///
+/// The files are those of the case's own `files` that are no code, and any that a string of its
+/// code, an argument or a variable names. A path that leads out of its folder starts with `..`.
+/// The folders are all of the case's own, and any on the way to such a name.
+pub(super) fn data_files(
+    case: &Case,
+    args: &[String],
+    files: &[PathBuf],
+) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let is_code = |file: &&PathBuf| is_source(file) || is_header(file);
     let code = files.iter().filter(|it| is_header(it)).chain(&case.sources);
     let mut texts: Vec<_> = args.iter().chain(case.env.values()).cloned().collect();
@@ -32,13 +41,30 @@ pub(super) fn data_files(case: &Case, args: &[String], files: &[PathBuf]) -> Vec
         texts.extend(strings.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()));
     }
     let names = texts.iter().flat_map(|text| [text, text.rsplit('=').next().unwrap_or(text)]);
-    let named = names
+    let paths: BTreeSet<PathBuf> = names
         .map(|name| Path::new(name).components().filter(|it| *it != Component::CurDir).collect())
-        .filter(|path: &PathBuf| path.is_relative() && case.dir.join(path).is_file())
-        .filter(|path| !(path.starts_with("..") && is_header(path)));
+        .filter(|path: &PathBuf| path.is_relative())
+        .collect();
+    let named = paths.iter().filter(|path| case.dir.join(path).is_file());
+    let named = named.filter(|path| !(path.starts_with("..") && is_header(path)));
     let plain = files.iter().filter(|file| !is_code(file) && *file != Path::new(CASE_FILE));
-    let all: std::collections::BTreeSet<_> = plain.cloned().chain(named).collect();
-    all.into_iter().collect()
+    let data: BTreeSet<_> = plain.chain(named).cloned().collect();
+
+    let mut folders: BTreeSet<_> =
+        paths.iter().flat_map(|path| path.ancestors()).map(PathBuf::from).collect();
+    if case.path.is_dir() {
+        let entries = WalkDir::new(&case.dir).into_iter().filter_entry(|entry| !is_hidden(entry));
+        folders.extend(
+            entries
+                .flatten()
+                .filter_map(|entry| Some(entry.path().strip_prefix(&case.dir).ok()?.into())),
+        );
+    }
+    folders.retain(|folder| {
+        let leads_down = folder.components().all(|part| matches!(part, Component::Normal(_)));
+        leads_down && folder.file_name().is_some() && case.dir.join(folder).is_dir()
+    });
+    (data.into_iter().collect(), folders.into_iter().collect())
 }
 
 #[cfg(test)]

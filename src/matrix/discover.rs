@@ -65,7 +65,11 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
             {
                 continue;
             }
-            Err(error) => return Err(Mistake::new(format!("cannot search for cases: {error}"))),
+            Err(error) => {
+                let place = error.path().map(Place::file);
+                let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
+                return Err(Mistake::unreadable("cannot search for cases", &cause).at(place));
+            }
         };
         let (path, is_dir) = (entry.path(), entry.file_type().is_dir());
         let misnamed = path.join("case.yml");

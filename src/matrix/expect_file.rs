@@ -38,7 +38,7 @@ pub fn amended_case_file(
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => {
-            read.map_err(|it| Mistake::new(format!("cannot read it: {it}")).at(Place::file(path)))?
+            read.map_err(|it| Mistake::unreadable("cannot read it", &it).at(Place::file(path)))?
         }
     };
     amend(path, &text, refuted, added)

@@ -27,6 +27,8 @@ pub(super) struct KernelEntry {
     block: Option<List>,
     /// Blocks in a cluster: a number, or `[x, y, z]`.
     cluster: Option<List>,
+    /// Whether the launch is cooperative. Default: if the kernel uses a grid group.
+    cooperative: Option<bool>,
     /// Dynamic shared memory, such as 4096 or 64KiB.
     shared_memory: Option<Text>,
     /// One entry for each parameter, in order.
@@ -55,7 +57,7 @@ struct ArgumentEntry {
     /// The greatest random value. Default: 1 for floats, else the type's greatest.
     max: Option<Text>,
     /// Of a random fill.
-    seed: Option<u64>,
+    seed: Option<Text>,
     /// A buffer's elements, repeated up to `len`.
     values: Option<List>,
     /// A .npy file that holds a buffer's elements.
@@ -90,6 +92,7 @@ pub(super) fn read_kernel(
             .unwrap_or([1; 3]),
         block: dimensions(yaml, &entry.block, [1024, 1024, 64], 1024)?.unwrap_or([1; 3]),
         cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
+        cooperative: entry.cooperative,
         shared_memory: shared_memory.transpose()?.unwrap_or(0),
         args: args.collect::<Result<_, _>>()?,
         seed: 0,
@@ -252,6 +255,6 @@ impl Reader<'_> {
         if !in_order {
             return Err(mistake("needs a finite `min` and `max`, in that order"));
         }
-        Ok(Fill::Random { min, max, seed: entry.seed.unwrap_or(self.count) })
+        Ok(Fill::Random { min, max, seed: self.yaml.number(&entry.seed)?.unwrap_or(self.count) })
     }
 }

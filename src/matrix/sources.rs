@@ -89,7 +89,11 @@ pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, 
     let path = dir.join(name.as_str());
     let problem = match path.is_file().then(|| std::fs::File::open(&path)) {
         Some(Ok(_)) => return Ok(name.as_str().into()),
-        Some(Err(error)) => format!("cannot read `{name}`: {error}"),
+        Some(Err(error)) => {
+            return Err(
+                Mistake::unreadable(format!("cannot read `{name}`"), &error).at(yaml.place(name))
+            );
+        }
         None => format!("there is no file `{name}` in {}", dir.display()),
     };
     let files = files_in(dir).unwrap_or_default();

@@ -61,7 +61,7 @@ impl<'a> Yaml<'a> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .map_err(|error| mistake(format!("cannot read it: {error}")))?;
+            .map_err(|error| Mistake::unreadable("cannot read it", &error).at(Place::file(path)))?;
         if bytes.len() as u64 > LARGEST_FILE {
             return Err(mistake("it is over the limit of 4 MiB for a YAML file".into())
                 .hint("put long lists of values in a .npy `file`"));
@@ -103,6 +103,11 @@ impl<'a> Yaml<'a> {
 
     fn explain(&self, error: &serde_saphyr::Error) -> Mistake {
         let place = Place { file: self.path.into(), line: error.location().map(|it| it.line()) };
+        // The parser may notice such a space only a line later.
+        let nearby = [0, 1].map(|back| place.line.and_then(|line| line.checked_sub(back)));
+        if let Some(mistake) = nearby.into_iter().find_map(|line| self.odd_space(line)) {
+            return mistake;
+        }
         if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } =
             error.without_snippet()
         {
@@ -128,7 +133,12 @@ impl<'a> Yaml<'a> {
     }
 
     pub fn mistake<T>(&self, at: &At<T>, message: impl Into<String>) -> Mistake {
-        Mistake::new(message).at(self.place(at))
+        let place = self.place(at);
+        let message = match self.odd_space(place.line) {
+            Some(space) => format!("{}; {}", message.into(), space.message),
+            None => message.into(),
+        };
+        Mistake::new(message).at(place)
     }
 
     /// `text` as a `T`, or a mistake at its line.
@@ -141,6 +151,41 @@ impl<'a> Yaml<'a> {
         text: &Option<Text>,
     ) -> Result<Option<T>, Mistake> {
         text.as_ref().map(|text| self.value(text)).transpose()
+    }
+
+    /// A number, in quotes or not.
+    pub fn number<T: FromStr>(&self, text: &Option<Text>) -> Result<Option<T>, Mistake> {
+        let parse = |text: &Text| {
+            let digits = text.as_str().trim().replace('_', "");
+            let radix =
+                [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
+                    u64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok()
+                });
+            radix.map_or(digits, |value| value.to_string()).parse().map_err(|_| {
+                let wanted = if "0.5".parse::<T>().is_ok() {
+                    "a number such as 0.001 or 1e-3"
+                } else {
+                    "a whole number, 0 or more"
+                };
+                self.mistake(text, format!("`{text}` is not {wanted}"))
+            })
+        };
+        text.as_ref().map(parse).transpose()
+    }
+
+    /// The mistake of a space that YAML takes for a letter, if the line of `place` has one.
+    fn odd_space(&self, line: Option<u64>) -> Option<Mistake> {
+        let is_odd =
+            |symbol: &char| !symbol.is_ascii() && (symbol.is_whitespace() || *symbol == '\u{200b}');
+        let text = self.text.lines().nth((line? as usize).checked_sub(1)?)?;
+        let space =
+            text.split(" #").next().filter(|it| !it.starts_with('#'))?.chars().find(is_odd)?;
+        let message = format!(
+            "this line has a no-break space or the like (U+{:04X}), which YAML does not take for a space",
+            u32::from(space)
+        );
+        let place = Place { file: self.path.into(), line };
+        Some(Mistake::new(message).at(place).hint("type a plain space there"))
     }
 
     /// The scalar, or else what is nested.
@@ -214,8 +259,9 @@ impl<'a> Yaml<'a> {
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored =
-        candidates.into_iter().map(|it| (strsim::jaro_winkler(&word.to_lowercase(), it), it));
+    let scored = candidates
+        .into_iter()
+        .map(|it| (strsim::jaro_winkler(&word.to_lowercase(), &it.to_lowercase()), it));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
 }
 

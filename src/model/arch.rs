@@ -19,6 +19,13 @@ impl Arch {
         Self { number, suffix: None }
     }
 
+    /// False for a gap among the generations up to Hopper, such as `sm_91`.
+    pub fn may_exist(self) -> bool {
+        let is_known = matches!(self.number, 10..=13 | 20 | 21 | 30 | 32 | 35 | 37 | 50 | 52 | 53 | 60..=62 | 70 | 72 | 75 | 80 | 86..=90);
+        let takes_suffix = self.suffix.is_none() || (self.number, self.suffix) == (90, Some('a'));
+        self.number >= 100 || (is_known && takes_suffix)
+    }
+
     /// Whether machine code for this architecture runs on `gpu`.
     pub fn runs_on(self, gpu: Self) -> bool {
         // Tegra parts run only code that was built for them, and theirs runs nowhere else.
@@ -40,7 +47,7 @@ impl FromStr for Arch {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_ascii_lowercase().replace('.', "");
-        let prefixes = ["sm_", "sm", "compute_", "lto_"];
+        let prefixes = ["sm_", "sm", "compute_", "compute", "lto_"];
         let rest = prefixes.iter().find_map(|it| lower.strip_prefix(it)).unwrap_or(&lower);
         let suffix = rest.chars().last().filter(|last| matches!(last, 'a' | 'f'));
         match rest[..rest.len() - usize::from(suffix.is_some())].parse() {

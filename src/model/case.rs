@@ -20,7 +20,7 @@ pub struct Case {
     pub about: Option<String>,
     pub links: Vec<String>,
     pub kind: Kind,
-    /// Whether it is a compile case only because no `main` was seen in its text.
+    /// Whether its kind was guessed from whether its text has a `main`.
     pub is_kind_guessed: bool,
     pub sources: Vec<PathBuf>,
     pub flags: Vec<String>,
@@ -59,13 +59,28 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Program {
     pub args: Vec<String>,
     /// The file that its standard output must match.
     pub expected: Option<PathBuf>,
     /// Files of the case that are copied into its working folder.
     pub data: Vec<PathBuf>,
+    /// Folders of the case that are made in its working folder, for it to write into.
+    pub folders: Vec<PathBuf>,
+    pub rules: ProgramRules,
+}
+
+/// What a case says about how its program's run is judged.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProgramRules {
+    /// `gpu: false`.
+    pub without_gpu: bool,
+    /// Regular expressions that its output must match.
+    pub must_match: Vec<String>,
+    pub must_not_match: Vec<String>,
+    /// The CUDA errors that it causes on purpose.
+    pub provokes: Vec<u32>,
 }
 
 /// Where the right answer comes from. By default a kernel is its own reference, and a program
@@ -138,8 +153,13 @@ impl Case {
         Place::file(self.file.as_ref().unwrap_or(&self.path))
     }
 
-    /// Whether a verdict on it takes a GPU.
+    /// Whether it passes only by running.
     pub fn must_run(&self) -> bool {
         self.kind != Kind::Compile
+    }
+
+    /// Whether it is a program that runs with no GPU.
+    pub fn runs_without_gpu(&self) -> bool {
+        matches!(&self.kind, Kind::Program(program) if program.rules.without_gpu)
     }
 }

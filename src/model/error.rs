@@ -31,11 +31,21 @@ pub struct Mistake {
     pub place: Option<Place>,
     pub message: String,
     pub hint: Option<String>,
+    /// The file could not be read because the machine is short of something. As an [`Error`], this
+    /// is a [`Fault`].
+    is_shortage: bool,
 }
 
 impl Mistake {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { place: None, message: message.into(), hint: None }
+        Self { place: None, message: message.into(), hint: None, is_shortage: false }
+    }
+
+    /// `{what}: {error}`, of one of the user's files.
+    pub fn unreadable(what: impl fmt::Display, error: &std::io::Error) -> Self {
+        let shortages = [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EIO, libc::ESTALE];
+        let is_shortage = error.raw_os_error().is_some_and(|number| shortages.contains(&number));
+        Self { is_shortage, ..Self::new(format!("{what}: {error}")) }
     }
 
     pub fn at(self, place: impl Into<Option<Place>>) -> Self {
@@ -72,6 +82,10 @@ impl Fault {
             )
         } else if cause.contains("Read-only file system") {
             Some("point CUREGRESS_CACHE_DIR, TMPDIR or --out at a folder that can be written")
+        } else if cause.contains("Too many open files") {
+            Some("raise `ulimit -n`, or lower --jobs")
+        } else if cause.contains("Resource temporarily unavailable") {
+            Some("raise `ulimit -u`, or lower --jobs")
         } else {
             None
         };
@@ -115,7 +129,10 @@ pub enum Error {
 
 impl From<Mistake> for Error {
     fn from(mistake: Mistake) -> Self {
-        Self::Mistake(mistake)
+        match mistake.is_shortage {
+            true => Self::Fault(Fault::new(mistake.to_string())),
+            false => Self::Mistake(mistake),
+        }
     }
 }
 

@@ -117,6 +117,10 @@ pub const PHASES: &[&str] = &[
     "--preprocess",
 ];
 
+/// Switches with which nvcc links something other than a program.
+pub const LINK_PHASES: &[&str] =
+    &["-shared", "--shared", "-lib", "--lib", "-dlink", "--device-link"];
+
 /// Switches with which nvcc exits 0 having compiled nothing.
 pub const WITHOUT_BUILDING: &[&str] = &[
     "-dryrun",

@@ -12,6 +12,9 @@ pub struct Kernel {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub cluster: Option<[u32; 3]>,
+    /// Whether the launch is cooperative. `None` leaves that to the kernel's code.
+    #[serde(default)]
+    pub cooperative: Option<bool>,
     pub shared_memory: u32,
     pub args: Vec<Argument>,
     /// Added to the seed of every `random` fill.
@@ -74,6 +77,13 @@ pub enum Fill {
 }
 
 impl Value {
+    pub fn element(&self) -> Option<Element> {
+        match self {
+            Self::Scalar { element, .. } | Self::Buffer(Buffer { element, .. }) => Some(*element),
+            Self::Struct(_) => None,
+        }
+    }
+
     pub fn alignment(&self) -> usize {
         match self {
             Self::Scalar { element, .. } => element.size(),

@@ -4,6 +4,7 @@
 mod arch;
 mod case;
 mod cell;
+pub mod cuda_errors;
 mod element;
 mod error;
 mod event;
@@ -21,7 +22,8 @@ mod version;
 
 pub use arch::{Arch, ArchChoice, ArchRange};
 pub use case::{
-    Case, Expectation, Kind, KindName, Limits, Program, Reference, Requires, Tolerance,
+    Case, Expectation, Kind, KindName, Limits, Program, ProgramRules, Reference, Requires,
+    Tolerance,
 };
 pub use cell::{Cell, CellId, Variant};
 pub use element::{Element, Number};

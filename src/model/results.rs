@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arch, CellId, Checked, KernelResources, KindName, Outcome, ShardInfo, ToolkitInfo, Verdict,
-    Version,
+    Arch, CellId, Checked, KernelResources, KindName, Outcome, ShardInfo, Target, ToolkitInfo,
+    Verdict, Version,
 };
 
 /// The newest format of results that this release reads, and the one that it writes.
@@ -48,6 +48,17 @@ pub struct GpuInfo {
     pub arch: Arch,
     /// The newest CUDA version that its driver supports.
     pub driver: Version,
+}
+
+impl GpuInfo {
+    /// The newest minor release whose code for `target` its driver runs. A driver runs all machine
+    /// code of its major version, but compiles no PTX that is newer than itself.
+    pub fn newest_toolkit(&self, target: &Target) -> Version {
+        match target.needs_jit_on(self.arch) {
+            true => self.driver,
+            false => Version::new(self.driver.major, u32::MAX),
+        }
+    }
 }
 
 impl fmt::Display for GpuInfo {

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Arch, flags::Flag};
+use super::{
+    Arch,
+    flags::{self, Flag},
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
@@ -46,6 +49,29 @@ impl Target {
         Ok((target != Self::default()).then_some(target))
     }
 
+    /// Refuses a spelling that we can read and nvcc cannot, such as `sm90`. nvcc would call it an
+    /// unsupported architecture, and every cell would be skipped.
+    pub fn check_spelling(flags: &[Flag]) -> Result<(), String> {
+        let values = flags::values(flags, &["-arch", "-code", "-gencode"]);
+        let names = values.flat_map(|value| {
+            value.rsplit('=').next().unwrap_or(value).split(['[', ']', '"', '\\'])
+        });
+        for name in names {
+            let Ok(arch) = name.parse::<Arch>() else { continue };
+            let number = arch.to_string().split_off("sm_".len());
+            if !["sm_", "compute_", "lto_"].iter().any(|prefix| name == format!("{prefix}{number}"))
+            {
+                return Err(format!(
+                    "nvcc does not know `{name}`: write `{arch}` or `compute_{number}`"
+                ));
+            }
+            if !arch.may_exist() {
+                return Err(format!("there is no GPU architecture `{name}`"));
+            }
+        }
+        Ok(())
+    }
+
     fn add(&mut self, codes: &str) -> Result<(), String> {
         for code in codes.split([',', '[', ']', '"', '\\']).filter(|code| !code.is_empty()) {
             let list = if code.starts_with("compute_") { &mut self.ptx } else { &mut self.real };
@@ -58,6 +84,11 @@ impl Target {
         self.all
             || self.real.iter().any(|arch| arch.runs_on(gpu))
             || self.ptx.iter().any(|arch| arch.compiles_for(gpu))
+    }
+
+    /// Whether the driver has to compile its PTX for `gpu`.
+    pub fn needs_jit_on(&self, gpu: Arch) -> bool {
+        !self.all && !self.real.iter().any(|arch| arch.runs_on(gpu))
     }
 
     /// Whether one cubin can hold it.
@@ -86,7 +117,6 @@ impl fmt::Display for Target {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::flags;
 
     fn target(line: &str) -> Option<Target> {
         Target::from_flags(&flags::parse(&shlex::split(line).unwrap())).unwrap()
@@ -101,6 +131,26 @@ mod tests {
         let cmake = "--generate-code=arch=compute_70,code=[compute_70,sm_70] \
                      -gencode arch=compute_90a,code=sm_90a";
         assert_eq!(name(cmake).unwrap(), "sm_70+sm_90a");
+    }
+
+    #[test]
+    fn a_target_that_no_nvcc_takes_is_refused() {
+        let check = |line| Target::check_spelling(&flags::parse(&shlex::split(line).unwrap()));
+        for line in [
+            "-arch=sm90",
+            "-arch 90",
+            "-arch=SM_90",
+            "-arch=sm_9.0",
+            "-arch=sm_91",
+            "-arch=sm_80a",
+            "-gencode arch=compute90,code=sm_90",
+        ] {
+            assert!(check(line).is_err(), "{line}");
+        }
+        for line in ["-arch=all", "-arch=sm_130", "-gencode=arch=compute_90a,code=[sm_90a,lto_90a]"]
+        {
+            assert_eq!(check(line), Ok(()));
+        }
     }
 
     #[test]

@@ -39,6 +39,11 @@ impl Version {
         Self { major, minor, patch: None }
     }
 
+    /// From a number such as 12040, as `cuDriverGetVersion` gives it.
+    pub const fn from_cuda_number(number: u32) -> Self {
+        Self::new(number / 1000, number % 1000 / 10)
+    }
+
     pub const fn with_patch(self, patch: u32) -> Self {
         Self { patch: Some(patch), ..self }
     }

@@ -41,7 +41,10 @@ const ENGINE_CURE: &str = "check the engine with `docker info`, and run again";
 /// The GPUs that a container gets.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum GpuRequest {
+    /// For builds.
     None,
+    /// For programs that need no GPU.
+    NoneForPrograms,
     All,
     Uuids(Vec<String>),
 }
@@ -91,7 +94,7 @@ impl Container {
         }
         let fault = first_fault.unwrap_or_else(|| Fault::new("no container was asked for"));
         Err(match self.gpus {
-            GpuRequest::None => fault.cure(ENGINE_CURE),
+            GpuRequest::None | GpuRequest::NoneForPrograms => fault.cure(ENGINE_CURE),
             _ => fault.during("the Docker Engine cannot give a container a GPU").cure(
                 "install NVIDIA's container toolkit and restart the engine, or use --provider conda",
             ),
@@ -134,7 +137,7 @@ impl Container {
     /// The ways to ask for the GPUs, in the order to try them.
     async fn device_requests(&self) -> Vec<Option<DeviceRequest>> {
         let ids = match &self.gpus {
-            GpuRequest::None => return vec![None],
+            GpuRequest::None | GpuRequest::NoneForPrograms => return vec![None],
             GpuRequest::All => None,
             GpuRequest::Uuids(uuids) => Some(uuids.clone()),
         };
@@ -181,7 +184,7 @@ impl Container {
             network_disabled: Some(true),
             // Compilers write much, and a volume takes that faster than the image's layers do. It
             // goes with the container. Programs do without: the engine's disk may be `noexec`.
-            volumes: gpus.is_none().then(|| vec![JOBS.into()]),
+            volumes: (self.gpus == GpuRequest::None).then(|| vec![JOBS.into()]),
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
                 init: Some(true),

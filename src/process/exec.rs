@@ -12,7 +12,7 @@ use super::{
     container::JOBS,
     disk,
     job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
-    strays,
+    strays, within,
 };
 use crate::model::{Context, Exit, Fault, shell};
 
@@ -36,20 +36,20 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
         .await
         .context("cannot read a job's files")?;
     let (name, folder) = (container.started().await?, job_folder(job.scratch));
+    let silent = || Fault::new("the container stopped answering");
     let call = async {
-        let mut shell = container.shell(&name).await?;
+        let mut shell = within(OVERTIME, container.shell(&name)).await.0.ok_or_else(silent)??;
         let started = Instant::now();
-        let reply = shell.ask(&folder, &archive).await?;
-        let elapsed = started.elapsed();
+        let (reply, elapsed) = within(job.time + OVERTIME, shell.ask(&folder, &archive)).await;
+        let reply = reply.unwrap_or_else(|| Err(silent()))?;
+        let is_overdue = started.elapsed() >= job.time;
         container.keep(&name, shell).await;
-        Ok((reply, elapsed))
+        Ok((reply, elapsed, is_overdue))
     };
-    let answer = tokio::time::timeout(job.time + OVERTIME, call).await;
-    let (reply, elapsed) =
-        match answer.unwrap_or_else(|_| Err(Fault::new("the container stopped answering"))) {
-            Ok(answer) => answer,
-            Err(fault) => return Err(container.lose(&name, fault).await),
-        };
+    let (reply, elapsed, is_overdue) = match call.await {
+        Ok(answer) => answer,
+        Err(fault) => return Err(container.lose(&name, fault).await),
+    };
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
     if !files.contains_key("room") {
         return Err(disk::full("the Docker Engine"));
@@ -66,11 +66,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     };
     let killed = status == 128 + libc::SIGKILL as u64;
     Ok(Finished {
-        exit: if killed && elapsed >= job.time {
-            Exit::TimedOut
-        } else {
-            Exit::Code(status as i32)
-        },
+        exit: if killed && is_overdue { Exit::TimedOut } else { Exit::Code(status as i32) },
         stdout: take("stdout"),
         stderr: take("stderr"),
         elapsed,

@@ -1,6 +1,7 @@
 //! Files that other runs may read or write at the same time.
 
 use std::{
+    fmt::Debug,
     fs::{self, File, Permissions, TryLockError},
     io::{self, BufWriter, Write},
     os::unix::fs::PermissionsExt,
@@ -87,10 +88,12 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 /// A hash of a value, for the name of a file.
-pub fn key(value: &impl Serialize) -> String {
+pub fn key(value: &(impl Serialize + Debug)) -> String {
     let mut hasher = blake3::Hasher::new();
-    // Keys hold text and numbers, which always serialise.
-    let _ = serde_json::to_writer(&mut hasher, value);
+    // JSON cannot hold a path that is not UTF-8. `Debug` escapes its bytes, and loses none.
+    if serde_json::to_writer(&mut hasher, value).is_err() {
+        hasher.update(format!("{value:?}").as_bytes());
+    }
     hasher.finalize().to_hex()[..40].to_owned()
 }
 
@@ -130,6 +133,14 @@ mod tests {
             fs::write(&path, damaged).unwrap();
             assert_eq!(load::<[u32; 2]>(&path), None);
         }
+    }
+
+    #[test]
+    fn a_key_covers_all_of_a_path_that_is_not_utf8_and_all_that_follows() {
+        use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+        let key = |path: &[u8], after: u32| key(&(Path::new(OsStr::from_bytes(path)), after));
+        assert_ne!(key(b"\xff", 1), key(b"\xff", 2));
+        assert_ne!(key(b"\xff", 1), key(b"\xfe", 1));
     }
 
     #[test]

@@ -90,6 +90,10 @@ impl Finished {
     pub fn stdout_is_cut(&self) -> bool {
         self.stdout.len() >= LONGEST_STDOUT
     }
+
+    pub fn stderr_is_cut(&self) -> bool {
+        self.stderr.len() >= LONGEST_STDERR
+    }
 }
 
 #[derive(Clone)]

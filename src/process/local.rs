@@ -8,7 +8,7 @@ use std::{
     io,
     os::unix::process::CommandExt,
     process::{Command, Stdio},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use nix::{
@@ -29,7 +29,7 @@ use tokio::{
 use super::{
     disk,
     job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
-    strays,
+    strays, within,
 };
 use crate::model::{Context, Exit, Fault};
 
@@ -97,13 +97,15 @@ impl Child {
         Ok((child, pipes))
     }
 
-    /// Waits up to `time` for the leader, kills the group, and gives the exit and the peak memory.
-    pub async fn finish(mut self, time: Duration) -> (Exit, Option<u64>) {
-        let in_time = tokio::time::timeout(time, &mut self.ended).await.is_ok();
+    /// Waits up to `time` for the leader, kills the group, and gives the exit, the peak memory
+    /// and the time waited.
+    pub async fn finish(mut self, time: Duration) -> (Exit, Option<u64>, Duration) {
+        let (ended, elapsed) = within(time, &mut self.ended).await;
+        let in_time = ended.is_some();
         let _ = killpg(self.pid, Signal::SIGKILL);
         // A process stuck in a driver may never die. `Drop` leaves a thread to wait for it.
         if !in_time && tokio::time::timeout(GRACE, &mut self.ended).await.is_err() {
-            return (Exit::TimedOut, None);
+            return (Exit::TimedOut, None, elapsed);
         }
         let mut status = 0;
         // SAFETY: `rusage` is plain numbers, and both pointers are valid for the call.
@@ -121,7 +123,7 @@ impl Child {
         } else {
             Exit::Code(libc::WEXITSTATUS(status))
         };
-        (exit, Some(usage.ru_maxrss as u64 * 1024))
+        (exit, Some(usage.ru_maxrss as u64 * 1024), elapsed)
     }
 }
 
@@ -168,7 +170,7 @@ impl Drain {
     }
 
     async fn finish(mut self) -> Vec<u8> {
-        if let Ok(bytes) = tokio::time::timeout(GRACE, &mut self.task).await {
+        if let (Some(bytes), _) = within(GRACE, &mut self.task).await {
             return bytes.unwrap_or_default();
         }
         drop(self.stop);
@@ -177,17 +179,15 @@ impl Drain {
 }
 
 pub(super) async fn run(job: &Job<'_>) -> Result<Finished, Fault> {
-    let started = Instant::now();
     let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(job)?;
     drop(stdin);
     let (stdout, stderr) = (Drain::new(stdout, LONGEST_STDOUT), Drain::new(stderr, LONGEST_STDERR));
     let ended = disk::watch(job.scratch.path(), child.finish(job.time)).await;
-    let elapsed = started.elapsed();
     if job.may_stray {
         strays::kill_marked(job.scratch.mark());
     }
     let (stdout, stderr) = (stdout.finish().await, stderr.finish().await);
-    let (exit, peak_memory) = ended?;
+    let (exit, peak_memory, elapsed) = ended?;
 
     let below = |resource, wanted| getrlimit(resource).is_ok_and(|(_, hard)| hard < wanted);
     let short_of_memory = job.memory.is_some_and(|memory| {

@@ -1,19 +1,23 @@
 //! Starts, limits, times out and reaps a process, on this machine or in a container, and keeps the
 //! folders and files that processes share.
 
+mod clock;
 mod container;
 mod disk;
 mod exec;
 pub mod files;
 mod job;
+mod limits;
 mod local;
 mod memo;
 mod scratch;
 mod shell;
 mod strays;
 
+pub use clock::within;
 pub use container::{Container, GpuRequest, remove_stopped};
 pub use job::{Finished, Job, Site};
+pub use limits::check_own_limits;
 pub use local::{Child, Pipes};
 pub use memo::Memo;
 pub use scratch::{Scratch, Workspace};

@@ -71,8 +71,7 @@ impl Workspace {
         if is_shell_safe(real) {
             return Ok(real.to_owned());
         }
-        let alias =
-            self.path().join(format!("alias-{}", super::files::key(&real.to_string_lossy())));
+        let alias = self.path().join(format!("alias-{}", super::files::key(&real)));
         if !alias.is_symlink() {
             std::os::unix::fs::symlink(real, &alias)
                 .context(format!("cannot write {}", alias.display()))?;
@@ -137,6 +136,12 @@ impl Scratch {
             from.display(),
             path.display()
         ))?;
+        Ok(path)
+    }
+
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf, Fault> {
+        let path = self.prepare(name.as_ref())?;
+        fs::create_dir_all(&path).context(format!("cannot make {}", path.display()))?;
         Ok(path)
     }
 

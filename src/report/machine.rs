@@ -55,6 +55,7 @@ pub fn checkup(checkup: &Checkup, terminal: Terminal) -> String {
             checks
                 + "\n"
                 + &columns(terminal, &["toolkit", "builds", "runs"], toolkits.iter().map(ability))
+                + "\nTo prove on a GPU that wrong results and faults are seen, run `curegress selftest`.\n"
         }
     }
 }

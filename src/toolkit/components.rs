@@ -2,7 +2,7 @@
 //! folder of its own, so that an install never changes once it is there.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -19,54 +19,76 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Component(usize);
 
-/// The name, the package on conda-forge, and patterns for its headers and its libraries.
-const COMPONENTS: &[[&str; 4]] = &[
-    [DRIVER, "", "", "cuda"],
-    ["cublas", "libcublas-dev", r"cublas(_v2|_api|Lt|Xt)?\.h|nvblas\.h", "cublas(Lt)?|nvblas"],
-    [
-        "curand",
-        "libcurand-dev",
-        r"curand(_kernel|_mtgp32\w*|_philox4x32_x|_normal|_uniform|_globals)?\.h",
-        "curand",
-    ],
-    ["cufft", "libcufft-dev", r"cufft(Xt|w)?\.h|cudalibxt\.h", "cufftw?"],
-    ["cusolver", "libcusolver-dev", r"cusolver(Dn|Sp|Rf|Mg|_common)\w*\.h", "cusolver(Mg)?"],
-    ["cusparse", "libcusparse-dev", r"cusparse(_v2)?\.h", "cusparse"],
-    ["cufile", "libcufile-dev", r"cufile\.h", "cufile"],
-    ["npp", "libnpp-dev", r"npp([is](_\w+)?|core|defs)?\.h", "npp(c|s|i[a-z]+)"],
-    ["nvjpeg", "libnvjpeg-dev", r"nvjpeg\.h", "nvjpeg"],
-    ["nvjitlink", "libnvjitlink-dev", r"nvJitLink\.h", "nvJitLink"],
-    ["nvfatbin", "libnvfatbin-dev", r"nvFatbin\.h", "nvfatbin"],
-    ["nvrtc", "cuda-nvrtc-dev", r"nvrtc\.h", "nvrtc"],
-    ["nvtx", "cuda-nvtx-dev", r"nvtx3/.*|nvToolsExt\w*\.h", "nvToolsExt|nvtx3interop"],
-    ["nvml", "cuda-nvml-dev", r"nvml\.h", "nvidia-ml"],
-    ["cupti", "cuda-cupti-dev", r"cupti(_\w+)?\.h|nvperf_\w+\.h", "cupti|nvperf_host"],
-    ["profiler", "cuda-profiler-api", r"cuda_profiler_api\.h|cudaProfiler\.h", ""],
-    ["opencl", "cuda-opencl-dev", "", "OpenCL"],
-    ["nvptxcompiler", "libnvptxcompiler-dev", r"nvPTXCompiler\.h", "nvptxcompiler"],
-    ["culibos", "cuda-culibos-static", "", "culibos"],
-    [TILE, "cuda-tileiras", "", ""],
+struct Row {
+    name: &'static str,
+    /// On conda-forge.
+    package: &'static str,
+    /// A pattern for the names that follow `-l`.
+    libraries: &'static str,
+}
+
+const COMPONENTS: &[Row] = &[
+    Row { name: DRIVER, package: "", libraries: "cuda" },
+    Row { name: "cublas", package: "libcublas-dev", libraries: "cublas(Lt)?|nvblas" },
+    Row { name: "curand", package: "libcurand-dev", libraries: "curand" },
+    Row { name: "cufft", package: "libcufft-dev", libraries: "cufftw?" },
+    Row { name: "cusolver", package: "libcusolver-dev", libraries: "cusolver(Mg)?" },
+    Row { name: "cusparse", package: "libcusparse-dev", libraries: "cusparse" },
+    Row { name: "cufile", package: "libcufile-dev", libraries: "cufile" },
+    Row { name: "npp", package: "libnpp-dev", libraries: "npp(c|s|i[a-z]+)" },
+    Row { name: "nvjpeg", package: "libnvjpeg-dev", libraries: "nvjpeg" },
+    Row { name: "nvjitlink", package: "libnvjitlink-dev", libraries: "nvJitLink" },
+    Row { name: "nvfatbin", package: "libnvfatbin-dev", libraries: "nvfatbin" },
+    Row { name: "nvrtc", package: "cuda-nvrtc-dev", libraries: "nvrtc" },
+    Row { name: "nvtx", package: "cuda-nvtx-dev", libraries: "nvToolsExt|nvtx3interop" },
+    Row { name: "nvml", package: "cuda-nvml-dev", libraries: "nvidia-ml" },
+    Row { name: "cupti", package: "cuda-cupti-dev", libraries: "cupti|nvperf_host" },
+    Row { name: "profiler", package: "cuda-profiler-api", libraries: "" },
+    Row { name: "opencl", package: "cuda-opencl-dev", libraries: "OpenCL" },
+    Row { name: "nvptxcompiler", package: "libnvptxcompiler-dev", libraries: "nvptxcompiler" },
+    Row { name: "culibos", package: "cuda-culibos-static", libraries: "culibos" },
+    Row { name: TILE, package: "cuda-tileiras", libraries: "" },
 ];
+
+/// Each line has a package, and a name in its `include`. `scripts/list-toolkit-headers` writes it.
+const HEADERS: &str = include_str!("headers.txt");
 
 /// A stand-in for `libcuda.so` to link against. No package of the compiler has one.
 const DRIVER: &str = "driver";
 const TILE: &str = "tileiras";
 
-fn patterns(column: usize, ending: &str) -> RegexSet {
-    let pattern = |row: &[&str; 4]| {
-        if row[column].is_empty() { "^\0".into() } else { format!("^(?:{}){ending}$", row[column]) }
+static PACKAGE_OF_HEADER: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    HEADERS
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(package, name)| (name, package))
+        .collect()
+});
+static LIBRARIES: LazyLock<RegexSet> = LazyLock::new(|| {
+    let pattern = |row: &Row| match row.libraries {
+        "" => "^\0".into(),
+        names => format!(r"^(?:{names})(_static\w*)?$"),
     };
     RegexSet::new(COMPONENTS.iter().map(pattern)).expect("valid")
-}
-
-static HEADERS: LazyLock<RegexSet> = LazyLock::new(|| patterns(2, ""));
-static LIBRARIES: LazyLock<RegexSet> = LazyLock::new(|| patterns(3, r"(_static\w*)?"));
+});
 static DRIVER_CALL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\bcu[A-Z]\w+").expect("valid"));
 
+/// Whether some toolkit has a file or folder of this name at the top of its `include`.
+pub fn is_toolkit_header(name: &str) -> bool {
+    PACKAGE_OF_HEADER.contains_key(name)
+}
+
 impl Component {
+    /// By the name in an `#include`.
     pub fn with_header(name: &str) -> Option<Self> {
-        HEADERS.matches(name).iter().next().map(Self)
+        let package = PACKAGE_OF_HEADER.get(name.split('/').next()?)?;
+        COMPONENTS.iter().position(|row| row.package == *package).map(Self)
+    }
+
+    /// The component that may have gained this header since the list was made.
+    pub fn likely_with_header(name: &str) -> Option<Self> {
+        COMPONENTS.iter().position(|row| name.to_lowercase().starts_with(row.name)).map(Self)
     }
 
     /// By the name that follows `-l`.
@@ -77,11 +99,11 @@ impl Component {
     pub fn with_flag(flag: &str) -> Option<Self> {
         let is_tile =
             ["-enable-tile", "-tilecubin", "-tilefatbin"].iter().any(|it| flag.ends_with(it));
-        COMPONENTS.iter().position(|row| is_tile && row[0] == TILE).map(Self)
+        COMPONENTS.iter().position(|row| is_tile && row.name == TILE).map(Self)
     }
 
     pub fn name(self) -> &'static str {
-        COMPONENTS[self.0][0]
+        COMPONENTS[self.0].name
     }
 }
 
@@ -97,7 +119,9 @@ impl Toolkits {
     /// Installs `component` beside a toolkit from packages. Any other toolkit is taken as it is.
     pub async fn addon(&self, toolkit: &Toolkit, component: Component) -> Result<Addon, Fault> {
         let Some(release) = &toolkit.release else { return Ok(Addon::default()) };
-        let ([name, package, ..], beside) = (COMPONENTS[component.0], &toolkit.info.packages);
+        let (Row { name, package, .. }, beside) =
+            (&COMPONENTS[component.0], &toolkit.info.packages);
+        let (name, package) = (*name, *package);
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
             _ if name == DRIVER => {
                 self.write_driver_stub(toolkit, prefix).await.map(|()| Vec::new())
@@ -205,6 +229,8 @@ mod tests {
             [header("cublas_v2.h"), header("nvtx3/nvToolsExt.h")],
             [Some("cublas"), Some("nvtx")]
         );
+        assert_eq!(header("curand_discrete.h"), Some("curand"));
+        assert!(is_toolkit_header("cuda_runtime.h") && header("cuda_runtime.h").is_none());
         assert_eq!([header("cublas_utils.h"), header("cudnn.h"), header("")], [None; 3]);
         assert_eq!(
             [library("cuda"), library("curand_static"), library("cudart")],

@@ -41,6 +41,12 @@ pub struct Image {
     pub(super) digest: String,
 }
 
+impl std::fmt::Debug for Image {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.id)
+    }
+}
+
 impl Image {
     /// The one container of this image with these GPUs.
     pub fn site(&self, gpus: GpuRequest) -> Site {

@@ -41,7 +41,7 @@ pub(super) fn stamp(paths: &[PathBuf]) -> String {
     let stamp = |path: &PathBuf| {
         path.metadata().ok().map(|it| (it.ino(), it.len(), it.mtime(), it.ctime(), it.ctime_nsec()))
     };
-    files::key(&paths.iter().map(|path| (path.to_string_lossy(), stamp(path))).collect::<Vec<_>>())
+    files::key(&paths.iter().map(|path| (path, stamp(path))).collect::<Vec<_>>())
 }
 
 /// The programs and libraries of the toolkit at `root` that go into a build. Headers are

@@ -18,7 +18,7 @@ mod store;
 mod wrapper;
 
 pub use catalog::{Freshness, Release};
-pub use components::{Addon, Component};
+pub use components::{Addon, Component, is_toolkit_header};
 pub use docker::{DockerEngine, Image};
 pub use inventory::Offer;
 pub use ready::Toolkit;

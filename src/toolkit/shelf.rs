@@ -230,12 +230,7 @@ impl Toolkits {
         let host = self.host_compiler(spec, facts.version).await?;
         let host_folder = self.workspace.alias(host.program.parent().unwrap_or(&host.program))?;
         Ok(Toolkit {
-            fingerprint: files::key(&(
-                identity,
-                host.identity,
-                &info.packages,
-                real_root.to_string_lossy(),
-            )),
+            fingerprint: files::key(&(identity, host.identity, &info.packages, real_root)),
             info: ToolkitInfo {
                 nvcc: Some(facts.version),
                 archs: facts.archs,

@@ -147,7 +147,7 @@ impl Store {
     /// A value that `work` gave for this key, now or in an earlier run.
     pub(super) async fn remember<T: Serialize + DeserializeOwned>(
         &self,
-        key: &impl Serialize,
+        key: &(impl Serialize + std::fmt::Debug),
         work: impl AsyncFnOnce() -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let path = self.index().join("facts").join(files::key(key));

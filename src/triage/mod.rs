@@ -6,6 +6,7 @@ mod checkup;
 mod dossier;
 mod drift;
 mod reduce;
+mod selftest;
 mod sighting;
 mod trial;
 mod upgrade;
@@ -18,6 +19,7 @@ pub use checkup::{Ability, Check, Checkup, Health, checkup};
 pub use dossier::{Dossier, Exhibit, Launch, Private, dossier};
 pub use drift::{CellDrift, Drift, Shift};
 pub use reduce::{Ending, Reduction, Wishes, reduce};
+pub use selftest::{ControlResult, Selftest, newest_that_runs, selftest};
 pub use sighting::{Failing, Sighting, Surroundings, sight};
 pub use trial::Trial;
 pub use upgrade::{

@@ -47,6 +47,9 @@ patterns! {
     MISSING_HEADER = r#"fatal error: (?:(.+): No such file or directory|'(.+)' file not found)$|catastrophic error: cannot open source file "(.+)""#;
     MISSING_LIBRARY = r"ld(?:\.\w+)?: (?:error: )?(?:cannot find|unable to find library) -l:?([\w.+-]+)";
     LINK_PROBLEM = r"(undefined reference to .*|multiple definition of `[^']*'|cannot find .*|relocation .*|file (?:format )?not recognized|unrecognized option .*|syntax error.*)";
+    // What the linker's `--trace` prints: a file, or an archive and one of its members.
+    TRACED = r"^(?:-l\S+ )?\(?((?:[^\s:(]|\b )(?:[^:]|:\S)*?\.(?:o|a|so(?:\.\d+)*))(?:\)[^:]*|\([^:]*\))?$|^\S+: mode \w+$";
+    UNDEFINED_MAIN = r"undefined (?:reference to [`'‘]main['’]|symbol: main$)";
     ENTRY = r"^ptxas info\s*: Compiling entry function '(.+)' for '(\w+)'";
     PROPERTIES = r"^ptxas info\s*: Function properties for (\S+)";
     AMOUNT = r"(\d+) (registers|bytes stack frame|bytes spill stores|bytes spill loads|bytes smem)";
@@ -84,7 +87,10 @@ impl<'a> CompilerLog<'a> {
             if let Some(command) = line.strip_prefix("#$ ") {
                 log.command = Some(command);
                 log.lines.clear();
-            } else if !line.trim().is_empty() && !STATISTICS.is_match(line) {
+            } else if !line.trim().is_empty()
+                && !STATISTICS.is_match(line)
+                && !TRACED.is_match(line)
+            {
                 log.lines.push(line);
             }
         }
@@ -117,6 +123,9 @@ impl<'a> CompilerLog<'a> {
                 Outcome::new(Verdict::Skip, Phase::Build).detail(message)
             }
             (None, Some(message)) if exit != Exit::Code(0) => failure(Verdict::Error, message),
+            (None, None) if let Some(message) = self.bare_refusal(exit) => {
+                failure(Verdict::Error, message)
+            }
             (None, _) => {
                 let last = self.lines.last().unwrap_or(&"it printed nothing");
                 Fault::new(format!("{stage} left no output and no diagnostic: {last}")).into()
@@ -139,12 +148,22 @@ impl<'a> CompilerLog<'a> {
         self.stage() == LINKER
     }
 
+    pub fn lacks_main(&self) -> bool {
+        self.failed_to_link() && self.lines.iter().any(|line| UNDEFINED_MAIN.is_match(line))
+    }
+
+    /// The files that the linker read, if it was given `--trace`.
+    pub fn linked_files(&self) -> impl Iterator<Item = &'a str> {
+        let lines = self.text.lines().filter(|line| !line.starts_with("#$ "));
+        lines.filter_map(|line| Some(TRACED.captures(line)?.get(1)?.as_str()))
+    }
+
     /// The log for people: nvcc's own settings and statistics are left out, and of the stages'
     /// commands only that of a `failed` last one is kept.
     pub fn readable(&self, failed: bool) -> String {
         let kept = self.text.lines().filter(|line| match line.strip_prefix("#$ ") {
             Some(command) => failed && self.command.is_some_and(|last| std::ptr::eq(last, command)),
-            None => !STATISTICS.is_match(line),
+            None => !STATISTICS.is_match(line) && !TRACED.is_match(line),
         });
         kept.flat_map(|line| [line, "\n"]).collect()
     }
@@ -270,6 +289,12 @@ impl<'a> CompilerLog<'a> {
                 old.or_else(|| LLVM_ABORT.captures(line).and_then(message))
             })
         })
+    }
+
+    /// Newer releases of cicc print some refusals without the word "error", and exit with 1.
+    fn bare_refusal(&self, exit: Exit) -> Option<&'a str> {
+        let last = self.lines.last().filter(|_| self.stage() == "cicc" && exit == Exit::Code(1))?;
+        (!QUOTES_USER.is_match(last) && !DIAGNOSTIC.is_match(last)).then_some(last)
     }
 
     fn first_error(&self) -> Option<&'a str> {

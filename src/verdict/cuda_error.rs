@@ -6,7 +6,10 @@ use crate::model::{Fault, Outcome, Phase, Verdict};
 const NEWER_DRIVER: &str = "install a newer NVIDIA driver (CUDA 12 needs 525, CUDA 13 needs 580)";
 const CHECK_DRIVER: &str = "check the driver with nvidia-smi and `curegress doctor`";
 const OTHER_ARCH: &str = "build for this GPU: use `--arch native`";
+const OTHER_GPU: &str = "run it on a machine whose GPUs have that feature";
 const FREE_GPU: &str = "free the GPU: other processes may hold it or its memory";
+
+pub(super) const OUT_OF_MEMORY: u32 = 2;
 
 enum Blame {
     Code,
@@ -17,6 +20,11 @@ enum Blame {
 /// Sticky errors spoil their context for good. No program recovers from one.
 pub(super) fn is_sticky(code: u32) -> bool {
     matches!(code, 700 | 702 | 710 | 714..=719 | 721)
+}
+
+/// Codes that tell a program how things stand, such as "not ready" and "already enabled".
+pub(super) fn is_status(code: u32) -> bool {
+    matches!(code, 4 | 7 | 8 | 202 | 600 | 704 | 705 | 708 | 712 | 909 | 910)
 }
 
 pub(super) fn is_environment(code: u32) -> bool {
@@ -47,6 +55,24 @@ fn describe(code: u32) -> (&'static str, Blame) {
         720 => ("cooperative launch too large", Code),
         721 => ("tensor memory leak", Code),
         912 => ("invalid cluster size", Code),
+        12
+        | 16
+        | 18..=20
+        | 22..=27
+        | 37
+        | 43..=45
+        | 52
+        | 53
+        | 65..=69
+        | 201
+        | 401
+        | 703
+        | 709
+        | 713
+        | 900..=908
+        | 913..=915
+        | 917
+        | 918 => ("an unhandled error", Code),
         2 => ("out of GPU memory", Machine(FREE_GPU)),
         46 => ("the GPU is busy or unavailable", Machine(FREE_GPU)),
         35 => ("the driver is too old or absent", Machine(NEWER_DRIVER)),
@@ -63,7 +89,10 @@ fn describe(code: u32) -> (&'static str, Blame) {
         3 | 4 | 304 | 800 | 801 | 805..=811 | 911 | 999 => {
             ("the driver failed", Machine(CHECK_DRIVER))
         }
-        _ => ("an unhandled error", Code),
+        215..=217 | 711 => ("this GPU does not offer what the program asks", Machine(OTHER_GPU)),
+        10 | 227 => ("the driver is too old for this code", Machine(NEWER_DRIVER)),
+        // A code that is not known to be the program's doing is not held against the toolkit.
+        _ => ("an error of the driver or the machine", Machine(CHECK_DRIVER)),
     }
 }
 
@@ -76,6 +105,21 @@ pub fn device_failure(code: u32) -> Outcome {
         Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
         Blame::Machine(cure) => {
             Fault::new(format!("{words} (CUDA error {code})")).cure(cure).into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_code_that_is_known_to_be_the_programs_doing_is_a_failure() {
+        for code in [10, 103, 127, 215, 217, 227, 711, 919, 12345] {
+            assert_eq!(device_failure(code).verdict, Verdict::Unknown, "{code}");
+        }
+        for code in [1, 9, 700, 719, 901] {
+            assert_eq!(device_failure(code).verdict, Verdict::Crash, "{code}");
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{
     compare::{compare_buffer, differences_outcome},
     stdout::compare_stdout,
 };
-use crate::model::{Fault, Kernel, Outcome, Tolerance};
+use crate::model::{Direction, Fault, Fill, Kernel, Outcome, Tolerance};
 
 /// Outputs are the buffers of `kernel`, or with none a program's standard output.
 pub fn compare_outputs(
@@ -35,4 +35,29 @@ pub fn compare_outputs(
         }
     };
     Ok(differences_outcome(differences))
+}
+
+/// What a kernel's outputs show of its work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writes {
+    Some,
+    /// Nothing changed, and that may be the point: an `inout` flag that is set only on an error.
+    NoneNeeded,
+    None,
+}
+
+/// `before` holds all of the kernel's buffers, and `after` its outputs.
+pub fn writes(kernel: &Kernel, before: &[Vec<u8>], after: &[Vec<u8>]) -> Writes {
+    let buffers = kernel.buffers().into_iter().zip(before);
+    let outputs = buffers.filter(|((_, buffer), _)| buffer.direction != Direction::In);
+    if !outputs.map(|(_, bytes)| bytes).eq(after) {
+        Writes::Some
+    } else if kernel
+        .outputs()
+        .all(|(_, buffer)| matches!(buffer.fill, Fill::Zeros | Fill::Values(_)))
+    {
+        Writes::NoneNeeded
+    } else {
+        Writes::None
+    }
 }

@@ -1,101 +1,221 @@
-//! What a program's exit and its probe's report come to.
+//! Judges a program's run by its exit, its output and the CUDA calls that failed in it.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::{
-    cuda_error::{device_failure, is_environment, is_sticky},
+    cuda_error::{OUT_OF_MEMORY, device_failure, is_environment, is_status, is_sticky},
+    probe_log::{CallKind, FailedCall, ProbeLog},
     signature::{signal_outcome, signature},
 };
-use crate::model::{Exit, Fault, Outcome, Phase, Verdict, Version};
+use crate::model::{Exit, Fault, Outcome, Phase, ProgramRules, Verdict, cuda_errors};
 
-/// The lines that `build/probe.cpp` wrote.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ProbeReport {
-    pub entered_main: bool,
-    /// The status with which the program ended by itself.
-    pub exit: Option<i32>,
-    /// Errors that nobody had read by the end or by a reset, and those of a last synchronise.
-    pub pending: Vec<u32>,
-    /// Errors that the program took with `cudaGetLastError`.
-    pub taken: Vec<u32>,
-    /// Those of them that a `<<<>>>` launch raised, which has no other way to report.
-    pub taken_from_launch: Vec<u32>,
-    /// How many kernel launches succeeded.
-    pub launches: u64,
-    pub driver: Option<Version>,
+/// How the C and C++ libraries and NVIDIA's own say that the machine failed them. The probe does
+/// not see the calls that a shared library makes.
+static MACHINE_FAILED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = "(?m)^.*(?:No space left on device|Disk quota exceeded|Too many open files\
+        |std::bad_alloc|Cannot allocate memory|Resource temporarily unavailable\
+        |no CUDA-capable device|driver version is insufficient|CUDA_ERROR_NO_DEVICE\
+        |_STATUS_ALLOC(?:ATION)?_FAILED|CUFFT_ALLOC_FAILED).*";
+    Regex::new(pattern).expect("valid")
+});
+
+/// One run of a program.
+pub struct ProgramRun {
+    pub exit: Exit,
+    pub probe: ProbeLog,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Whether it printed more than is kept.
+    pub is_cut: bool,
 }
 
-impl ProbeReport {
-    pub fn parse(text: &str) -> Self {
-        let mut report = Self::default();
-        for (word, number) in text.lines().filter_map(|line| line.split_once(' ')) {
-            let Ok(number) = number.parse::<i64>() else { continue };
-            match word {
-                "main" => report.entered_main = true,
-                "exit" => report.exit = Some(number as i32 & 0xff),
-                "pending" => report.pending.push(number as u32),
-                "taken" => report.taken.push(number as u32),
-                "launch" => report.taken_from_launch.push(number as u32),
-                "launches" => report.launches = number as u64,
-                "driver" if number > 0 => {
-                    report.driver =
-                        Some(Version::new(number as u32 / 1000, number as u32 % 1000 / 10));
-                }
-                _ => {}
-            }
-        }
-        report
-    }
+/// A pattern of `output`. `^` and `$` match at each line.
+pub fn output_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
 }
 
-/// The outcome of one run, before its output is compared.
-pub fn program_outcome(exit: Exit, probe: &ProbeReport, stderr: &str) -> Outcome {
-    // A shell reports a signal as 128 plus its number. The probe knows whether it was an exit.
-    let exit = match exit {
-        Exit::Code(status @ 129..=192) if probe.exit != Some(status) => Exit::Signal(status - 128),
-        other => other,
-    };
-    let last_words = stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-    if let Exit::Signal(number) = exit {
-        let died = signal_outcome("program", number, Phase::Run);
-        if died.verdict == Verdict::Unknown {
+impl ProgramRun {
+    /// The outcome, before the output is compared with a file or a reference. A `pass` holds only
+    /// if each of [`Self::unexplained`] is then explained.
+    pub fn outcome(&self, rules: &ProgramRules) -> Outcome {
+        if let Exit::Signal(number) = self.exit()
+            && let died = signal_outcome("program", number, Phase::Run)
+            && died.verdict == Verdict::Unknown
+        {
             return died;
         }
-    }
-    if !probe.entered_main {
-        return Fault::new(format!("the program never reached main: {last_words}"))
-            .cure("if a shared library is missing or too old, run where it was built")
-            .into();
+        if !self.probe.entered_main && self.failures(rules).next().is_none() {
+            return Fault::new(format!("the program never reached main: {}", self.last_words()))
+                .cure("if a shared library is missing or too old, run where it was built")
+                .into();
+        }
+        let own = self.own_outcome(rules);
+        if own.verdict == Verdict::Pass && !self.failures(rules).any(FailedCall::is_final) {
+            return own;
+        }
+        // The first cause decides. A smaller allocation may be why it went wrong, so a shortage of
+        // memory counts even after a retry.
+        let is_cause = |call: &&FailedCall| is_environment(call.code) || !call.is_recovered();
+        if let Some(call) = self.failures(rules).find(is_cause) {
+            return call.outcome();
+        }
+        match [&self.stderr, &self.stdout].iter().find_map(|text| MACHINE_FAILED.find(text)) {
+            Some(line) => {
+                let line = String::from_utf8_lossy(line.as_bytes());
+                Fault::new(format!("this machine failed the program: {:.200}", line.trim())).into()
+            }
+            None => own,
+        }
     }
 
-    let failed = exit != Exit::Code(0);
-    let seen = || probe.pending.iter().chain(&probe.taken).copied();
-    // Of the machine's errors, a program can provoke and outlive only a refused allocation.
-    let recovered = |code: u32| code == 2 && !failed && !probe.pending.contains(&code);
-    let machine = seen().find(|&code| is_environment(code) && !recovered(code));
-    if let Some(code) = machine.or_else(|| seen().find(|&code| is_sticky(code))) {
-        return device_failure(code);
-    }
-    if failed && stderr.contains("No space left on device") {
-        return Fault::new(format!("the program could not write: {last_words}")).into();
+    /// The failed calls of a run that otherwise passed, and that only another run can explain.
+    pub fn unexplained<'a>(&'a self, rules: &'a ProgramRules) -> Vec<&'a FailedCall> {
+        self.failures(rules).filter(|call| !call.is_recovered()).collect()
     }
 
-    let wrong =
-        |message: &str| Outcome::failure(Verdict::Wrong, Phase::Run, signature("program", message));
-    let assertion = last_words.find("Assertion `").map(|start| &last_words[start..]);
-    let launch_error = probe.taken_from_launch.first().filter(|_| failed);
-    match (exit, assertion, probe.pending.first().or(launch_error)) {
-        (Exit::TimedOut, ..) => {
-            Outcome::failure(Verdict::Timeout, Phase::Run, "program: over the time limit")
+    /// Whether the program recovered from the error of `call`, or wanted it. `hidden` is a run in
+    /// which it did not see that error, and `prints_otherwise` says that it then failed `expected`.
+    pub fn explains(
+        &self,
+        call: &FailedCall,
+        hidden: &Self,
+        prints_otherwise: bool,
+        rules: &ProgramRules,
+    ) -> bool {
+        let Some((seeing, blind)) = self.probe.counts.zip(hidden.probe.counts) else {
+            return false;
+        };
+        let error_caused_a_retry = match CallKind::of(&call.function) {
+            CallKind::Launch => call.was_retried && blind.launches < seeing.launches,
+            CallKind::Allocation => blind.allocations < seeing.allocations,
+            _ => call.was_retried && blind.calls < seeing.calls,
+        };
+        let own_check_failed = match hidden.exit() {
+            Exit::Code(_) | Exit::Signal(libc::SIGABRT) => {
+                prints_otherwise || hidden.own_outcome(rules).verdict.is_failure()
+            }
+            _ => false,
+        };
+        // A program that gave up at the error also fails without it, but only after going further.
+        error_caused_a_retry || (own_check_failed && blind.calls <= seeing.calls)
+    }
+
+    fn failures<'a>(&'a self, rules: &'a ProgramRules) -> impl Iterator<Item = &'a FailedCall> {
+        let is_meant = |call: &FailedCall| rules.provokes.contains(&call.code) || call.is_answer();
+        self.probe.failures.iter().filter(move |call| !is_meant(call))
+    }
+
+    /// A shell reports a signal as 128 plus its number. The probe knows whether it was an exit.
+    fn exit(&self) -> Exit {
+        let own_status = self.probe.status.map(|status| status & 0xff);
+        match self.exit {
+            Exit::Code(status @ 129..=192) if own_status != Some(status) => {
+                Exit::Signal(status - 128)
+            }
+            other => other,
         }
-        (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong(assertion),
-        (Exit::Signal(number), ..) => signal_outcome("program", number, Phase::Run),
-        (_, _, Some(&code)) => device_failure(code),
-        (Exit::Code(0), ..) if probe.exit.is_none() => {
-            Fault::new("the program ended in a way that hid its CUDA errors from the probe")
-                .cure("let it return from main, or call exit")
-                .into()
+    }
+
+    fn last_words(&self) -> String {
+        let text = String::from_utf8_lossy(&self.stderr);
+        text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned()
+    }
+
+    /// What the program itself says, by its exit and its output.
+    fn own_outcome(&self, rules: &ProgramRules) -> Outcome {
+        let last_words = self.last_words();
+        let assertion = last_words.find("Assertion `").map(|start| &last_words[start..]);
+        match (self.exit(), assertion, self.probe.status) {
+            (Exit::TimedOut, ..) => {
+                Outcome::failure(Verdict::Timeout, Phase::Run, "program: over the time limit")
+            }
+            (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong("program", assertion),
+            (Exit::Signal(number), ..) => signal_outcome("program", number, Phase::Run),
+            (Exit::Code(0), _, None) => {
+                Fault::new("the program ended in a way that hid its CUDA errors from the probe")
+                    .cure("let it return from main, or call exit")
+                    .into()
+            }
+            (Exit::Code(0), _, Some(0)) => self.output_outcome(rules),
+            // The system keeps 8 bits of a status, so `return errors;` can look like success.
+            (Exit::Code(0), _, Some(status)) | (Exit::Code(status), ..) => {
+                wrong("program", &format!("exit status {status}"))
+            }
         }
-        (Exit::Code(0), ..) => Outcome::new(Verdict::Pass, Phase::Run),
-        (Exit::Code(status), ..) => wrong(&format!("exit status {status}")),
+    }
+
+    fn output_outcome(&self, rules: &ProgramRules) -> Outcome {
+        let find = |pattern: &str| {
+            let pattern = output_pattern(pattern).ok()?;
+            let found = pattern.find(&self.stdout).or_else(|| pattern.find(&self.stderr))?;
+            Some(String::from_utf8_lossy(found.as_bytes()))
+        };
+        for pattern in &rules.must_not_match {
+            if let Some(text) = find(pattern) {
+                return wrong("output", &format!("it matches '{pattern}'"))
+                    .detail(format!("the program printed `{text:.200}`"));
+            }
+        }
+        let missing = rules.must_match.iter().find(|pattern| find(pattern).is_none());
+        if self.is_cut && (missing.is_some() || !rules.must_not_match.is_empty()) {
+            let fault = Fault::new("the program printed more than can be held against `output`");
+            return fault.cure("make it print less").into();
+        }
+        match missing {
+            Some(pattern) => wrong("output", &format!("it does not match '{pattern}'")),
+            None => Outcome::new(Verdict::Pass, Phase::Run),
+        }
+    }
+}
+
+fn wrong(stage: &str, message: &str) -> Outcome {
+    Outcome::failure(Verdict::Wrong, Phase::Run, signature(stage, message))
+}
+
+impl FailedCall {
+    /// The outcome of a run that this call decides.
+    pub fn outcome(&self) -> Outcome {
+        if CallKind::of(&self.function) == CallKind::HostAllocation {
+            let fault = Fault::new("the program asked for more host memory than this machine gave");
+            return fault.cure("run it on a machine with more free memory").into();
+        }
+        let outcome = device_failure(self.code);
+        if self.function.is_empty() || is_sticky(self.code) {
+            return outcome;
+        }
+        let function = self.function.trim_start_matches('_');
+        match outcome.fault() {
+            Some(fault) => fault.during(format!("{function} failed")).into(),
+            None => outcome.detail(format!(
+                "{function} failed, and was not retried with success; if the program means it to \
+                 fail, write `provokes: [{}]`",
+                cuda_errors::name(self.code)
+            )),
+        }
+    }
+
+    /// Whether its code answers a question, and reports no failure.
+    fn is_answer(&self) -> bool {
+        is_status(self.code) || (self.code == 1 && self.function.contains("PointerGetAttribute"))
+    }
+
+    /// Whether nothing that the program does afterwards can make up for it.
+    fn is_final(&self) -> bool {
+        is_sticky(self.code)
+            || (is_environment(self.code) && self.code != OUT_OF_MEMORY)
+            || (!self.is_recovered() && !self.can_be_hidden())
+    }
+
+    fn can_be_hidden(&self) -> bool {
+        self.id.is_some() && CallKind::of(&self.function) != CallKind::HostAllocation
+    }
+
+    fn is_recovered(&self) -> bool {
+        // A `<<<>>>` launch returns nothing, so its error has to be fetched to be known.
+        let is_known = self.was_read || CallKind::of(&self.function) == CallKind::HostAllocation;
+        self.was_retried && is_known && !is_sticky(self.code)
     }
 }
 
@@ -103,22 +223,29 @@ pub fn program_outcome(exit: Exit, probe: &ProbeReport, stderr: &str) -> Outcome
 mod tests {
     use super::*;
 
+    fn run(exit: Exit, probe: &str, stderr: &str) -> ProgramRun {
+        let probe = ProbeLog::parse(&probe.replace("; ", "\n"));
+        ProgramRun { exit, probe, stdout: Vec::new(), stderr: stderr.into(), is_cut: false }
+    }
+
     fn verdict(exit: Exit, probe: &str, stderr: &str) -> Verdict {
-        program_outcome(exit, &ProbeReport::parse(probe), stderr).verdict
+        run(exit, probe, stderr).outcome(&ProgramRules::default()).verdict
     }
 
     #[test]
     fn exit_zero_is_not_enough() {
         for (lines, want) in [
-            ("main 0\nexit 0", Verdict::Pass),
-            ("main 0\npending 700\nexit 0", Verdict::Crash),
-            ("main 0\ntaken 716\nexit 0", Verdict::Crash),
-            ("main 0\npending 9\nexit 0", Verdict::Crash),
-            ("main 0\npending 710\nexit 0", Verdict::Wrong),
-            ("main 0\npending 35\nexit 0", Verdict::Unknown),
-            ("main 0\ntaken 209\nexit 0", Verdict::Unknown),
-            ("main 0\npending 2\nexit 0", Verdict::Unknown),
-            ("main 0\ntaken 2\nexit 0", Verdict::Pass),
+            ("main 0; ended 0", Verdict::Pass),
+            ("main 0; ended 1024", Verdict::Wrong),
+            ("main 0; pending 700; ended 0", Verdict::Crash),
+            ("main 0; ended 0; failed 1 0 cudaDeviceSynchronize 716 1 1", Verdict::Crash),
+            ("main 0; pending 9; ended 0", Verdict::Crash),
+            ("main 0; pending 710; ended 0", Verdict::Wrong),
+            ("main 0; pending 35; ended 0", Verdict::Unknown),
+            ("main 0; failed 1 0 cudaMalloc 2 0 0; pending 700; ended 0", Verdict::Unknown),
+            ("main 0; pending 700; failed 1 0 cudaMalloc 2 0 0; ended 0", Verdict::Crash),
+            ("main 0; failed 1 0 cudaDeviceEnablePeerAccess 704 0 0; ended 0", Verdict::Pass),
+            ("main 0; failed 1 0 malloc 2 0 0; ended 0", Verdict::Unknown),
             ("main 0", Verdict::Unknown),
             ("", Verdict::Unknown),
         ] {
@@ -127,18 +254,55 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_is_blamed_on_its_cause() {
+    fn the_probe_of_an_older_bundle_is_understood() {
+        for (lines, want) in [
+            ("main 0; exit 0", Verdict::Pass),
+            ("main 0; taken 716; exit 0", Verdict::Crash),
+            ("main 0; taken 209; exit 0", Verdict::Unknown),
+            ("main 0; pending 2; exit 0", Verdict::Unknown),
+            ("main 0; taken 2; exit 0", Verdict::Pass),
+        ] {
+            assert_eq!(verdict(Exit::Code(0), lines, ""), want, "{lines}");
+        }
+        let rules = ProgramRules::default();
+        let launched = |count| {
+            run(Exit::Code(0), &format!("main 0; taken 9; launch 9; launches {count}; exit 0"), "")
+        };
+        let retried = launched(1);
+        let [call] = retried.unexplained(&rules)[..] else { panic!("one launch failed") };
+        assert!(retried.explains(call, &launched(0), false, &rules));
+        assert!(!retried.explains(call, &launched(1), false, &rules));
+    }
+
+    #[test]
+    fn a_failure_is_blamed_on_its_first_cause() {
         let assertion = "a.out: a.cu:3: int main(): Assertion `x == 1' failed.\n";
-        assert_eq!(verdict(Exit::Code(1), "main 0\nexit 1", ""), Verdict::Wrong);
-        assert_eq!(verdict(Exit::Code(139), "main 0\nexit 139", ""), Verdict::Wrong);
-        assert_eq!(verdict(Exit::Code(139), "main 0", ""), Verdict::Crash);
-        assert_eq!(verdict(Exit::Signal(6), "main 0", assertion), Verdict::Wrong);
-        assert_eq!(verdict(Exit::Signal(9), "main 0", ""), Verdict::Unknown);
-        assert_eq!(verdict(Exit::Code(1), "main 0\ntaken 2\nexit 1", ""), Verdict::Unknown);
-        assert_eq!(verdict(Exit::Signal(11), "main 0\npending 35", ""), Verdict::Unknown);
-        assert_eq!(
-            verdict(Exit::Code(1), "", "version `GLIBCXX_3.4.32' not found"),
-            Verdict::Unknown
-        );
+        let no_memory = "terminate called after throwing an instance of 'std::bad_alloc'\n  what()";
+        for (exit, probe, stderr, want) in [
+            (Exit::Code(1), "main 0; ended 1", "", Verdict::Wrong),
+            (Exit::Code(139), "main 0; ended 139", "", Verdict::Wrong),
+            (Exit::Code(139), "main 0", "", Verdict::Crash),
+            (Exit::Signal(6), "main 0", assertion, Verdict::Wrong),
+            (Exit::Signal(6), "main 0; failed 1 0 cudaMalloc 2 0 0", assertion, Verdict::Unknown),
+            (Exit::Signal(6), "main 0", no_memory, Verdict::Unknown),
+            (Exit::Signal(9), "main 0", "", Verdict::Unknown),
+            (Exit::Code(1), "main 0; failed 1 0 cudaMalloc 2 1 1; ended 1", "", Verdict::Unknown),
+            (Exit::Code(1), "main 0; failed 1 0 cuLaunchKernel 1 1 1; ended 1", "", Verdict::Wrong),
+            (Exit::Signal(11), "main 0; pending 35", "", Verdict::Unknown),
+            (Exit::Code(1), "", "version `GLIBCXX_3.4.32' not found", Verdict::Unknown),
+        ] {
+            assert_eq!(verdict(exit, probe, stderr), want, "{probe} {stderr}");
+        }
+    }
+
+    #[test]
+    fn output_that_was_cut_cannot_show_that_nothing_matches() {
+        let rules = ProgramRules { must_not_match: vec!["^FAIL$".into()], ..Default::default() };
+        let printing = |text, is_cut| {
+            ProgramRun { is_cut, ..run(Exit::Code(0), "main 0; ended 0", text) }.outcome(&rules)
+        };
+        assert_eq!(printing("a\r\nFAIL\r\n", true).verdict, Verdict::Wrong);
+        assert_eq!(printing("no FAIL", false).verdict, Verdict::Pass);
+        assert_eq!(printing("no FAIL", true).verdict, Verdict::Unknown);
     }
 }

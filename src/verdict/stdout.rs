@@ -34,6 +34,7 @@ pub fn compare_stdout(tolerance: Tolerance, got: &[u8], want: &[u8]) -> Option<D
                 (Some((got, want)), numbers) => {
                     (got == want, numbers.map(|(got, want)| (got - want).abs().max(1.0)))
                 }
+                _ if may_be_hexadecimal(&got, &want) => (got.eq_ignore_ascii_case(&want), None),
                 (None, Some((got, want))) => {
                     (close(Element::F32, tolerance, got, want), Some((got - want).abs()))
                 }
@@ -65,6 +66,18 @@ fn integer(token: &str) -> Option<(bool, &str)> {
         .then_some((token.starts_with('-') && !significant.is_empty(), significant))
 }
 
+/// Whether `00000e10` or the like is a part of a hash or an id, and no float. C and C++ print an
+/// exponent with its sign, and after one digit or a decimal point. A person may write `1e5`.
+fn may_be_hexadecimal(got: &str, want: &str) -> bool {
+    static PRINTED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[-+]?(?:\d+[eE]\d|\d\d+[eE])").expect("valid"));
+    static WRITTEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[-+]?(?:0\d*[eE]|\d+[eE]0\d)").expect("valid"));
+    let are_as_wide = got.len() == want.len() && integer(got).is_some();
+    PRINTED.is_match(got.as_bytes())
+        || (PRINTED.is_match(want.as_bytes()) && (are_as_wide || WRITTEN.is_match(want.as_bytes())))
+}
+
 /// A hash such as `12e34567` is no infinity.
 fn number(token: &str) -> Option<f64> {
     token.parse().ok().filter(|it: &f64| it.is_finite() || !token.contains(char::is_numeric))
@@ -90,6 +103,16 @@ mod tests {
     fn what_is_no_float_matches_exactly() {
         assert_eq!(differing("It is 100000001.", "It is 100000000."), 1);
         assert_eq!(differing("12e34567", "98e76543"), 1);
+        for (got, want) in [
+            ("00000e10", "00000e25"),
+            ("00000000", "00000e25"),
+            ("100", "1e2"),
+            ("1e02", "0100"),
+            ("ab-12e-999", "ab-34e-999"),
+        ] {
+            assert_eq!(differing(got, want), 1, "{got} {want}");
+        }
+        assert_eq!(differing("00000E10 100000 1e+05 1e-07", "00000e10 1e5 1e5 0"), 0);
         assert_eq!(differing("9".repeat(50), "9".repeat(49) + "8"), 1);
         assert_eq!(differing(b"a \xfe", b"a \xff"), 1);
         assert_eq!(differing("+007 -0 1. -inf", "7 0 1.0 -INF"), 0);

@@ -1,12 +1,16 @@
-// A stand-in for libcuda.so.1, for machines with no GPU. It cannot run machine code, so every
-// kernel but the canary is taken for `(const int* in, int* out, int n)` and doubles `in`, or for
-// floats adds one. A cubin asks for a fault by holding the text "FAKE:" and the fault's name.
+// A stand-in for libcuda.so.1, for machines with no GPU, written from cuda.h and the programming
+// guide. It refuses what a driver refuses, but cannot run machine code. So every kernel but the
+// canary is taken for `(const int* in, int* out, int n)` and doubles `in`, or for floats adds one.
+// One whose arguments are not like that does nothing. A cubin asks for a fault by holding the text
+// "FAKE:" and the fault's name.
 //
 // FAKE_GPUS         the GPUs' architectures (default 90)
 // FAKE_DRIVER       the driver's CUDA version (default 13000)
+// FAKE_FAULTS       more faults, by a part of the kernel's name: `NAME=FAULT NAME=FAULT`
 // FAKE_INIT_ERROR   what cuInit returns
 // FAKE_ALLOC_ERROR  what cuMemAlloc returns
-// FAKE_LOG          a file that gets a line for each launch: process, visible devices, kernel
+// FAKE_LOG          a file that gets a line for each launch: process, visible devices, kernel,
+//                   grid, block, cluster, shared memory, and `plain` or `cooperative`
 
 #include <elf.h>
 #include <fcntl.h>
@@ -16,24 +20,81 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
 namespace {
 
-struct Module {
-  std::string image, kernel;
-  bool holds(const std::string& text) const { return image.find(text) != std::string::npos; }
-  bool asks(const char* fault) const { return holds(std::string("FAKE:") + fault + '\0'); }
+enum Error {
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  INVALID_IMAGE = 200,
+  NO_BINARY_FOR_GPU = 209,
+  UNSUPPORTED_PTX_VERSION = 222,
+  NOT_FOUND = 500,
+  LAUNCH_FAILED = 719,
+  COOPERATIVE_LAUNCH_TOO_LARGE = 720,
+  INVALID_CLUSTER_SIZE = 912,
 };
 
-int sticky, launches;
+const unsigned DEFAULT_SHARED = 48 << 10, MOST_SHARED = 227 << 10, RESIDENT_THREADS = 132 * 2048;
 
 const char* text(const char* name, const char* otherwise) {
   return getenv(name) ? getenv(name) : otherwise;
 }
 
 int number(const char* name, const char* otherwise) { return atoi(text(name, otherwise)); }
+
+struct Module {
+  std::string image, kernel;
+  unsigned shared_limit = DEFAULT_SHARED, cluster_limit = 8;
+
+  bool holds(const std::string& text) const { return image.find(text) != std::string::npos; }
+
+  std::set<std::string> faults() const {
+    std::set<std::string> all;
+    for (size_t at = image.find("FAKE:"); at != std::string::npos; at = image.find("FAKE:", at + 1))
+      all.insert(image.c_str() + at + strlen("FAKE:"));
+    std::istringstream listed(text("FAKE_FAULTS", ""));
+    for (std::string name, fault; getline(listed >> std::ws, name, '=') && listed >> fault;)
+      if (kernel.find(name) != std::string::npos) all.insert(fault);
+    return all;
+  }
+
+  bool asks(const char* fault) const { return faults().count(fault); }
+};
+
+struct Dim3 {
+  unsigned x, y, z;
+  uint64_t count() const { return uint64_t(x) * y * z; }
+};
+
+struct Launch {
+  Dim3 grid, block;
+  unsigned shared;
+  Dim3 cluster = {1, 1, 1};
+  bool cooperative = false;
+};
+
+// CUlaunchAttribute and CUlaunchConfig.
+struct Attribute {
+  int id, padding;
+  unsigned value[16];
+};
+
+struct Config {
+  Dim3 grid, block;
+  unsigned shared;
+  void* stream;
+  Attribute* attributes;
+  unsigned attribute_count;
+};
+
+int sticky, launches;
+std::map<char*, size_t> allocations;
 
 std::vector<int> list(const char* items) {
   std::vector<int> numbers;
@@ -52,6 +113,33 @@ std::vector<int> gpus() {
   return visible;
 }
 
+template <class T> T read_at(const char* bytes, size_t offset) {
+  T value;
+  return memcpy(&value, bytes + offset, sizeof value), value;
+}
+
+bool runs_machine_code(int arch) { return arch / 10 == gpus()[0] / 10 && arch <= gpus()[0]; }
+
+// The release notes of the PTX ISA: 8.0 came with CUDA 12.0, 8.5 with 12.5, 8.6 with 12.7, and
+// 9.0 with 13.0.
+int newest_ptx() {
+  int driver = number("FAKE_DRIVER", "13000"), major = driver / 1000, minor = driver % 1000 / 10;
+  return 10 * (major - 4) + minor - (major == 12 && minor > 5);
+}
+
+// A driver takes a fatbin's machine code if any fits, and else compiles its PTX.
+int check_fatbin(const char* image, size_t size) {
+  int error = NO_BINARY_FOR_GPU;
+  for (size_t at = 16; at < size; at += read_at<uint32_t>(image, at + 4) + read_at<uint64_t>(image, at + 8)) {
+    bool is_ptx = read_at<uint16_t>(image, at) == 1;
+    int version = 10 * read_at<uint16_t>(image, at + 26) + read_at<uint16_t>(image, at + 24);
+    int arch = read_at<uint32_t>(image, at + 28);
+    if (is_ptx ? arch <= gpus()[0] && version <= newest_ptx() : runs_machine_code(arch)) return 0;
+    if (is_ptx && arch <= gpus()[0]) error = UNSUPPORTED_PTX_VERSION;
+  }
+  return error;
+}
+
 // Counts the launches of all processes, in a file beside the log.
 long launches_so_far() {
   int file = open((std::string(text("FAKE_LOG", "")) + ".count").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0644);
@@ -60,20 +148,41 @@ long launches_so_far() {
   return count;
 }
 
-int run(const Module& module, unsigned threads, void** arguments) {
-  if (sticky) return sticky;
-  if (threads > 1024) return 1;
-  launches++;
-  if (FILE* log = fopen(text("FAKE_LOG", ""), "a")) {
-    fprintf(log, "%d %s %s\n", getpid(), text("CUDA_VISIBLE_DEVICES", "-"), module.kernel.c_str());
-    fclose(log);
-  }
-  if (module.kernel == "canary") {
-    for (unsigned i = 0; i < threads; i++) (*(unsigned**)arguments[0])[i] = 3 * i + 1;
-    return 0;
-  }
-  const int* in = *(int**)arguments[0];
-  int *out = *(int**)arguments[1], n = *(int*)arguments[2];
+// Copies from an address that need not be valid: a kernel may have fewer than three arguments.
+bool try_to_read(const void* from, void* to, size_t size) {
+  int ends[2];
+  if (pipe(ends)) return false;
+  bool copied = write(ends[1], from, size) == (long)size && read(ends[0], to, size) == (long)size;
+  return close(ends[0]), close(ends[1]), copied;
+}
+
+bool is_device_memory(const void* start, size_t size) {
+  for (auto& [base, length] : allocations)
+    if (start >= base && (const char*)start + size <= base + length) return true;
+  return false;
+}
+
+int check(const Module& module, const Launch& launch) {
+  auto [grid, block, shared, cluster, cooperative] = launch;
+  bool fits = block.count() && block.count() <= 1024 && block.z <= 64 && grid.count() &&
+              grid.x <= INT32_MAX && grid.y <= 65535 && grid.z <= 65535;
+  if (!fits || shared > module.shared_limit) return INVALID_VALUE;
+  if (!cluster.count() || cluster.count() > (gpus()[0] >= 90 ? module.cluster_limit : 1) ||
+      grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)
+    return INVALID_CLUSTER_SIZE;
+  return cooperative && grid.count() * block.count() > RESIDENT_THREADS ? COOPERATIVE_LAUNCH_TOO_LARGE : 0;
+}
+
+void log_launch(const Module& module, const Launch& launch) {
+  FILE* log = fopen(text("FAKE_LOG", ""), "a");
+  if (!log) return;
+  fprintf(log, "%d %s %s", getpid(), text("CUDA_VISIBLE_DEVICES", "-"), module.kernel.c_str());
+  for (Dim3 size : {launch.grid, launch.block, launch.cluster}) fprintf(log, " %ux%ux%u", size.x, size.y, size.z);
+  fprintf(log, " %u %s\n", launch.shared, launch.cooperative ? "cooperative" : "plain");
+  fclose(log);
+}
+
+void compute(const Module& module, const int* in, int* out, int n) {
   bool floats = module.kernel.find("Pf") != std::string::npos;
   for (int i = module.asks("unwritten") ? 1 : 0; i < n; i++) {
     if (floats) ((float*)out)[i] = ((const float*)in)[i] + 1;
@@ -82,17 +191,36 @@ int run(const Module& module, unsigned threads, void** arguments) {
   // The ptxas of CUDA 13 notes its release and its options in the cubin.
   bool by_ptxas_13 = module.holds("release 13.") && !module.holds("-O 0");
   if (module.asks("ptxas-13") && by_ptxas_13) out[3] ^= 1 << 22;
+  if (module.asks("fused") && !module.holds("-fmad false") && !module.holds(".debug_info")) out[3] ^= 1;
   if (module.asks("wrong")) out[3] ^= 1 << 22, out[5] ^= 1 << 20;
   if (module.asks("last-bit")) out[3] ^= 1;
   if (module.asks("overrun")) out[n] = 0;
   if (module.asks("flaky") && launches_so_far() % 2) out[3] ^= 1 << 22;
   if (module.asks("shared") && launches > 1) out[3] ^= 1 << 22;
+}
+
+int run(const Module& module, const Launch& launch, void** arguments) {
+  if (int error = sticky ? sticky : check(module, launch)) return error;
+  launches++;
+  log_launch(module, launch);
+  if (module.kernel == "canary") {
+    for (unsigned i = 0; i < launch.block.x; i++) (*(unsigned**)arguments[0])[i] = 3 * i + 1;
+    return 0;
+  }
+  void* places[3];
+  int *in, *out, n;
+  if (try_to_read(arguments, places, sizeof places) && try_to_read(places[0], &in, sizeof in) &&
+      try_to_read(places[1], &out, sizeof out) && try_to_read(places[2], &n, sizeof n) && n >= 0 &&
+      is_device_memory(in, 4ul * n) && is_device_memory(out, 4ul * n))
+    compute(module, in, out, n);
   if (module.asks("print")) printf("hello from the kernel\n"), fflush(stdout);
   if (module.asks("slow")) usleep(20000);
   if (module.asks("spin")) sleep(600);
   if (module.asks("driver-dies")) abort();
-  for (int error : {700, 710, 716, 719, 999})
-    if (module.asks(std::to_string(error).c_str())) sticky = error;
+  // cooperative_groups.h: `grid.sync()` traps unless the launch was cooperative.
+  if (module.asks("grid-sync") && !launch.cooperative) sticky = LAUNCH_FAILED;
+  for (const std::string& fault : module.faults())
+    if (int error = atoi(fault.c_str())) sticky = error;
   return 0;
 }
 
@@ -119,10 +247,13 @@ int cuCtxSynchronize() { return sticky; }
 int cuModuleLoadData(Module** module, const char* image) {
   if (sticky) return sticky;
   auto* elf = (const Elf64_Ehdr*)image;
-  size_t size = memcmp(image, ELFMAG, 4) ? 16 + *(const uint64_t*)(image + 8) : elf->e_shoff;
-  *module = new Module{std::string(image, size), ""};
-  bool is_13 = (*module)->image.find("release 13.") != std::string::npos;
-  return is_13 && number("FAKE_DRIVER", "13000") < 13000 ? 200 : (*module)->asks("209") ? 209 : 0;
+  bool is_cubin = !memcmp(image, ELFMAG, 4);
+  size_t size = is_cubin ? elf->e_shoff : 16 + read_at<uint64_t>(image, 8);
+  *module = new Module{std::string(image, size)};
+  if (!is_cubin && check_fatbin(image, size)) return check_fatbin(image, size);
+  if ((*module)->holds("release 13.") && number("FAKE_DRIVER", "13000") < 13000) return INVALID_IMAGE;
+  int arch = (elf->e_ident[EI_ABIVERSION] < 8 ? elf->e_flags : elf->e_flags >> 8) & 0xff;
+  return (*module)->asks("209") || (is_cubin && !runs_machine_code(arch)) ? NO_BINARY_FOR_GPU : 0;
 }
 
 int cuModuleUnload(Module* module) { return delete module, 0; }
@@ -130,25 +261,51 @@ int cuModuleUnload(Module* module) { return delete module, 0; }
 int cuModuleGetFunction(Module** function, Module* module, const char* name) {
   module->kernel = name;
   *function = module;
-  return module->image.find(name) == std::string::npos && module->image[0] == 0x7f ? 500 : 0;
+  return !module->holds(name) && module->image[0] == 0x7f ? NOT_FOUND : 0;
 }
 
 int cuMemAlloc_v2(void** address, size_t size) {
   if (int error = sticky ? sticky : number("FAKE_ALLOC_ERROR", "0")) return error;
-  return posix_memalign(address, 256, size) ? 2 : 0;
+  if (size > 80ul << 30 || posix_memalign(address, 256, size)) return OUT_OF_MEMORY;
+  return allocations[(char*)*address] = size, 0;
 }
 
-int cuMemFree_v2(void* address) { return free(address), 0; }
-int cuMemcpyHtoD_v2(void* to, const void* from, size_t size) { return memcpy(to, from, size), sticky; }
-int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) { return memcpy(to, from, size), sticky; }
-int cuFuncSetAttribute(void*, int, int) { return 0; }
+int cuMemFree_v2(void* address) { return allocations.erase((char*)address), free(address), 0; }
 
-int cuLaunchKernel(Module* function, unsigned, unsigned, unsigned, unsigned x, unsigned y, unsigned z,
-                   unsigned, void*, void** arguments, void**) {
-  return run(*function, x * y * z, arguments);
+int cuMemcpyHtoD_v2(void* to, const void* from, size_t size) {
+  return is_device_memory(to, size) ? (memcpy(to, from, size), sticky) : INVALID_VALUE;
 }
 
-int cuLaunchKernelEx(const unsigned* config, Module* function, void** arguments, void**) {
-  return run(*function, config[3] * config[4] * config[5], arguments);
+int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) {
+  return is_device_memory(from, size) ? (memcpy(to, from, size), sticky) : INVALID_VALUE;
+}
+
+int cuFuncSetAttribute(Module* function, int attribute, int value) {
+  const int MAX_DYNAMIC_SHARED_SIZE_BYTES = 8, NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14;
+  if (attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && (unsigned)value > MOST_SHARED) return INVALID_VALUE;
+  if (attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES) function->shared_limit = value;
+  if (attribute == NON_PORTABLE_CLUSTER_SIZE_ALLOWED) function->cluster_limit = value ? 16 : 8;
+  return 0;
+}
+
+int cuLaunchKernel(Module* function, unsigned gx, unsigned gy, unsigned gz, unsigned x, unsigned y,
+                   unsigned z, unsigned shared, void*, void** arguments, void**) {
+  return run(*function, {{gx, gy, gz}, {x, y, z}, shared}, arguments);
+}
+
+int cuLaunchCooperativeKernel(Module* function, unsigned gx, unsigned gy, unsigned gz, unsigned x,
+                              unsigned y, unsigned z, unsigned shared, void*, void** arguments) {
+  return run(*function, {{gx, gy, gz}, {x, y, z}, shared, {1, 1, 1}, true}, arguments);
+}
+
+int cuLaunchKernelEx(const Config* config, Module* function, void** arguments, void**) {
+  const int COOPERATIVE = 2, CLUSTER_DIMENSION = 4;
+  Launch launch = {config->grid, config->block, config->shared};
+  for (unsigned i = 0; i < config->attribute_count; i++) {
+    auto& [id, padding, value] = config->attributes[i];
+    if (id == COOPERATIVE) launch.cooperative = value[0];
+    if (id == CLUSTER_DIMENSION) launch.cluster = {value[0], value[1], value[2]};
+  }
+  return run(*function, launch, arguments);
 }
 }

@@ -202,3 +202,73 @@ fn a_crash_that_spares_the_first_build_is_not_taken_for_fixed() {
     assert_eq!(ask(&format!("verify a --toolkit {NEW}"), "").value()["status"], "still-broken");
     ask(&format!("reduce a --toolkit {NEW} -o out --time-limit 0s"), "").exits(0);
 }
+
+#[test]
+fn another_toolkits_folders_give_way_to_those_of_the_one_under_test() {
+    let project = Project::new();
+    let old = project.run(&format!("toolkits --install {OLD}")).exits(0).stdout;
+    let copy = format!(
+        "mkdir .cuda && cp -rL '{}'/targets/*/include .cuda && mkdir .cuda/lib64",
+        old.trim()
+    );
+    assert!(project.program("sh").args(["-c", &copy]).status().unwrap().success());
+    project
+        .write(".cuda/include/cudnn.h", "#include <cuda.h>\n")
+        .write(".cuda/lib64/libcudart_static.a", "damaged");
+    let check =
+        "#include <cuda.h>\nstatic_assert(CUDA_VERSION / 1000 == __CUDACC_VER_MAJOR__, \"\");\n";
+    for (name, flags, text) in [
+        (
+            "a",
+            "-I../.cuda/include -L../.cuda/lib64",
+            format!("#include <cudnn.h>\n{check}int main() {{}}"),
+        ),
+        (
+            "b",
+            "-Xcompiler -isystem,../.cuda/include -include ../.cuda/include/cuda.h",
+            check.into(),
+        ),
+        ("c", "", "#include \"../.cuda/include/cuComplex.h\"\n".into()),
+    ] {
+        project
+            .write(&format!("{name}/case.cu"), text)
+            .write(&format!("{name}/case.yaml"), format!("flags: '{flags}'"));
+    }
+    let run =
+        project.json(&format!("run . --toolkits {NEWEST}")).exits(3).gives("built pass unknown");
+    run.says("used its own headers and libraries instead").says("a header of another toolkit");
+}
+
+#[test]
+fn what_a_case_asks_to_link_is_linked() {
+    let project = Project::new();
+    project.copy_case("template-stub-shared-library").copy_input("c-helper").copy_input("lto-only");
+    project.write("lto-program/case.cu", format!("{PLAIN}int main() {{}}"));
+    project.write("lto-program/case.yaml", project.read("lto-only/case.yaml"));
+    project.write("no-main/case.cu", "#include \"a.h\"\nint other();\nint f() { return other(); }");
+    project.write("no-main/a.h", "#ifdef DEMO\nint main() {}\n#endif\n");
+    let run = project
+        .json(&format!("run . --toolkits {NEWEST}"))
+        .exits(1)
+        .gives("built pass built pass error");
+    assert_eq!(run.cell("no-main")["kind"], "compile");
+    project
+        .json(&format!("run template-stub-shared-library --toolkits {NEW}"))
+        .exits(0)
+        .gives("pass");
+}
+
+#[test]
+fn any_header_of_a_component_brings_it_in() {
+    let project = Project::new();
+    project.write("a.cu", "#include <curand_discrete.h>\n");
+    project.json(&format!("run a.cu --toolkits {OLD}")).exits(0).gives("pass");
+}
+
+#[test]
+fn a_refusal_without_the_word_error_is_an_error() {
+    let project = Project::new();
+    project.copy_case("self-linked-device-array");
+    let line = format!("run . --toolkits {NEWEST} --arch sm_100");
+    project.json(&line).exits(1).gives("error").says("cicc: Circular dependency");
+}

@@ -256,3 +256,48 @@ fn two_runs_share_a_cache_that_can_be_pruned_and_cleared() {
     assert_eq!(run(&project, ""), "pass error");
     project.assert_nothing_is_left();
 }
+
+#[test]
+fn a_library_that_only_the_linker_finds_is_followed() {
+    let project = project();
+    let folder = project.outside("lib");
+    let compiler =
+        project.write_script("c++", &format!("exec g++ -L'{}' \"$@\"", folder.display()));
+    project.write("cases/a/case.cu", "int f();\nint main() { return f(); }");
+    project.write("cases/a/case.yaml", "flags: -lmine\ngpu: false");
+    let make = |body: &str, then: &str| {
+        let line = format!(
+            "mkdir -p '{0}' && cd '{0}' && echo '{body}' | g++ -xc++ -c - -o f.o && {then}",
+            folder.display()
+        );
+        assert!(project.program("sh").args(["-c", &line]).status().unwrap().success());
+        run(&project, &format!("--host-compiler {}", compiler.display()))
+    };
+    assert_eq!(make("int g() { return 0; }", "ar rcs libmine.a f.o"), "error");
+    assert_eq!(make("int f() { return 0; }", "rm libmine.a && ar rcsT libmine.a f.o"), "pass");
+    assert_eq!(make("int f() { return 0; }", "true"), "pass*");
+    assert_eq!(make("int f() { return 1; }", "true"), "wrong");
+    assert_eq!(make("int f() { return 1; }", "g++ -shared -xc /dev/null -o libmine.so"), "error");
+}
+
+#[test]
+fn a_header_that_was_looked_for_in_vain_is_seen_when_it_appears() {
+    let project = project();
+    let folder = project.outside("system");
+    fs::create_dir(&folder).unwrap();
+    let compiler =
+        project.write_script("c++", &format!("exec g++ -isystem '{}' \"$@\"", folder.display()));
+    fs::write(folder.join("library.h"), "#if __has_include(<extra/option.h>)\n#error\n#endif\n")
+        .unwrap();
+    project.write("cases/a.cu", "#include <library.h>\n");
+    project.write(
+        "cases/b/case.cu",
+        "#define TEXT(x) #x\n#if __has_include(TEXT(made.h))\n#error\n#endif\n",
+    );
+    let flags = format!("--host-compiler {}", compiler.display());
+    assert_eq!([run(&project, &flags), run(&project, &flags)], ["pass pass", "pass* pass"]);
+    fs::create_dir(folder.join("extra")).unwrap();
+    fs::write(folder.join("extra/option.h"), "").unwrap();
+    project.write("cases/b/made.h", "");
+    assert_eq!(run(&project, &flags), "error error");
+}

@@ -205,3 +205,24 @@ fn mount_a_disk_that_fills_during_the_report_still_shows_the_table() {
     .exits(3)
     .says("No space left");
 }
+
+#[test]
+fn limits_that_are_too_low_for_curegress_are_no_answer() {
+    let project = Project::new();
+    project.write("a.cu", PLAIN);
+    // Root is not held to a limit on processes, and another user may not reach the build folder.
+    let copy = tempfile::tempdir().unwrap();
+    let binary = copy.path().join("curegress");
+    std::fs::copy(env!("CARGO_BIN_EXE_curegress"), &binary).unwrap();
+    let user = if nix::unistd::geteuid().is_root() { "setpriv --reuid=54321" } else { "" };
+    for (limit, cause) in [("--nofile=14", "ulimit -n"), ("--nproc=4", "ulimit -u")] {
+        let line = format!(
+            "chmod 755 {} && {user} prlimit {limit} {} run a.cu --toolkits {OLD}",
+            copy.path().display(),
+            binary.display()
+        );
+        Outcome::new(&line, project.program("sh").args(["-c", &line]).output().unwrap())
+            .exits(3)
+            .says(cause);
+    }
+}

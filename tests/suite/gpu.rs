@@ -1,53 +1,112 @@
-//! The shipped cases on a real GPU.
+//! `selftest` and the checks for a GPU machine, against the fake GPU and a real driver with no GPU.
 
-use crate::common::{Project, repository};
+use serde_json::Value;
 
-#[test]
-#[ignore = "needs a GPU"]
-fn the_shipped_matrix_is_as_expected_from_a_bundle() {
-    let project = Project::new().real_gpu();
-    project
-        .run(&format!(
-            "pack --matrix '{}' -o all.bundle",
-            repository().join("matrix.yaml").display()
-        ))
-        .exits(0);
-    let run = project.json("run --bundle all.bundle").exits(0);
-    assert_eq!(run.cell("fma-polynomial")["verdict"], "pass");
-    assert_eq!(run.cell("unset-float4-by-reference")["verdict"], "pass");
+use crate::common::{NEW, NEWEST, OLD, Outcome, Project, fake_kernel, repository};
+
+/// What the fakes need to be told, since they run no machine code.
+const PLANTED: &str = "prints=print one_wrong=wrong one_unwritten=unwritten past_the_end=overrun \
+    squares=fused wild_store=700 misaligned_store=716 traps=719 asserts=710 spins=spin \
+    grid_sync=grid-sync";
+
+fn selftest(project: Project, faults: &str) -> Outcome {
+    let line = format!("selftest --toolkits {NEWEST} --host-compiler {}", Project::fake_runtime());
+    project.fake_gpu().env("FAKE_FAULTS", faults).json(&line)
+}
+
+fn missed(found: &Outcome) -> Vec<String> {
+    let controls = found.value()["controls"].as_array().unwrap().clone();
+    assert!(controls.len() > 40, "{found}");
+    let missed = controls.iter().filter(|control| control["as_planted"] != true);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    missed.map(|it| [&it["name"], &it["want"], &it["got"]].map(text).join(" ")).collect()
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn real_faults_are_seen_in_programs_that_check_nothing() {
-    let project = Project::new().real_gpu();
-    for (name, kernel, threads) in [
-        ("a-wild", "*(volatile int*)8 = 1;", 1),
-        ("b-trap", "__trap();", 1),
-        ("c-assert", "assert(threadIdx.x == 1);", 1),
-        ("d-launch", "", 4096),
-        ("e-fine", "", 1),
-    ] {
-        project.write(&format!("{name}.cu"), format!("#include <cassert>\n__global__ void k() {{ {kernel} }}\nint main() {{ k<<<1, {threads}>>>(); }}\n"));
-    }
-    project
-        .json("run . --toolkits 12.9 --require-gpu")
+fn selftest_holds_only_if_each_control_gives_its_planted_verdict() {
+    assert_eq!(missed(&selftest(Project::new(), PLANTED).exits(0)), [""; 0]);
+    let blind =
+        PLANTED.replace("spins=spin", "").replace("misaligned_store=716", "misaligned_store=700");
+    assert_eq!(
+        missed(&selftest(Project::new(), &blind).exits(1)),
+        [
+            "kernel/misaligned-address crash crash",
+            "kernel/time-limit timeout pass",
+            "program/misaligned-address crash crash",
+            "program/time-limit timeout pass"
+        ]
+    );
+}
+
+#[test]
+fn selftest_has_no_answer_without_a_gpu_and_doctor_points_to_it() {
+    Project::new().run("selftest").exits(3).says("run this on a machine with a GPU");
+    Project::new().fake_gpu().run("doctor").says("curegress selftest");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_archive_for_a_gpu_machine_is_made_and_its_checks_report_mismatches() {
+    let project = Project::new()
+        .env("CUREGRESS", env!("CARGO_BIN_EXE_curegress"))
+        .env("TOOLKITS", format!("{OLD},{NEW}"))
+        .env("CASES", "max3-negated static-local-linkage tail-padding-reuse")
+        .env("CELLS", "3");
+    let shell = |project: &Project, line: &str| {
+        Outcome::new(line, project.program("sh").args(["-c", line]).output().unwrap())
+    };
+    let make = repository().join("tests/gpu/make-archive");
+    shell(&project, &format!("'{}' a.tar.gz && tar -xzf a.tar.gz", make.display())).exits(0);
+    let truth = "gpu-checks/cases/static-local-linkage/truth.tsv";
+    project.write(truth, project.read(truth).replace("12.9\tbuilt\tpass", "12.9\tbuilt\twrong"));
+
+    let home = project.run(&format!("toolkits --install {NEWEST}")).exits(0).stdout;
+    let project =
+        project.fake_gpu().env("CUDA_HOME", home.trim()).env("FAKE_FAULTS", "squares=fused");
+    shell(&project, "gpu-checks/check")
         .exits(1)
-        .gives("crash crash wrong crash pass");
+        .says("kernel/wrong-element on installed: planted wrong, got pass")
+        .says("static-local-linkage on 12.9: pass, and the truth is wrong")
+        .says("-fmad=false");
+    assert_eq!(
+        project.read("results/summary.txt"),
+        "selftest:    FAILED\ntruth:       FAILED\nspeed:       no answer\ntriage:      holds\n"
+    );
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn real_wrong_code_is_blamed_on_ptxas_and_its_report_shows_it() {
-    let project = Project::new().real_gpu();
-    project.copy_case("max3-negated").write("matrix.yaml", "toolkits: [12.4, 12.9]\n");
-    let found = project.json("workaround max3-negated --toolkit 12.9").exits(0).value();
-    assert_eq!(found["stage"], "ptxas", "{found}");
-    let flags: Vec<_> =
-        found["workarounds"].as_array().unwrap().iter().map(|it| &it["flags"]).collect();
-    assert!(flags.contains(&&serde_json::json!(["-Xptxas", "-O0"])), "{found}");
+#[ignore = "needs a real libcuda.so.1, which .ci/driver installs"]
+fn a_real_driver_with_no_gpu_has_our_functions_and_gives_no_verdict() {
+    let folder = std::env::var("CUREGRESS_TEST_DRIVER").expect("the folder of a real libcuda.so.1");
+    let project =
+        Project::new().real_gpu().env("LD_LIBRARY_PATH", &folder).env("CUDA_VISIBLE_DEVICES", "");
+    let exported = project.program("nm").args(["-D", &format!("{folder}/libcuda.so.1")]).output();
+    let exported = String::from_utf8(exported.unwrap().stdout).unwrap();
+    let ours = std::fs::read_to_string(repository().join("src/gpu/driver_api.rs")).unwrap();
+    let names: Vec<_> =
+        ours.lines().filter_map(|it| it.strip_prefix("    cu")?.split('(').next()).collect();
+    assert!(names.len() > 15);
+    names.iter().for_each(|name| assert!(exported.contains(&format!(" T cu{name}\n")), "cu{name}"));
 
-    project.run("bug-report max3-negated --toolkit 12.9 -o report").exits(0);
-    project.with_nvcc("12.9", "report/repro.sh").exits(1).says("values of out are wrong");
-    project.with_nvcc("12.4", "report/repro.sh").exits(0);
+    fake_kernel(&project, "kernel", "none", "0");
+    project.write("asks/case.cu", "int main() { int count; cudaGetDeviceCount(&count); }");
+    project.write("asks/case.yaml", "gpu: false");
+    project.write("driver/case.cu", "#include <cuda.h>\nint main() { cuInit(0); }");
+    project.write("driver/case.yaml", "gpu: false\nflags: -lcuda");
+    // Loaded by root, the driver would create /dev/nvidiactl, and the machine would look broken.
+    let run = |line: &str| {
+        let mut command = project.program("setpriv");
+        if nix::unistd::geteuid().is_root() {
+            command.args(["--bounding-set", "-mknod"]);
+        }
+        command.arg(env!("CARGO_BIN_EXE_curegress")).args(line.split(' '));
+        Outcome::new(line, command.output().unwrap())
+    };
+    run(&format!("run . --toolkits {OLD} --format json"))
+        .exits(3)
+        .gives("unknown unknown built")
+        .says("cudaGetDeviceCount failed: no usable GPU")
+        .says("cuInit failed: no usable GPU")
+        .says("the NVIDIA driver sees no GPU");
+    run("selftest").exits(3).says("sees no GPU");
 }

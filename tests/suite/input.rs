@@ -44,7 +44,6 @@ fn a_mistake_names_its_file_its_line_and_what_to_do() {
             "#define M main\nint M() { return 1; }",
             ["cases/a", "`kind: program`"],
         ),
-        ("cases/a/main.cc", "int main() { return 1; }", ["cases/a", "under `sources`"]),
         ("cases/a/case.yaml", "kind: program\n", ["cases/a", "defines `main`"]),
         (
             "cases/a/case.yaml",
@@ -193,4 +192,19 @@ fn the_callers_environment_changes_no_verdict() {
         .env("CPATH", &bad)
         .env("CPLUS_INCLUDE_PATH", &bad);
     project.json(&format!("run a.cu --toolkits {OLD} --no-cache")).exits(0).gives("pass");
+}
+
+#[test]
+fn a_misspelt_target_and_a_no_break_space_are_named_with_their_line() {
+    let project = Project::new();
+    let line = format!("run arch-typo --toolkits {OLD}");
+    project.copy_input("arch-typo").run(&line).exits(2).says("case.yaml:1").says("write `sm_90`");
+    for text in ["flags:\u{a0}-O3\nabout: a", "flags: \u{a0}-O3", "limits: {run_time:\u{a0}5s}"] {
+        project.write("arch-typo/case.yaml", format!("schema: 1\n{text}\n"));
+        project.run(&line).exits(2).says("case.yaml:2").says("no-break space");
+    }
+    project
+        .write("arch-typo/case.cu", PLAIN)
+        .write("arch-typo/case.yaml", "tolerance: {abs: \"0.001\"}\nabout: a\u{a0}b");
+    project.json(&line).exits(0).gives("pass");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::common::{NEW, NEWEST, OLD, Project, fake_kernel};
+use crate::common::{NEW, NEWEST, OLD, Project, fake_kernel, wait_for};
 
 const OPTIMISED: &str = "!defined(__CUDACC_DEBUG__)";
 
@@ -191,4 +191,118 @@ fn arguments_that_do_not_fit_are_a_mistake_even_with_no_gpu() {
         .exits(2)
         .says("a/case.yaml:8: `n` does not fit parameter 3")
         .says("make `args` match");
+}
+
+#[test]
+fn the_driver_gets_the_launch_that_the_case_describes() {
+    let project = project(&[OLD]);
+    for (name, launch) in [
+        ("a", "grid: [4, 3, 2]\n  block: [16, 2, 2]\n  shared_memory: 64KiB"),
+        ("b", "grid: 32\n  block: 64\n  cluster: 16\n  cooperative: true"),
+        ("c", "grid: 3\n  block: 64\n  cluster: 2"),
+        ("d", "block: 64\n  shared_memory: 1MiB"),
+    ] {
+        fake_kernel(&project, name, "none", "0");
+        let file = format!("{name}/case.yaml");
+        project.write(&file, project.read(&file).replace("grid: 1\n  block: 64", launch));
+    }
+    project.json("run").exits(3).gives("pass pass unknown unknown").says("refused the launch");
+    let seen: HashSet<_> = launches(&project)
+        .iter()
+        .filter(|it| it[2] != "canary")
+        .map(|it| it[3..].join(" "))
+        .collect();
+    let want = ["4x3x2 16x2x2 1x1x1 65536 plain", "32x1x1 64x1x1 16x1x1 0 cooperative"];
+    assert_eq!(seen, want.map(String::from).into());
+}
+
+#[test]
+fn a_kernel_that_syncs_its_grid_is_launched_cooperatively() {
+    let project = project(&[OLD]);
+    project.copy_input("grid-sync");
+    // Here the reference traps too, whatever the launch.
+    project.json("run").exits(3).gives("unknown").says("the reference fails as the case does");
+    let source = project.read("grid-sync/case.cu").replace("FAKE:719", "FAKE:grid-sync");
+    project.write("grid-sync/case.cu", source).json("run").exits(0).gives("pass");
+}
+
+#[test]
+fn outputs_that_nobody_wrote_are_no_pass() {
+    let project = project(&[OLD]);
+    let case = project.copy_input("nothing-written").read("nothing-written/case.yaml");
+    project
+        .json("run")
+        .exits(3)
+        .gives("unknown")
+        .says("neither the kernel nor its reference wrote");
+    project.write("nothing-written/case.yaml", case.replace("out: i32", "inout: i32"));
+    project.json("run").exits(3).gives("unknown");
+    // Such a buffer may be a flag that the kernel sets only on an error.
+    project.write("nothing-written/case.yaml", case.replace("out: i32", "fill: zeros, inout: i32"));
+    assert_eq!(project.json("run").exits(0).cell("nothing-written")["checked"], "exit");
+}
+
+#[test]
+fn a_toolkits_stubs_do_not_hide_the_driver() {
+    let project = project(&[OLD]);
+    fake_kernel(&project, "a", "none", "0");
+    project.write(".stub.cpp", "extern \"C\" int cuInit() { return 34; }");
+    let build = "mkdir -p .lib/stubs && g++ -shared -o .lib/libcuda.so .stub.cpp && cp .lib/libcuda.so .lib/stubs/libcuda.so.1";
+    assert!(project.program("sh").args(["-c", build]).status().unwrap().success());
+    let (stubs, lib) = (project.path(".lib/stubs"), project.path(".lib"));
+    project.fake_gpu_between([&stubs, &lib]).json("run").exits(0).gives("pass");
+}
+
+#[test]
+fn references_for_ptx_are_no_newer_than_the_driver() {
+    let project = project(&[OLD, NEW]).env("FAKE_DRIVER", "12040");
+    fake_kernel(&project, "a", "none", "0");
+    append(&project, "a/case.yaml", "flags: -gencode=arch=compute_80,code=compute_80\n");
+    project.run("pack -o a.bundle").exits(0);
+    for line in ["run", "run --bundle a.bundle"] {
+        project.json(line).exits(3).gives("pass unknown").says("cannot compile this PTX");
+    }
+}
+
+#[test]
+fn fused_multiply_add_is_named_where_it_explains_a_difference() {
+    let project = project(&[NEWEST]);
+    fake_kernel(&project, "a", "fused", "1");
+    project.write("a/case.cu", project.read("a/case.cu").replace("int*", "float*"));
+    project.write(
+        "a/case.yaml",
+        project.read("a/case.yaml").replace("i32, len", "f32, len") + "tolerance: {ulp: '0'}",
+    );
+    project.json("run").exits(1).gives("wrong").says("fused multiply-add explains it");
+}
+
+#[test]
+fn one_float_type_for_another_is_a_mistake_and_raw_bits_get_a_warning() {
+    let project = Project::new();
+    let (line, file) = (format!("run . --toolkits {OLD}"), "buffer-type-unchecked/case.yaml");
+    project
+        .copy_input("buffer-type-unchecked")
+        .run(&line)
+        .exits(2)
+        .says("case.yaml:5")
+        .says("write bf16");
+    let source = "buffer-type-unchecked/case.cu";
+    project.write(source, project.read(source).replace("__global__", "extern \"C\" __global__"));
+    project.run(&line).exits(2).says("write bf16");
+    project.write(file, project.read(file).replace("in: f16", "in: u16"));
+    let run = project.run(&line).exits(0).says("case.yaml:6: `y` holds i8");
+    assert!(!run.stdout.contains("`x` holds"), "{run}");
+}
+
+#[test]
+fn pruning_the_cache_does_not_harm_a_run() {
+    let project = project(&[OLD]).own_build_cache();
+    fake_kernel(&project, "a", "spin", OPTIMISED);
+    append(&project, "a/case.yaml", "limits: {run_time: 2s}\n");
+    project.run("pack -o .built").exits(0);
+    let running = project.start("run --format json");
+    let log = project.outside("launches");
+    wait_for("a launch", || std::fs::read_to_string(&log).ok().filter(|it| it.contains("twice")));
+    project.run("cache clear").exits(0);
+    running.wait().exits(1).gives("timeout");
 }

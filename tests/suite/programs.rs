@@ -1,12 +1,20 @@
 //! Program cases: the real probe, linked by real nvcc against the fake runtime.
 
-use crate::common::{NEWEST, OLD, Project};
+use std::{fs, thread, time::Duration};
+
+use nix::sys::signal::Signal;
+
+use crate::common::{NEW, NEWEST, OLD, Project, wait_for};
 
 /// It acts on its first argument, and checks no errors unless that says so.
 const PROGRAM: &str = r#"
+#include <cassert>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
+#include <vector>
+#include <sys/wait.h>
 #include <unistd.h>
 __global__ void fine() {}
 __global__ void fault_700() {}
@@ -15,7 +23,13 @@ __global__ void fault_716() {}
 __global__ void fault_719() {}
 __global__ void fault_209() {}
 __global__ void fault_35() {}
+__global__ void other() {}
+__global__ void stores(const int*, int*, int) {}
+extern "C" int cudaLikeName(int x) { return x; }
+const size_t HUGE_SIZE = 1ul << 50;
+struct Last { bool faults; ~Last() { if (faults) fault_700<<<1, 1>>>(); } } last;
 int main(int, char** arguments) {
+  int* p = nullptr;
 #define ON(name) if (!strcmp(arguments[1], name))
   ON("fine") fine<<<1, 1>>>();
   ON("700") fault_700<<<1, 1>>>();
@@ -30,7 +44,27 @@ int main(int, char** arguments) {
   ON("reset") { fault_700<<<1, 1>>>(); cudaDeviceReset(); }
   ON("dropped") { fine<<<1, 4096>>>(); cudaGetLastError(); }
   ON("recovered") { fine<<<1, 4096>>>(); if (cudaGetLastError()) fine<<<1, 1>>>(); }
-  ON("refused") { void* p; if (cudaMalloc(&p, 1ul << 50)) cudaGetLastError(); }
+  ON("unread") { fine<<<1, 4096>>>(); fine<<<1, 1>>>(); }
+  ON("printed") { fine<<<1, 4096>>>(); if (cudaGetLastError()) puts("CUDA error"); other<<<1, 1>>>(); }
+  ON("gave-up") { fine<<<1, 4096>>>(); if (cudaGetLastError()) return 0; cudaDeviceSynchronize(); return 1; }
+  ON("wanted") { fine<<<1, 4096>>>(); return cudaGetLastError() != cudaErrorInvalidConfiguration; }
+  ON("wanted-one") { fine<<<1, 4096>>>(); assert(cudaGetLastError()); other<<<0, 1>>>(); cudaGetLastError(); }
+  ON("thread") std::thread([] { fine<<<1, 4096>>>(); }).join();
+  ON("thread-copy") std::thread([] { cudaMemcpy(0, 0, 4, cudaMemcpyDefault); }).join();
+  ON("child") { if (!fork()) fine<<<1, 1, 1 << 20>>>(), exit(0); wait(0); }
+  ON("destructor") last.faults = true;
+  ON("1024") return 1024;
+  ON("statuses") { cudaStreamQuery(0); cudaDeviceEnablePeerAccess(1, 0); cudaDeviceEnablePeerAccess(1, 0); return cudaLikeName(7) - 7; }
+  ON("full-printed") if (cudaMalloc(&p, HUGE_SIZE)) return cudaGetLastError(), puts("cudaMalloc failed"), 0; else return cudaMemset(p, 0, 4);
+  ON("full-retried") if (cudaMalloc(&p, HUGE_SIZE)) cudaMalloc(&p, 4);
+  ON("full-wanted") assert(cudaMalloc(&p, HUGE_SIZE) == cudaErrorMemoryAllocation);
+  ON("full-unchecked") cudaMalloc(&p, HUGE_SIZE), stores<<<1, 1>>>(p, p, 1);
+  ON("full-assert") assert(cudaMalloc(&p, HUGE_SIZE) == cudaSuccess);
+  ON("full-throws") if (cudaMalloc(&p, HUGE_SIZE)) throw 1;
+  ON("host-new") std::vector<char>().reserve(HUGE_SIZE);
+  ON("host-malloc") *(volatile char*)malloc(HUGE_SIZE) = 1;
+  ON("writes") return !fopen("out/result.txt", "w");
+  ON("floods") { fclose(fopen(getenv("STARTED"), "w")); sleep(1); for (int i = 0; i < 100000; i++) puts("some words"); }
   ON("fails") return 1;
   ON("segv") *(volatile int*)0 = 1;
   ON("loops") for (;;) sleep(1);
@@ -77,7 +111,25 @@ fn a_program_that_ignores_its_errors_does_not_pass() {
         ("reset", "crash"),
         ("dropped", "crash"),
         ("recovered", "pass"),
-        ("refused", "pass"),
+        ("unread", "crash"),
+        ("printed", "crash"),
+        ("gave-up", "crash"),
+        ("wanted", "pass"),
+        ("wanted-one", "crash"),
+        ("thread", "crash"),
+        ("thread-copy", "crash"),
+        ("child", "crash"),
+        ("destructor", "crash"),
+        ("1024", "wrong"),
+        ("statuses", "pass"),
+        ("full-printed", "unknown"),
+        ("full-retried", "pass"),
+        ("full-wanted", "pass"),
+        ("full-unchecked", "unknown"),
+        ("full-assert", "unknown"),
+        ("full-throws", "unknown"),
+        ("host-new", "unknown"),
+        ("host-malloc", "unknown"),
         ("fails", "wrong"),
         ("segv", "crash"),
     ];
@@ -158,4 +210,92 @@ fn a_shared_library_of_the_case_is_found_at_its_run_and_from_a_bundle() {
     project.run("pack a -o a.bundle").exits(0);
     std::fs::remove_dir_all(project.path("lib")).unwrap();
     project.json("run --bundle a.bundle").exits(0).gives("pass");
+}
+
+#[test]
+fn a_case_says_which_errors_it_provokes_and_what_it_prints() {
+    let project = project(&[
+        ("700", "provokes: CUDA_ERROR_ILLEGAL_ADDRESS"),
+        ("printed.1", "provokes: [cudaErrorInvalidConfiguration]"),
+        ("printed.2", "provokes: [cudaErrorInvalidValue]"),
+        ("printed.3", "expected: want.txt"),
+        ("prints.1", r"output: {must_match: '^x = 1\.0+1$', must_not_match: FAIL}"),
+        ("prints.2", "output: {must_match: [x, PASSED]}"),
+        ("prints.3", "output: {must_not_match: 'FAIL|x ='}"),
+    ]);
+    project.write("printed.3/want.txt", "CUDA error\n");
+    warm(&project, "700", "");
+    let run = project.json("run").exits(1).gives("pass pass crash pass pass wrong wrong");
+    assert_eq!(run.cell("prints.1")["checked"], "output");
+    run.says("provokes: [cudaErrorInvalidConfiguration]").says("it does not match 'PASSED'");
+    project.run("pack -o a.bundle").exits(0);
+    project.json("run --bundle a.bundle").exits(1).gives("pass pass crash pass pass wrong wrong");
+    for (text, cause) in [
+        ("provokes: cudaErrorInvalidConfig", "did you mean `cudaErrorInvalidConfiguration`"),
+        ("output: {must_match: 'a('}", "unclosed group"),
+        ("output: {must_match: 'a|'}", "matches even an empty output"),
+    ] {
+        project.write("700/case.yaml", format!("args: x\n{text}"));
+        project.run("run 700").exits(2).says("700/case.yaml:2").says(cause);
+    }
+}
+
+#[test]
+fn a_bug_report_shows_what_only_the_probe_or_the_output_check_saw() {
+    let project =
+        project(&[("thread", ""), ("1024", ""), ("prints", "output: {must_not_match: 'x = \\d'}")]);
+    for name in ["thread", "1024", "prints"] {
+        project.run(&format!("bug-report {name} --toolkit {OLD} -o .{name}")).exits(0);
+        let line = format!("sh .{name}/repro.sh -ccbin {}", Project::fake_runtime());
+        project.with_nvcc(OLD, &line).exits(1).says(match name {
+            "thread" => "CUDA error 9",
+            "1024" => "release",
+            _ => "x = 1.0",
+        });
+    }
+}
+
+#[test]
+fn a_program_finds_its_folders_and_outlasts_a_pause_of_curegress() {
+    let project = project(&[("writes", "")]);
+    fs::create_dir(project.path("writes/out")).unwrap();
+    project.json("run writes").exits(0).gives("pass");
+
+    let started = project.outside("started");
+    let case = format!(
+        "args: floods\nlimits: {{run_time: 4s}}\nenv: {{STARTED: '{}'}}",
+        started.display()
+    );
+    let running = project.write("writes/case.yaml", case).start("run writes --format json");
+    wait_for("the program", || started.exists().then_some(()));
+    let paused = running.signal(Signal::SIGSTOP);
+    thread::sleep(Duration::from_secs(5));
+    paused.signal(Signal::SIGCONT).wait().exits(0).gives("pass");
+}
+
+#[test]
+fn programs_that_need_no_gpu_run_on_any_machine() {
+    let project = Project::new();
+    project.write("matrix.yaml", format!("toolkits: [12.2, {OLD}]\n"));
+    project.copy_case("static-local-linkage").copy_input("hex-output").copy_input("nvrtc-old-arch");
+    project.json("run static-local-linkage").exits(1).gives("wrong pass").says("exit status 1");
+    project.json("run static-local-linkage --compile-only").exits(0).gives("built built");
+    project
+        .json(&format!("verify static-local-linkage --toolkit {OLD}"))
+        .exits(0)
+        .says("\"fixed\"");
+    project.run("pack static-local-linkage -o a.bundle").exits(0);
+    project.json("run --bundle a.bundle").exits(1).gives("wrong pass");
+
+    project
+        .write("asks/case.cu", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }")
+        .write("asks/case.yaml", "");
+    for name in ["asks", "hex-output", "nvrtc-old-arch"].map(|it| format!("{it}/case.yaml")) {
+        project.write(&name, project.read(&name) + "gpu: false\n");
+    }
+    project.json(&format!("run asks hex-output --toolkits {OLD}")).exits(1).gives("unknown wrong");
+    project
+        .json(&format!("run nvrtc-old-arch --toolkits {NEW},{NEWEST}"))
+        .exits(1)
+        .gives("pass wrong");
 }

@@ -42,7 +42,7 @@ pub struct Plan {
 pub struct Batch {
     cells: Vec<CellId>,
     inputs: String,
-    /// The place of the GPU type that runs it. With none, its build is all.
+    /// The place of the GPU type that runs it. With none, the build task does all.
     pub gpu: Option<usize>,
 }
 
@@ -56,7 +56,8 @@ impl Plan {
         tasks: usize,
     ) -> Self {
         let gpu = |cell: &Cell| {
-            gpu_for(&cell.target(), gpus).filter(|_| cell.case.must_run() && !results.compile_only)
+            let needs_gpu = cell.case.must_run() && !cell.case.runs_without_gpu();
+            gpu_for(&cell.target(), gpus).filter(|_| needs_gpu && !results.compile_only)
         };
         let batch = |(gpu, cells): (_, Vec<Cell>)| Batch {
             inputs: inputs_key(&cells),

@@ -58,7 +58,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>, Mistake> {
         .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
         .and_then(|_| std::path::absolute(path))
         .map_err(|error| {
-            let mistake = Mistake::new(format!("cannot read it: {error}"));
+            let mistake = Mistake::unreadable("cannot read it", &error);
             mistake.at(Place::file(path)).hint(HOW_TO_GET_ONE)
         })?;
     if bytes.len() as u64 > LARGEST_FILE {

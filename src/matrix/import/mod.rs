@@ -9,4 +9,5 @@ mod replay;
 mod units;
 
 pub use answer::{Import, LeftOut, Omission};
+pub use old_toolkit::{OldToolkit, is_guest_header};
 pub use units::import;

@@ -48,7 +48,7 @@ static GUEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("valid")
 });
 
-pub(super) struct OldToolkit {
+pub struct OldToolkit {
     /// The `include` beside each nvcc's `bin`.
     beside_nvcc: BTreeSet<PathBuf>,
     known: HashMap<PathBuf, Option<String>>,
@@ -94,10 +94,14 @@ impl OldToolkit {
     }
 }
 
+pub fn is_guest_header(name: &str) -> bool {
+    GUEST.is_match(name)
+}
+
 /// The headers of other libraries in a folder of the toolkit, which no other toolkit would have.
 pub(super) fn guests(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let named = entries.filter(|it| GUEST.is_match(&it.file_name().to_string_lossy()));
+    let named = entries.filter(|it| is_guest_header(&it.file_name().to_string_lossy()));
     named.map(|it| it.path()).filter(|it| it.is_file()).collect()
 }
 

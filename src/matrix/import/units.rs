@@ -109,7 +109,7 @@ fn add_guests(
     let copies = folder.join(GUESTS.trim_start_matches("../"));
     for header in units.iter().flat_map(|(_, it)| &it.guests).collect::<BTreeSet<_>>() {
         let text = fs::read(header).map_err(|error| {
-            Mistake::new(format!("cannot read it: {error}")).at(Place::file(header))
+            Mistake::unreadable("cannot read it", &error).at(Place::file(header))
         })?;
         import.files.push((copies.join(header.file_name().unwrap_or_default()), text));
     }

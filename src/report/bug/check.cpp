@@ -1,13 +1,41 @@
-// Reports a CUDA error that the program leaves unread. Link with -Xlinker --wrap=main.
+// Makes a program fail on the CUDA errors that it ignores. Link it with:
+//   -Xlinker --wrap=main,--wrap=cudaLaunchKernel,--wrap=__cudaLaunchKernel,--wrap=cudaGetLastError
 #include <cuda_runtime.h>
 #include <stdio.h>
+#include <unistd.h>
 
-extern "C" int __real_main(int, char**, char**);
+static cudaError_t first_error;
+static bool main_has_ended;
 
-extern "C" int __wrap_main(int argc, char** argv, char** env) {
+static cudaError_t note(cudaError_t error) {
+  if (!error || error == cudaErrorCudartUnloading || first_error) return error;
+  fprintf(stderr, "CUDA error %d: %s\n", (int)error, cudaGetErrorString(error));
+  if (main_has_ended) _exit(1);
+  return first_error = error;
+}
+
+extern "C" {
+
+#define WRAP_LAUNCH(name)                                                                        \
+  cudaError_t __real_##name(void*, dim3, dim3, void**, size_t, void*) __attribute__((weak));     \
+  cudaError_t __wrap_##name(void* kernel, dim3 grid, dim3 block, void** args, size_t shared,     \
+                            void* stream) {                                                      \
+    cudaError_t error = note(__real_##name(kernel, grid, block, args, shared, stream));          \
+    if (main_has_ended) note(cudaDeviceSynchronize());                                           \
+    return error;                                                                                \
+  }
+WRAP_LAUNCH(cudaLaunchKernel)
+WRAP_LAUNCH(__cudaLaunchKernel)
+
+cudaError_t __real_cudaGetLastError();
+cudaError_t __wrap_cudaGetLastError() { return note(__real_cudaGetLastError()); }
+
+int __real_main(int, char**, char**);
+int __wrap_main(int argc, char** argv, char** env) {
   int status = __real_main(argc, argv, env);
-  cudaError_t error = cudaPeekAtLastError();
-  if (!error) error = cudaDeviceSynchronize();
-  if (error) fprintf(stderr, "CUDA error %d: %s\n", (int)error, cudaGetErrorString(error));
-  return status ? status : error != cudaSuccess;
+  if (status == 0) note(cudaPeekAtLastError()), note(cudaDeviceSynchronize());
+  main_has_ended = true;
+  // The system keeps 8 bits of a status.
+  return status % 256 ? status : status || first_error;
+}
 }

@@ -126,13 +126,20 @@ static int launch(CUfunction kernel) {
     NEED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory);
 #if CUDA_VERSION >= 11080
   if (cluster[0]) {
-    CUlaunchAttribute attribute = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-    attribute.value.clusterDim = {cluster[0], cluster[1], cluster[2]};
+    if (cluster[0] * cluster[1] * cluster[2] > 8)
+      NEED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    CUlaunchAttribute attributes[] = {{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
+                                      {CU_LAUNCH_ATTRIBUTE_COOPERATIVE}};
+    attributes[0].value.clusterDim = {cluster[0], cluster[1], cluster[2]};
+    attributes[1].value.cooperative = 1;
     CUlaunchConfig config = {grid[0],  grid[1],       grid[2], block[0],   block[1],
-                             block[2], shared_memory, nullptr, &attribute, 1};
+                             block[2], shared_memory, nullptr, attributes, 1u + cooperative};
     return DRIVER(cuLaunchKernelEx, &config, kernel, values.data(), nullptr);
   }
 #endif
+  if (cooperative && !DRIVER(cuLaunchCooperativeKernel, kernel, grid[0], grid[1], grid[2], block[0],
+                             block[1], block[2], shared_memory, nullptr, values.data()))
+    return 0;
   return DRIVER(cuLaunchKernel, kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                 shared_memory, nullptr, values.data(), nullptr);
 }

@@ -50,11 +50,12 @@ pub(super) fn program(
     let triple = |[x, y, z]: [u32; 3]| format!("{{{x}, {y}, {z}}}");
     case += &format!(
         "}};\nstatic const unsigned grid[] = {}, block[] = {}, cluster[] = {};\n\
-         static const unsigned shared_memory = {};\n\nstatic std::vector<void*> arguments() {{\n",
+         static const unsigned shared_memory = {};\nstatic const bool cooperative = {};\n\nstatic std::vector<void*> arguments() {{\n",
         triple(kernel.grid),
         triple(kernel.block),
         triple(kernel.cluster.unwrap_or_default()),
-        kernel.shared_memory
+        kernel.shared_memory,
+        kernel.cooperative == Some(true)
     );
     let mut buffers = 0;
     for (index, argument) in kernel.args.iter().enumerate() {

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use super::host;
 use crate::{
     build::Product,
-    model::{Limits, Verdict, flags::CUDA_HOME, shell},
+    model::{Limits, ProgramRules, Verdict, flags::CUDA_HOME, shell},
     triage::{Dossier, Exhibit, Launch},
 };
 
@@ -20,7 +20,7 @@ trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' HUP INT TERM
 "#;
 
-/// For a program that checks none of its CUDA calls.
+/// Shows what the probe saw, in a program that does not report it.
 const CHECK: &str = include_str!("check.cpp");
 
 pub(super) struct Script {
@@ -95,9 +95,17 @@ impl Script {
             before += &timeout(limits.build_time);
         }
         let mut calls = exhibit.recipe.calls();
-        if exhibit.recipe.product == Product::Program && bug.stage() == Some("device") {
+        let status = bug.signature.as_ref().and_then(|it| it.strip_prefix("program: exit status "));
+        let wraps_to_zero =
+            status.and_then(|it| it.parse::<i32>().ok()).is_some_and(|it| it % 256 == 0);
+        if exhibit.recipe.product == Product::Program
+            && (bug.stage() == Some("device") || wraps_to_zero)
+        {
             self.source("check.cpp", CHECK);
-            calls[0].extend(["check.cpp", "-Xlinker", "--wrap=main"].map(String::from));
+            let wraps =
+                CHECK.lines().find(|line| line.starts_with("//   -Xlinker")).unwrap_or_default();
+            calls[0].push("check.cpp".into());
+            calls[0].extend(wraps.split_whitespace().skip(1).map(String::from));
         }
         calls.iter().for_each(|words| self.nvcc(&before, words));
     }
@@ -126,20 +134,36 @@ impl Script {
                 let image = exhibit.recipe.calls().concat().pop().unwrap_or_default();
                 format!("{start}./host {image} {}", host::symbol_word(symbol, &image))
             }
-            Some(Launch::Program { args, data, expected }) => {
-                self.files.extend(data.iter().map(|(name, bytes)| writing(name, bytes)));
-                let program = format!("{start}./a.out {}", shell::join(args)).trim_end().to_owned();
-                self.files.extend(expected.iter().map(|it| writing(Path::new("expected.out"), it)));
-                match expected {
-                    Some(_) => format!("{program} > actual.out; diff -w expected.out actual.out"),
-                    None => program,
+            Some(Launch::Program { args, data, folders, rules, expected }) => {
+                if !folders.is_empty() {
+                    let names = folders.iter().map(|folder| folder.to_string_lossy());
+                    self.files += &format!("mkdir -p -- {}\n", shell::join(names));
                 }
+                self.files.extend(data.iter().map(|(name, bytes)| writing(name, bytes)));
+                self.files.extend(expected.iter().map(|it| writing(Path::new("expected.out"), it)));
+                let program = format!("{start}./a.out {}", shell::join(args));
+                with_output_checks(program.trim_end(), rules, expected.is_some())
             }
         };
         self.command(match verdict {
             Verdict::Flaky => format!("for run in $(seq 50); do {line}; done"),
             _ => line,
         });
+    }
+}
+
+/// `program`, followed by the commands that fail if its output is not as it should be.
+fn with_output_checks(program: &str, rules: &ProgramRules, has_expected: bool) -> String {
+    let grep =
+        |pattern: &String| format!("grep -P -e {} actual.out errors.out", shell::quote(pattern));
+    let mut checks: Vec<_> = rules.must_match.iter().map(grep).collect();
+    checks
+        .extend(rules.must_not_match.iter().map(|it| format!("if {}; then exit 1; fi", grep(it))));
+    let errors = if checks.is_empty() { "" } else { " 2> errors.out" };
+    checks.extend(has_expected.then(|| "diff -w expected.out actual.out".into()));
+    match checks.is_empty() {
+        true => program.into(),
+        false => format!("{program} > actual.out{errors}; {}", checks.join("; ")),
     }
 }
 

@@ -12,11 +12,10 @@ use super::Private;
 use crate::{
     build::Recipe,
     engine::{Engine, Purpose, with_only_flags},
-    gpu::Work,
-    matrix::is_cuda,
+    gpu::{ProgramWork, Work},
     model::{
         Argument, Case, Cell, Context, Error, Fault, Kernel, Kind, KindName, Outcome, Program,
-        Requires, Tolerance, ToolkitSpec, Value, Verdict, flags,
+        ProgramRules, Requires, Tolerance, ToolkitSpec, Value, Verdict, flags,
     },
     process::Scratch,
     triage::{
@@ -51,6 +50,8 @@ pub enum Launch {
     Program {
         args: Vec<String>,
         data: Vec<(PathBuf, Vec<u8>)>,
+        folders: Vec<PathBuf>,
+        rules: ProgramRules,
         expected: Option<Vec<u8>>,
     },
 }
@@ -102,18 +103,21 @@ impl Exhibit {
         };
         for (index, source) in case.sources.iter().enumerate() {
             let number = if index == 0 { String::new() } else { (index + 1).to_string() };
-            let name = format!("case{number}.{}", if is_cuda(source) { "cu" } else { "cpp" });
+            let extension = source.extension().unwrap_or_default().display();
+            let name = format!("case{number}.{extension}");
             whole.sources.push((name, folder.text(std::slice::from_ref(source))?));
         }
         let mut bare = Outfit { flags: flags::words(folder.flags(false)), ..whole.clone() };
         bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
         // Any file of a case's folder counts as its data, and few are meant for the public.
-        if let Kind::Program(Program { data, args, .. }) = &mut bare.kind {
+        if let Kind::Program(Program { data, folders, args, .. }) = &mut bare.kind {
             let texts = || bare.sources.iter().map(|(_, text)| text).chain(args.iter());
-            data.retain(|file| {
-                let name = file.file_name().unwrap_or_default().to_string_lossy();
-                texts().any(|it| it.contains(&*name))
-            });
+            let is_named = |path: &PathBuf| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                texts().any(|text| text.contains(&*name))
+            };
+            data.retain(is_named);
+            folders.retain(is_named);
         }
         let outfits = vec![bare.hidden(private), bare, whole.hidden(private), whole];
         let mut exhibit = Self::first(engine, original, outfits, good).await?;
@@ -224,13 +228,14 @@ async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, Fault> {
         bytes.map(|it| (name.clone(), it))
     };
     Ok(match subject.task.work.clone() {
-        Work::Kernel { symbol, kernel } => {
+        Work::Kernel { symbol, mut kernel, uses_grid_group } => {
+            kernel.cooperative.get_or_insert(uses_grid_group);
             let (tolerance, inputs) = (subject.tolerance, subject.task.contents()?);
             Launch::Kernel { symbol, kernel, tolerance, inputs, expected }
         }
-        Work::Program { args, .. } => {
+        Work::Program(ProgramWork { args, folders, rules, .. }) => {
             let data = subject.task.inputs.iter().map(read).collect::<Result<_, _>>()?;
-            Launch::Program { args, data, expected: expected.pop() }
+            Launch::Program { args, data, folders, rules, expected: expected.pop() }
         }
     })
 }

@@ -94,7 +94,7 @@ async fn look_further(
     let mut archs = toolkit.map(|it| it.info.archs.clone()).unwrap_or_default();
     archs.sort();
     let (names, cells): (Vec<_>, Vec<_>) =
-        variations(row, &broken.outcome, &archs, tested.gpu.is_some()).into_iter().unzip();
+        variations(row, &broken.outcome, &archs, tested.run_seconds.is_some()).into_iter().unzip();
     let told_apart = |(with, mut cell): (String, CellResult)| {
         cell.id.variant += &format!(" with {with}");
         // No variant of the matrix has these flags.

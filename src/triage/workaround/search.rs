@@ -49,7 +49,9 @@ pub async fn workarounds(
             _ if gets_past(failing, &result) => &mut found.unconfirmed,
             _ => &mut found.useless,
         };
-        ran.extend((result.verdict() == Verdict::Pass && result.gpu.is_some()).then_some(cell));
+        ran.extend(
+            (result.verdict() == Verdict::Pass && result.run_seconds.is_some()).then_some(cell),
+        );
         let cost = Cost::from(&result);
         list.push(Pulled { lever, cost, outcome: result.outcome, command: result.command });
     }

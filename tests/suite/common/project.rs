@@ -69,6 +69,12 @@ impl Project {
         self.real_gpu().env("LD_LIBRARY_PATH", fakes::folder()).env("FAKE_LOG", log)
     }
 
+    /// The same, with `folders` on the library path before and after the fake driver's.
+    pub fn fake_gpu_between(self, [before, after]: [&Path; 2]) -> Self {
+        let path = std::env::join_paths([before, fakes::folder(), after]).unwrap();
+        self.fake_gpu().env("LD_LIBRARY_PATH", path)
+    }
+
     /// With the machine's GPUs.
     pub fn real_gpu(mut self) -> Self {
         self.env.retain(|(name, _)| name != "CUDA_VISIBLE_DEVICES");
@@ -109,7 +115,16 @@ impl Project {
 
     /// Copies the sources of a case of `cases/` here, and its `case.yaml` without `expect`.
     pub fn copy_case(&self, name: &str) -> &Self {
-        for entry in fs::read_dir(repository().join("cases").join(name)).unwrap().flatten() {
+        self.copy_from("cases", name)
+    }
+
+    /// The same for a case of `tests/fixtures/inputs`.
+    pub fn copy_input(&self, name: &str) -> &Self {
+        self.copy_from("tests/fixtures/inputs", name)
+    }
+
+    fn copy_from(&self, folder: &str, name: &str) -> &Self {
+        for entry in fs::read_dir(repository().join(folder).join(name)).unwrap().flatten() {
             let text = fs::read_to_string(entry.path()).unwrap();
             let text = text.split("\nexpect:").next().unwrap();
             self.write(

@@ -1,0 +1,144 @@
+//! The `.c`, `.cc` and `.cxx` files of a case's folder that its link needs.
+//!
+//! Such a file may as well be included by another, or be a tool or an old copy that lies beside the
+//! case. So it is a source only if it defines a name that the other sources use and do not define.
+
+use std::{collections::HashSet, fs, path::PathBuf};
+
+use tree_sitter::{Node, Parser};
+
+use super::sources::{has_extension, is_header};
+use crate::model::Case;
+
+#[derive(Default)]
+struct Names {
+    defined: HashSet<String>,
+    used: HashSet<String>,
+    included: HashSet<String>,
+}
+
+/// Those of the folder's `files` that the case's sources need, directly or through each other.
+pub(super) fn needed_by(case: &Case, files: &[PathBuf]) -> Vec<PathBuf> {
+    let is_candidate = |file: &&PathBuf| {
+        has_extension(file, &["c", "cc", "cxx"])
+            && file.components().count() == 1
+            && !case.sources.contains(file)
+            && !case.reference.sources.iter().any(|reference| reference.ends_with(file))
+    };
+    let read = |file: &PathBuf| Names::of(&fs::read(case.dir.join(file)).unwrap_or_default());
+    let mut candidates: Vec<_> =
+        files.iter().filter(is_candidate).map(|it| (it, read(it))).collect();
+    if candidates.is_empty() {
+        return Vec::new();
+    }
+    let mut known = Names { used: ["main".into()].into(), ..Names::default() };
+    let headers = files.iter().filter(|file| is_header(file));
+    case.sources.iter().chain(headers).for_each(|file| known.add(read(file)));
+    let mut needed = Vec::new();
+    loop {
+        let is_included = |file: &PathBuf| known.included.contains(&*file.to_string_lossy());
+        let supplies = |names: &Names| {
+            names
+                .defined
+                .iter()
+                .any(|name| known.used.contains(name) && !known.defined.contains(name))
+                && !(names.defined.contains("main") && known.defined.contains("main"))
+        };
+        let included = candidates.iter().position(|(file, _)| is_included(file));
+        let Some(index) = included.or_else(|| candidates.iter().position(|(_, it)| supplies(it)))
+        else {
+            return needed;
+        };
+        let (file, names) = candidates.remove(index);
+        needed.extend(included.is_none().then(|| file.clone()));
+        known.add(names);
+    }
+}
+
+impl Names {
+    fn of(text: &[u8]) -> Self {
+        let (mut names, mut parser) = (Self::default(), Parser::new());
+        parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).expect("the grammar fits");
+        let Some(tree) = parser.parse(text, None) else { return names };
+        let text_of = |node: Node| String::from_utf8_lossy(&text[node.byte_range()]).into_owned();
+        let mut pending = vec![(tree.root_node(), true)];
+        while let Some((node, is_global)) = pending.pop() {
+            let children: Vec<_> = node.children(&mut node.walk()).collect();
+            let is_local = |child: &Node| {
+                child.kind() == "storage_class_specifier"
+                    && ["static", "extern"].contains(&&*text_of(*child))
+            };
+            match node.kind() {
+                "identifier" | "field_identifier" | "type_identifier" => {
+                    drop(names.used.insert(text_of(node)))
+                }
+                "preproc_include" => {
+                    names.included.extend(node.child_by_field_name("path").map(|path| {
+                        text_of(path).trim_matches(['"', '<', '>']).trim_start_matches("./").into()
+                    }))
+                }
+                "function_definition" | "declaration"
+                    if is_global && !children.iter().any(is_local) =>
+                {
+                    let mut cursor = node.walk();
+                    let declarators = node.children_by_field_name("declarator", &mut cursor);
+                    let is_function = node.kind() == "function_definition";
+                    names.defined.extend(
+                        declarators.filter_map(|it| defined_name(it, is_function)).map(text_of),
+                    );
+                }
+                _ => {}
+            }
+            let is_global =
+                is_global && !["function_definition", "declaration"].contains(&node.kind());
+            pending.extend(children.into_iter().map(|child| (child, is_global)));
+        }
+        names
+    }
+
+    fn add(&mut self, other: Self) {
+        self.defined.extend(other.defined);
+        self.used.extend(other.used);
+        self.included.extend(other.included);
+    }
+}
+
+/// The name in a declarator. A function's prototype defines none.
+fn defined_name(mut node: Node, is_function: bool) -> Option<Node> {
+    while node.named_child_count() > 0 {
+        if node.kind() == "function_declarator" && !is_function {
+            return None;
+        }
+        let inner = node.child_by_field_name("declarator").or(node.child_by_field_name("name"));
+        node = inner.or(node.named_child(0))?;
+    }
+    Some(node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::case_file::load_case;
+
+    #[test]
+    fn only_files_that_supply_a_missing_name_become_sources() {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            (
+                "case.cu",
+                "#include \"pasted.c\"\nextern \"C\" int h();\nint own() { return 0; }\nint main() { return h() + own() + pasted() + ns::S().get(); }",
+            ),
+            ("h.c", "extern int table[];\nint h(void) { return table[0]; }"),
+            ("table.c", "int table[] = {0};"),
+            ("method.cc", "namespace ns { int& S::get() { static int n; return n; } }"),
+            ("pasted.c", "int pasted() { return 0; }"),
+            ("old.cc", "int own() { return 1; }\nint h();"),
+            ("tool.c", "int pasted2;\nint main() { return own(); }"),
+            ("notes.cxx", "This is no code."),
+        ] {
+            fs::write(dir.path().join(name), text).unwrap();
+        }
+        let sources = load_case(dir.path()).unwrap().sources;
+        assert_eq!(sources, ["case.cu", "h.c", "method.cc", "table.c"].map(PathBuf::from));
+    }
+}

@@ -1,0 +1,38 @@
+//! The limits that this process itself runs under.
+
+use std::sync::Barrier;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::model::{Context, Fault};
+
+/// Ours at rest, with the pipes of one compiler and the files of one download.
+const LEAST_OPEN_FILES: u64 = 32;
+
+/// The most that programs which use `select` can inherit.
+const USUAL_OPEN_FILES: u64 = 1024;
+
+/// Our own threads, and the processes of one build.
+const LEAST_THREADS: usize = 8;
+
+/// Fails with the cause where a limit is so low that the work would fail in some odd place.
+pub fn check_own_limits() -> Result<(), Fault> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).context("cannot read `ulimit -n`")?;
+    if hard < LEAST_OPEN_FILES {
+        return Err(Fault::new(format!(
+            "Too many open files: the limit is {hard}, and curegress needs {LEAST_OPEN_FILES}"
+        )));
+    }
+    if soft < USUAL_OPEN_FILES {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, USUAL_OPEN_FILES.min(hard), hard);
+    }
+    // A control group may limit threads too, so they are tried and not counted.
+    let all_started = std::sync::Arc::new(Barrier::new(LEAST_THREADS + 1));
+    for _ in 0..LEAST_THREADS {
+        let all_started = all_started.clone();
+        let started = std::thread::Builder::new().spawn(move || all_started.wait());
+        started.context("cannot start enough threads")?;
+    }
+    all_started.wait();
+    Ok(())
+}

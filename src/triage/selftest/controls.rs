@@ -1,0 +1,107 @@
+//! The controls, in the order in which they run.
+
+use crate::model::{KindName, Verdict};
+
+pub(super) const SOURCES: &[(&str, &str)] = &[
+    ("kernels.cu", include_str!("kernels.cu")),
+    ("cooperative.cu", include_str!("cooperative.cu")),
+    ("program.cu", include_str!("program.cu")),
+];
+
+#[derive(Clone)]
+pub(super) struct Control {
+    pub name: String,
+    pub kind: KindName,
+    pub want: Verdict,
+    /// A text that its signature, its detail or its log must hold.
+    pub evidence: &'static str,
+    /// Its `case.yaml`.
+    pub yaml: String,
+}
+
+/// A row: the name, the verdict, the evidence, the kernel that a kernel case launches, and whether
+/// the program has it too.
+#[rustfmt::skip]
+const PLANTED: &[(&str, Verdict, &str, Option<&str>, bool)] = &[
+    ("plain", Verdict::Pass, "", Some("twice"), true),
+    ("struct", Verdict::Pass, "", Some("by_struct"), true),
+    ("large-shared-memory", Verdict::Pass, "", Some("large_shared"), true),
+    ("cooperative", Verdict::Pass, "", Some("grid_sync"), true),
+    ("cluster", Verdict::Pass, "", Some("in_cluster"), true),
+    ("prints", Verdict::Pass, "hello from the kernel", Some("prints"), true),
+    ("retried-launch", Verdict::Pass, "", None, true),
+    ("wrong-element", Verdict::Wrong, "", Some("one_wrong"), true),
+    ("unwritten-element", Verdict::Wrong, "", Some("one_unwritten"), true),
+    ("write-past-the-end", Verdict::Wrong, "a write past the end", Some("past_the_end"), false),
+    ("fused-multiply-add", Verdict::Wrong, "fused multiply-add explains it", Some("squares"), false),
+    ("illegal-address", Verdict::Crash, "CUDA error 700", Some("wild_store"), true),
+    ("misaligned-address", Verdict::Crash, "CUDA error 716", Some("misaligned_store"), true),
+    ("trap", Verdict::Crash, "device: ", Some("traps"), true),
+    ("device-assertion", Verdict::Wrong, "CUDA error 710", Some("asserts"), true),
+    ("launch-on-thread", Verdict::Crash, "cudaLaunchKernel failed", None, true),
+    ("printed-error", Verdict::Crash, "cudaLaunchKernel failed", None, true),
+    ("time-limit", Verdict::Timeout, "", Some("spins"), true),
+    ("too-much-memory", Verdict::Unknown, "cudaMalloc failed: out of GPU memory", None, true),
+];
+
+/// Kernels and then programs, with a plain one straight after each that is not to pass.
+/// `toolkit` builds the references.
+pub(super) fn controls(toolkit: &str) -> Vec<Control> {
+    let mut all = Vec::<Control>::new();
+    for kind in [KindName::Kernel, KindName::Program] {
+        let plain = all.len();
+        for &(name, want, evidence, kernel, is_in_program) in PLANTED {
+            let yaml = match (kind, kernel) {
+                (KindName::Kernel, Some(kernel)) => kernel_case(name, kernel, toolkit),
+                (KindName::Program, _) if is_in_program => {
+                    format!("sources: program.cu\nargs: {name}\n")
+                }
+                _ => continue,
+            };
+            let more = match name {
+                "large-shared-memory" => "requires: {arch: '>=sm_70'}\n",
+                "cluster" => "requires: {arch: '>=sm_90'}\n",
+                "time-limit" if kind == KindName::Kernel => "limits: {run_time: 1s}\n",
+                // A program's time includes making its context.
+                "time-limit" => "limits: {run_time: 4s}\n",
+                "fused-multiply-add" => "tolerance: {ulp: 0}\n",
+                _ => "",
+            };
+            all.push(Control {
+                name: format!("{kind}/{name}"),
+                kind,
+                want,
+                evidence,
+                yaml: yaml + more,
+            });
+            if want != Verdict::Pass {
+                all.push(Control {
+                    name: format!("{kind}/plain-after-{name}"),
+                    ..all[plain].clone()
+                });
+            }
+        }
+    }
+    all
+}
+
+fn kernel_case(name: &str, kernel: &str, toolkit: &str) -> String {
+    const TERMS: &str =
+        ", {fields: [{type: i8, value: 7}, {type: i64, value: -8}, {type: f32, value: 3}]}";
+    let (source, element, reference, more_arguments, launch) = match name {
+        "struct" => ("kernels.cu", "i32", "ignores_struct", TERMS, ""),
+        "large-shared-memory" => ("kernels.cu", "i32", "twice", "", "shared_memory: 56KiB"),
+        "cooperative" => ("cooperative.cu", "i32", "twice", "", ""),
+        "cluster" => ("kernels.cu", "i32", "twice", "", "cluster: 2"),
+        "fused-multiply-add" => ("kernels.cu", "f32", kernel, "", ""),
+        _ => ("kernels.cu", "i32", "twice", "", ""),
+    };
+    let toolkit = serde_json::json!(toolkit);
+    format!(
+        "sources: {source}\n\
+         reference: {{source: kernels.cu, kernel: {reference}, toolkit: {toolkit}}}\n\
+         kernel:\n  name: {kernel}\n  grid: 2\n  block: 128\n  {launch}\n  args: [\
+         {{name: in, in: {element}, len: 256, min: -1000, max: 1000}}, \
+         {{name: out, out: {element}, len: 256}}, {{name: n, type: i32, value: 256}}{more_arguments}]\n"
+    )
+}

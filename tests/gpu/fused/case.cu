@@ -1,0 +1,3 @@
+__global__ void squares(const float* in, float* out, int n) {
+  out[threadIdx.x] = in[threadIdx.x] * in[threadIdx.x] - 0.3f;
+}
