@@ -14,7 +14,7 @@ use crate::{
     engine::{Bundle, Engine, Journal, Settings},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
-        Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA, Results,
+        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA, Results,
         ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
     },
     process::blocking,
@@ -234,7 +234,13 @@ impl Setup {
                 names.into_iter().map(|name| matrix.variant(name)).collect::<Result<_, _>>()?;
         }
         let choices = if self.options.arch.is_empty() { &matrix.archs } else { &self.options.arch };
-        matrix::plan(&matrix, cases, columns, &self.engine.archs(choices, columns).await)
+        let archs = self.engine.archs(choices, columns).await;
+        let cells = matrix::plan(&matrix, cases, columns, &archs)?;
+        let is_guessed = choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
+        if is_guessed && cells.iter().any(|cell| cell.own_target().is_none()) {
+            self.engine.note(&format!("With no GPU to ask, `native` is {}.", Arch::WITHOUT_GPU));
+        }
+        Ok(cells)
     }
 
     /// Unpacks a bundle, and looks for the GPUs that will run it.

@@ -85,8 +85,7 @@ impl Engine {
             }
         }
         let mut native = self.runner.machine.native();
-        if native.is_empty() && choices.contains(&ArchChoice::Native) {
-            self.note(&format!("With no GPU to ask, `native` is {}.", Arch::WITHOUT_GPU));
+        if native.is_empty() {
             native.push(Arch::WITHOUT_GPU);
         }
         let archs = choices.iter().flat_map(|choice| match choice {

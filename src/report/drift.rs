@@ -82,7 +82,7 @@ impl<'a> Outline<'a> {
             answer: drift.answer(),
             headline: headline(drift),
             overview: Vec::new(),
-            notes: settings.chain(summary::circumstances(new)).collect(),
+            notes: settings.chain(summary::caveats(new)).collect(),
             sections: drift.changes.chunk_by(|a, b| a.change == b.change).map(section).collect(),
             mark: "got worse",
             results: new,
@@ -107,7 +107,7 @@ pub fn drift_table(drift: &Drift, new: &Results) -> String {
         }
         lines.push(String::new());
     }
-    lines.push(outline.headline);
-    lines.extend(outline.notes);
+    lines.splice(0..0, [outline.headline, String::new()]);
+    lines.extend(outline.notes.into_iter().chain(summary::provenance(outline.results)));
     lines.iter().map(|it| printable(it) + "\n").collect()
 }

@@ -88,6 +88,7 @@ pub fn html(outline: &Outline) -> String {
         headline => printable(&outline.headline),
         overview => outline.overview.clone(),
         notes => outline.notes.iter().map(|it| printable(it)).collect::<Vec<_>>(),
+        provenance => summary::provenance(results).iter().map(|it| printable(it)).collect::<Vec<_>>(),
         started => results.started.as_str(),
         release => results.curegress.as_str(),
         mark => outline.mark,

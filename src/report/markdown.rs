@@ -7,7 +7,7 @@ use super::{
     grid::{Grid, Row},
     outline::{Finding, Weight},
     printable,
-    summary::cell_name,
+    summary::{self, cell_name},
 };
 use crate::model::{CellId, CellResult, counted};
 
@@ -25,10 +25,11 @@ pub fn markdown(outline: &Outline) -> String {
         blocks.push(table(texts(headings), rows.iter().map(texts)));
     }
     blocks.extend(matrix(outline));
-    if !outline.notes.is_empty() {
-        let notes: Vec<_> = outline.notes.iter().map(|it| format!("- {}", plain(it))).collect();
-        blocks.push(notes.join("\n"));
-    }
+    let list = |notes: &[String]| {
+        let items: Vec<_> = notes.iter().map(|note| format!("- {}", plain(note))).collect();
+        (!items.is_empty()).then(|| items.join("\n"))
+    };
+    blocks.extend(list(&outline.notes));
     for section in outline.sections() {
         blocks.push(format!("### {}", plain(&section.heading)));
         blocks.extend(section.findings.iter().take(MOST_FINDINGS).flat_map(finding));
@@ -36,6 +37,8 @@ pub fn markdown(outline: &Outline) -> String {
             blocks.push(format!("And {left} more: `--format html` shows them all."));
         }
     }
+    let provenance = list(&summary::provenance(outline.results));
+    blocks.extend(provenance.map(|list| format!("### Toolkits and machine\n\n{list}")));
     blocks.join("\n\n") + "\n"
 }
 

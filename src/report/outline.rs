@@ -85,7 +85,7 @@ impl<'a> Outline<'a> {
             answer: results.answer(),
             headline: summary::totals(results),
             overview: Vec::new(),
-            notes: summary::circumstances(results),
+            notes: summary::caveats(results),
             sections,
             mark: "not as expected",
             results,

@@ -42,8 +42,28 @@ pub(super) fn totals(results: &Results) -> String {
     format!("{}: {}. {judgement}", counted(results.cells.len(), "cell"), counts.join(", "))
 }
 
-/// What the verdicts rest on: the toolkits, the host compilers, the GPUs, and what did not run.
-pub(super) fn circumstances(results: &Results) -> Vec<String> {
+/// What limits the answer: the cells that did not run, a missing part of the run, and its notes.
+pub(super) fn caveats(results: &Results) -> Vec<String> {
+    let mut lines = Vec::new();
+    let ran_on_a_gpu = results.cells.iter().any(|cell| cell.gpu.is_some());
+    let built = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Built);
+    for (why, cells) in grouped(built, |cell| cell.outcome.detail.clone()) {
+        let nothing = if ran_on_a_gpu { "" } else { "Nothing ran on a GPU. " };
+        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        lines.push(format!(
+            "{nothing}{} built and not run, which is not a pass{why}.",
+            counted(cells.len(), "cell")
+        ));
+    }
+    lines.extend(results.shard.iter().map(|shard| {
+        format!("This is shard {}, of {} in all.", shard.part, counted(shard.planned.len(), "cell"))
+    }));
+    lines.extend(results.notes.iter().cloned());
+    lines
+}
+
+/// Where the toolkits came from, their host compilers, and the GPUs. Reports end with these.
+pub(super) fn provenance(results: &Results) -> Vec<String> {
     let names = |group: &[&ToolkitInfo]| {
         group.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ")
     };
@@ -70,19 +90,6 @@ pub(super) fn circumstances(results: &Results) -> Vec<String> {
     let gpus =
         grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), ToString::to_string);
     lines.extend(gpus.keys().map(|gpu| format!("Ran on {gpu}.")));
-    lines.extend(results.shard.iter().map(|it| {
-        format!("This is shard {}, of {} in all.", it.part, counted(it.planned.len(), "cell"))
-    }));
-    lines.extend(results.notes.iter().cloned());
-    let built = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Built);
-    for (why, cells) in grouped(built, |cell| cell.outcome.detail.clone()) {
-        let nothing = if gpus.is_empty() { "Nothing ran on a GPU. " } else { "" };
-        let why = why.map(|it| format!(": {it}")).unwrap_or_default();
-        lines.push(format!(
-            "{nothing}{} built and not run, which is not a pass{why}.",
-            counted(cells.len(), "cell")
-        ));
-    }
     lines
 }
 

@@ -18,8 +18,9 @@ const LEAST_LABEL: usize = 24;
 
 /// `folder` holds the logs.
 pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
-    let mut lines = vec![matrix(&Grid::new(results), terminal), summary::totals(results)];
-    lines.extend(summary::circumstances(results).iter().map(|it| printable(it)));
+    let mut lines = vec![summary::totals(results)];
+    lines.extend(summary::caveats(results).iter().map(|line| printable(line)));
+    lines.push(format!("\n{}", matrix(&Grid::new(results), terminal).trim_end()));
     for cell in results.cells.iter().filter(|cell| cell.is_surprise()) {
         lines.push(format!(
             "\n! {}",
@@ -45,7 +46,9 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
                 .map(|it| format!("    {}", printable(&it))),
         );
     }
-    lines.join("\n") + "\n"
+    lines.push(String::new());
+    lines.extend(summary::provenance(results).iter().map(|line| printable(line)));
+    lines.join("\n").trim_end().to_owned() + "\n"
 }
 
 fn word(cell: Option<&CellResult>, short: bool) -> String {

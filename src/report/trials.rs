@@ -20,15 +20,14 @@ pub(super) fn row(variant: &str, arch: &str, all: &[Trial]) -> String {
     if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
 }
 
-/// `table`, what its verdicts rest on, and the `answer`.
+/// The `answer`, the `table` that it comes from, and what the verdicts rest on.
 pub(super) fn page(table: &str, results: &Results, answer: &[String]) -> String {
-    let mut lines = summary::circumstances(results);
     let cures = results.cells.iter().filter_map(|cell| cell.outcome.cure.as_ref());
     let cures: indexmap::IndexSet<_> = cures.collect();
-    lines.extend(cures.iter().map(|cure| format!("To mend `unknown`: {cure}.")));
-    lines.push(String::new());
-    let lines: Vec<_> = lines.iter().chain(answer).map(|it| printable(it)).collect();
-    format!("{table}\n{}\n", lines.join("\n"))
+    let mut notes: Vec<_> = cures.iter().map(|cure| format!("To mend `unknown`: {cure}.")).collect();
+    notes.extend(summary::caveats(results).into_iter().chain(summary::provenance(results)));
+    let text = |lines: &[String]| lines.iter().map(|line| printable(line) + "\n").collect::<String>();
+    format!("{}\n{table}\n{}", text(answer), text(&notes))
 }
 
 /// The signature of a failure, or the reason for another verdict. Why cells are `built` is said once.

@@ -1,4 +1,4 @@
-//! An upgrade's answer for a terminal: a line for each candidate, its findings, and the advice.
+//! An upgrade's answer for a terminal: the advice, a line for each candidate, and its findings.
 
 use std::path::Path;
 
@@ -27,11 +27,13 @@ pub fn upgrade_table(
         }
     }
     lines.push(String::new());
-    lines.extend(summary::circumstances(results));
-    lines.extend([String::new(), words::conclusion(upgrade)]);
+    lines.extend(summary::provenance(results));
     let lines: Vec<_> = lines.iter().map(|it| printable(it)).collect();
     let counts = upgrade.candidates.iter().map(words::counts);
-    format!("{}\n{}\n", columns(terminal, &words::COUNT_HEADINGS, counts), lines.join("\n"))
+    let answer = [words::conclusion(upgrade)].into_iter().chain(summary::caveats(results));
+    let answer: String = answer.map(|line| printable(&line) + "\n").collect();
+    let table = columns(terminal, &words::COUNT_HEADINGS, counts);
+    format!("{answer}\n{table}\n{}\n", lines.join("\n").trim_end())
 }
 
 fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<String> {

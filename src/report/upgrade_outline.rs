@@ -50,7 +50,7 @@ impl<'a> Outline<'a> {
                 .collect(),
             notes: [words::baseline(upgrade)]
                 .into_iter()
-                .chain(summary::circumstances(results))
+                .chain(summary::caveats(results))
                 .collect(),
             sections,
             mark: "blocks the upgrade",

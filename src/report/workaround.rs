@@ -14,17 +14,16 @@ pub fn workaround_table(
 ) -> String {
     let text = |lines: Vec<String>| lines.iter().map(|it| printable(it) + "\n").collect::<String>();
     let (case, cell) = (&sighting.case, label(failure, &sighting.tested));
-    let mut page =
-        text(vec![format!("{case} on {cell}: {}", failure.outcome.summary()), String::new()]);
-    let mut lines = Vec::new();
+    let mut tables = String::new();
+    let mut lines = vec![format!("{case} on {cell}: {}", failure.outcome.summary())];
     let tried =
-        counted(found.workarounds.len() + found.unconfirmed.len() + found.useless.len(), "lever");
+        counted(found.workarounds.len() + found.unconfirmed.len() + found.useless.len(), "flag change");
     for (list, heading) in
         [(&found.workarounds, "workaround"), (&found.unconfirmed, "builds, not run")]
     {
         if !list.is_empty() {
             let (headings, rows) = cost_table(found, list, heading, |it| it.to_owned());
-            page += &(columns(terminal, &headings, rows) + "\n");
+            tables += &format!("\n{}", columns(terminal, &headings, rows));
         }
     }
     lines.push(match (found.workarounds.len(), found.checked) {
@@ -43,13 +42,12 @@ pub fn workaround_table(
     if let Some(first) = open.first() {
         lines.push(format!(
             "No verdict with {}: {}",
-            counted(open.len(), "lever"),
+            counted(open.len(), "flag change"),
             first.outcome.summary()
         ));
     }
-    lines.push(nearest(found));
-    lines.extend(stage(failure, found));
-    page + &text(lines)
+    let more = [vec![String::new(), nearest(found)], stage(failure, found)].concat();
+    text(lines) + &tables + &text(more)
 }
 
 /// Headings and rows. `code` marks up flags.

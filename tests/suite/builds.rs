@@ -261,7 +261,7 @@ fn what_a_case_asks_to_link_is_linked() {
 #[test]
 fn any_header_of_a_component_brings_it_in() {
     let project = Project::new();
-    project.write("a.cu", "#include <curand_discrete.h>\n");
+    project.write("a.cu", "#include <curand_precalc.h>\n");
     project.json(&format!("run a.cu --toolkits {OLD}")).exits(0).gives("pass");
 }
 
