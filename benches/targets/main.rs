@@ -1,20 +1,20 @@
 //! Times each performance target beside its baseline: `cargo bench`, or `cargo bench -- NAME...`
 //! for some of them. `docs/performance.md` has the method and the figures.
 
-mod desk;
+mod bench_dir;
 mod workloads;
 
 use std::{fmt::Debug, path::Path, process::ExitCode};
 
+use bench_dir::{BenchDir, TOOLKITS};
 use comfy_table::Table;
-use desk::{Desk, TOOLKITS};
 
 /// Each long run is timed this many times, in turn with its baseline.
 const ROUNDS: usize = 5;
 const CELLS: usize = 80;
 const CASES: usize = CELLS / TOOLKITS.len();
 
-type Measure = fn(&Desk) -> Vec<Row>;
+type Measure = fn(&BenchDir) -> Vec<Row>;
 
 const MEASURES: &[(&str, Measure)] =
     &[("programs", programs), ("kernels", kernels), ("scale", scale), ("reduce", reduce)];
@@ -72,22 +72,22 @@ fn mean(times: Vec<f64>) -> f64 {
     times.iter().sum::<f64>() / times.len() as f64
 }
 
-fn programs(desk: &Desk) -> Vec<Row> {
+fn programs(dir: &BenchDir) -> Vec<Row> {
     const DOCKER: (&str, &str) = ("The same under Docker", "at most 1.25");
-    workloads::programs(desk, "programs", CASES);
+    workloads::programs(dir, "programs", CASES);
     let run = format!("run programs --compile-only --toolkits {}", TOOLKITS.join(","));
     let images =
-        desk.images().map(|matrix| format!("run programs --compile-only --matrix {matrix}"));
+        dir.images().map(|matrix| format!("run programs --compile-only --matrix {matrix}"));
 
-    let bare = || desk.bare_nvcc("programs", CASES);
-    let cold = |line: &str| desk.cold(line).built(CELLS).seconds;
+    let bare = || dir.bare_nvcc("programs", CASES);
+    let cold = |line: &str| dir.cold(line).built(CELLS).seconds;
     let under_docker = || images.as_deref().map_or(0.0, cold);
     // The cold run from packages comes last, and leaves its builds in the cache.
     let times = in_turn(ROUNDS, [&bare, &under_docker, &|| cold(&run)]).map(mean);
-    let [warm] = in_turn(5, [&|| desk.run(&run).built(0).seconds]).map(best);
+    let [warm] = in_turn(5, [&|| dir.run(&run).built(0).seconds]).map(best);
 
-    let readers = workloads::edit_header(desk, "programs", CASES) * TOOLKITS.len();
-    let rebuilt = desk.run(&run).uncached();
+    let readers = workloads::edit_header(dir, "programs", CASES) * TOOLKITS.len();
+    let rebuilt = dir.run(&run).uncached();
     vec![
         Row::at_most("80 small programs, cold", times[2], times[0], 1.10, "at most 1.10"),
         match images {
@@ -104,21 +104,21 @@ fn programs(desk: &Desk) -> Vec<Row> {
     ]
 }
 
-fn kernels(desk: &Desk) -> Vec<Row> {
-    workloads::programs(desk, "as-programs", CASES);
-    workloads::kernels(desk, "kernels", CASES);
+fn kernels(dir: &BenchDir) -> Vec<Row> {
+    workloads::programs(dir, "as-programs", CASES);
+    workloads::kernels(dir, "kernels", CASES);
     let run = format!("run kernels --compile-only --toolkits {}", TOOLKITS.join(","));
-    let cold = || desk.cold(&run).built(CELLS).seconds;
-    let times = in_turn(ROUNDS, [&cold, &|| desk.bare_nvcc("as-programs", CASES)]).map(mean);
+    let cold = || dir.cold(&run).built(CELLS).seconds;
+    let times = in_turn(ROUNDS, [&cold, &|| dir.bare_nvcc("as-programs", CASES)]).map(mean);
     vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
 }
 
-fn scale(desk: &Desk) -> Vec<Row> {
+fn scale(dir: &BenchDir) -> Vec<Row> {
     let [small, large] = [10_000, 100_000].map(|cells| {
-        let line = format!("run --compile-only --matrix {}", workloads::matrix_of(desk, cells));
+        let line = format!("run --compile-only --matrix {}", workloads::matrix_of(dir, cells));
         // The first run fills the cache.
-        desk.run(&line);
-        move || desk.run(&line).built(0).passed(cells).cost()
+        dir.run(&line);
+        move || dir.run(&line).built(0).passed(cells).cost()
     });
     let [large, small] = in_turn(ROUNDS, [&large, &small]).map(|costs| {
         let (times, peaks): (Vec<_>, Vec<_>) = costs.into_iter().unzip();
@@ -136,12 +136,12 @@ fn scale(desk: &Desk) -> Vec<Row> {
     ]
 }
 
-fn reduce(desk: &Desk) -> Vec<Row> {
+fn reduce(dir: &BenchDir) -> Vec<Row> {
     let haystack = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/haystack");
-    desk.shell(&format!("cp -r '{}' .", haystack.display()));
-    desk.curegress("toolkits --install 13.5");
+    dir.shell(&format!("cp -r '{}' .", haystack.display()));
+    dir.curegress("toolkits --install 13.5");
     let ran =
-        desk.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --provider auto --arch sm_90");
+        dir.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --provider auto --arch sm_90");
     let [calls, bytes] =
         ["compiler_calls", "bytes"].map(|key| ran.results[key].as_u64().expect(key));
     vec![Row {
@@ -159,19 +159,19 @@ fn main() -> ExitCode {
         eprintln!("There is no `{name}` to measure. There are {}.", known.join(", "));
         return ExitCode::from(2);
     }
-    let (desk, mut table, mut missed) = (Desk::new(), Table::new(), false);
+    let (dir, mut table, mut missed) = (BenchDir::new(), Table::new(), false);
     table.set_header(["Work", "Ours", "Baseline", "Result", "Target", ""]);
     for (name, measure) in
         MEASURES.iter().filter(|it| names.is_empty() || names.contains(&it.0.into()))
     {
         eprintln!("Measuring {name}");
-        for Row { work, figures: [ours, base, result], target, holds } in measure(&desk) {
+        for Row { work, figures: [ours, base, result], target, holds } in measure(&dir) {
             let word = holds.map_or("not measured", |holds| if holds { "holds" } else { "MISSED" });
             eprintln!("  {work}: {ours}, {base}, {result}");
             table.add_row([work, &ours, &base, &result, target, word]);
             missed |= holds == Some(false);
         }
     }
-    println!("{table}\nBuilds at once: {}", desk.cores);
+    println!("{table}\nBuilds at once: {}", dir.cores);
     ExitCode::from(u8::from(missed))
 }

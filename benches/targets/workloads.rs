@@ -1,6 +1,6 @@
 //! The cases that are timed. Each has a constant of its own, so that no two share a build.
 
-use crate::desk::{Desk, TOOLKITS};
+use crate::bench_dir::{BenchDir, TOOLKITS};
 
 const VARIANTS: usize = 5;
 
@@ -37,37 +37,37 @@ fn kernel(case: usize) -> String {
     )
 }
 
-pub fn programs(desk: &Desk, folder: &str, count: usize) {
-    desk.write(&format!("{folder}/common.h"), "#define EDITS 0\n");
+pub fn programs(dir: &BenchDir, folder: &str, count: usize) {
+    dir.write(&format!("{folder}/common.h"), "#define EDITS 0\n");
     for case in 0..count {
         let include = if case % READERS_APART == 0 { "#include \"../common.h\"\n" } else { "" };
-        desk.write(&format!("{folder}/{case}/case.cu"), &[include, &kernel(case), MAIN].concat());
+        dir.write(&format!("{folder}/{case}/case.cu"), &[include, &kernel(case), MAIN].concat());
     }
 }
 
 /// Gives the number of programs that read it.
-pub fn edit_header(desk: &Desk, folder: &str, count: usize) -> usize {
-    desk.write(&format!("{folder}/common.h"), "#define EDITS 1\n");
+pub fn edit_header(dir: &BenchDir, folder: &str, count: usize) -> usize {
+    dir.write(&format!("{folder}/common.h"), "#define EDITS 1\n");
     count.div_ceil(READERS_APART)
 }
 
-pub fn kernels(desk: &Desk, folder: &str, count: usize) {
+pub fn kernels(dir: &BenchDir, folder: &str, count: usize) {
     for case in 0..count {
-        desk.write(&format!("{folder}/{case}/case.cu"), &kernel(case));
-        desk.write(&format!("{folder}/{case}/case.yaml"), LAUNCH);
+        dir.write(&format!("{folder}/{case}/case.cu"), &kernel(case));
+        dir.write(&format!("{folder}/{case}/case.yaml"), LAUNCH);
     }
 }
 
 /// The name of a matrix of this many cells. Here the cases have one text, since filling the cache
 /// with 100,000 builds would take hours. Each is still read and hashed, and each cell looked up.
-pub fn matrix_of(desk: &Desk, cells: usize) -> String {
+pub fn matrix_of(dir: &BenchDir, cells: usize) -> String {
     for case in 0..cells / TOOLKITS.len() / VARIANTS {
-        desk.write(&format!("{cells}/cases/{case}/case.cu"), &kernel(0));
-        desk.write(&format!("{cells}/cases/{case}/case.yaml"), "flags: -O3\n");
+        dir.write(&format!("{cells}/cases/{case}/case.cu"), &kernel(0));
+        dir.write(&format!("{cells}/cases/{case}/case.yaml"), "flags: -O3\n");
     }
     let variants: Vec<_> = (0..VARIANTS).map(|it| format!("v{it}: -DVARIANT={it}")).collect();
     let name = format!("{cells}/matrix.yaml");
-    desk.write(
+    dir.write(
         &name,
         &format!("toolkits: [{}]\nvariants: {{{}}}", TOOLKITS.join(", "), variants.join(", ")),
     );

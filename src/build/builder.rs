@@ -11,24 +11,24 @@ use std::{
 };
 
 use super::{
-    Build, BuildCache, Closure, Product, Recipe,
+    Build, BuildCache, IncludeSet, Product, Recipe,
     cache::Cost,
-    closure::split_flags,
     compile::{Attempt, Compiled},
-    gate::Gate,
+    file_cache::FileCache,
+    include_set::split_flags,
     named::may_name_files,
     other_toolkit::{OtherToolkit, holds_toolkit_headers},
     paths::check_sources,
     probe::{API_SOURCE, PROBE_SOURCE, Probe},
-    view::View,
+    scheduler::BuildScheduler,
 };
 use crate::{
     model::{
-        Context, Error, Event, Events, Fault, Limits, Mistake, Verdict,
+        Context, Error, Event, Events, InfraError, Limits, UserError, Verdict,
         flags::{self, Flag},
     },
     process::{Memo, Scratch, Workspace, files},
-    toolkit::{Component, Toolkit, Toolkits, is_toolkit_header},
+    toolkit::{Component, Toolkit, ToolkitManager, is_toolkit_header},
     verdict::Missing,
 };
 
@@ -37,7 +37,7 @@ const CACHE_FORMAT: u32 = 2;
 
 /// Whether the caller will use the artefact, or only the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
+pub enum BuildMode {
     Verdict,
     Artefact,
     /// The verdict of a build made now, which the cache neither gives nor gets.
@@ -45,39 +45,39 @@ pub enum Need {
 }
 
 /// What decides a recipe's closure.
-type ClosureKey = (PathBuf, Vec<PathBuf>, Vec<String>);
+type IncludeSetKey = (PathBuf, Vec<PathBuf>, Vec<String>);
 
 pub struct Builder {
-    toolkits: Arc<Toolkits>,
+    toolkits: Arc<ToolkitManager>,
     workspace: Arc<Workspace>,
     events: Events,
     /// Nothing under `--no-cache`.
     cache: Option<BuildCache>,
     /// The artefacts that this run needs.
     own_files: BuildCache,
-    gate: Gate,
-    view: View,
-    closures: Memo<ClosureKey, Result<Arc<Closure>, Mistake>>,
+    scheduler: BuildScheduler,
+    file_cache: FileCache,
+    include_sets: Memo<IncludeSetKey, Result<Arc<IncludeSet>, UserError>>,
     under_way: Memo<(String, PathBuf), Result<Build, Error>>,
-    probes: Memo<String, Result<Arc<Probe>, Fault>>,
-    guests: Memo<String, Result<Vec<Flag>, Fault>>,
-    own_sources: Memo<&'static str, Result<PathBuf, Fault>>,
+    probes: Memo<String, Result<Arc<Probe>, InfraError>>,
+    guests: Memo<String, Result<Vec<Flag>, InfraError>>,
+    own_sources: Memo<&'static str, Result<PathBuf, InfraError>>,
     cache_failed: OnceLock<()>,
     calls: AtomicU64,
 }
 
-struct Order<'a> {
+struct BuildRequest<'a> {
     toolkit: &'a Toolkit,
     recipe: &'a Recipe,
     flags: Vec<Flag>,
-    closure: Arc<Closure>,
+    includes: Arc<IncludeSet>,
     key: String,
     cache: Option<&'a BuildCache>,
 }
 
 impl Builder {
     pub fn new(
-        toolkits: Arc<Toolkits>,
+        toolkits: Arc<ToolkitManager>,
         workspace: Arc<Workspace>,
         events: Events,
         cache: Option<&Path>,
@@ -89,9 +89,9 @@ impl Builder {
             workspace,
             events,
             cache: cache.map(BuildCache::new),
-            gate: Gate::new(jobs, Gate::free_memory()),
-            view: View::default(),
-            closures: Memo::default(),
+            scheduler: BuildScheduler::new(jobs, BuildScheduler::free_memory()),
+            file_cache: FileCache::default(),
+            include_sets: Memo::default(),
             under_way: Memo::default(),
             probes: Memo::default(),
             guests: Memo::default(),
@@ -106,9 +106,9 @@ impl Builder {
         &self,
         toolkit: &Toolkit,
         recipe: &Recipe,
-        need: Need,
+        mode: BuildMode,
     ) -> Result<Build, Error> {
-        self.build_repeatedly(toolkit, recipe, need, 1).await
+        self.build_repeatedly(toolkit, recipe, mode, 1).await
     }
 
     /// Builds until it fails, or has succeeded this many `times`, those of earlier runs included.
@@ -116,15 +116,15 @@ impl Builder {
         &self,
         toolkit: &Toolkit,
         recipe: &Recipe,
-        need: Need,
+        mode: BuildMode,
         times: u32,
     ) -> Result<Build, Error> {
         let (mut flags, other_toolkit) = split_flags(recipe)?;
         let guests = self.guests(&other_toolkit, &flags)?;
         // The guests' folder lasts for one run.
-        let may_be_cached = need != Need::Fresh && guests.is_empty();
+        let may_be_cached = mode != BuildMode::Fresh && guests.is_empty();
         flags.extend(guests);
-        let closure = self.scan(recipe, &flags)?;
+        let includes = self.scan(recipe, &flags)?;
         let words: Vec<_> = flags.iter().flat_map(|flag| &flag.words).collect();
         let limits = (recipe.limits.build_time, recipe.limits.build_memory.as_u64());
         let key = files::key(&(
@@ -135,28 +135,29 @@ impl Builder {
             words,
             limits,
             (recipe.product == Product::Program).then_some(PROBE_SOURCE),
-            &closure.key,
+            &includes.key,
         ));
-        let cache = self.cache.as_ref().filter(|_| may_be_cached && !closure.looks_for_any_name);
-        let order = Order { toolkit, recipe, flags, closure, key, cache };
-        let mut build = match self.cached(&order, need) {
+        let cache = self.cache.as_ref().filter(|_| may_be_cached && !includes.looks_for_any_name);
+        let request = BuildRequest { toolkit, recipe, flags, includes, key, cache };
+        let mut build = match self.cached(&request, mode) {
             Some(build) => build,
             None => {
-                let name = (order.key.clone(), recipe.dir.clone());
-                let build = self.under_way.get(name.clone(), || self.build_anew(&order, 0)).await;
+                let name = (request.key.clone(), recipe.dir.clone());
+                let build = self.under_way.get(name.clone(), || self.build_anew(&request, 0)).await;
                 self.under_way.forget(&name);
                 build?
             }
         };
         while build.succeeded() && build.times < times {
-            build = Box::pin(self.build_anew(&order, build.times)).await?;
+            build = Box::pin(self.build_anew(&request, build.times)).await?;
         }
         // `cache prune` may remove any file of the cache, now or before the cell's turn on the GPU.
-        if let Some(artefact) = build.artefact.as_mut().filter(|_| need == Need::Artefact) {
+        if let Some(artefact) = build.artefact.as_mut().filter(|_| mode == BuildMode::Artefact) {
             match self.own_files.adopt_artefact(&artefact.hash, &artefact.file) {
                 Ok(file) => artefact.file = file,
                 Err(_) => {
-                    build = Box::pin(self.build_anew(&Order { cache: None, ..order }, 0)).await?
+                    build = Box::pin(self.build_anew(&BuildRequest { cache: None, ..request }, 0))
+                        .await?
                 }
             }
         }
@@ -182,7 +183,7 @@ impl Builder {
         text: &str,
         product: Product,
         flags: Vec<String>,
-    ) -> Result<Recipe, Fault> {
+    ) -> Result<Recipe, InfraError> {
         let dir = self.own_sources.get_now(name, || {
             let dir = self.workspace.path().join("sources").join(name);
             files::write(&dir.join(name), text).map(|()| dir)
@@ -198,7 +199,11 @@ impl Builder {
     }
 
     /// The flags that find what other software keeps in the folders of `other_toolkit`.
-    fn guests(&self, other_toolkit: &OtherToolkit, flags: &[Flag]) -> Result<Vec<Flag>, Fault> {
+    fn guests(
+        &self,
+        other_toolkit: &OtherToolkit,
+        flags: &[Flag],
+    ) -> Result<Vec<Flag>, InfraError> {
         let Some(folders) = other_toolkit.note() else { return Ok(Vec::new()) };
         let key = files::key(&(folders, flags::values(flags, &["-l"]).collect::<Vec<_>>()));
         let folder = self.workspace.path().join(format!("guests-{key}"));
@@ -206,26 +211,28 @@ impl Builder {
         self.guests.get_now(key, keep)
     }
 
-    fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<Closure>, Mistake> {
+    fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<IncludeSet>, UserError> {
         let finding = flags.iter().filter(|it| may_name_files(it));
         let key = (
             recipe.dir.clone(),
             recipe.sources.clone(),
             finding.flat_map(|it| it.words.clone()).collect(),
         );
-        self.closures.get_now(key, || {
+        self.include_sets.get_now(key, || {
             check_sources(recipe)
-                .and_then(|()| Closure::scan(&self.view, recipe, flags))
+                .and_then(|()| IncludeSet::scan(&self.file_cache, recipe, flags))
                 .map(Arc::new)
         })
     }
 
-    fn cached(&self, order: &Order, need: Need) -> Option<Build> {
-        let (cache, dir) = (order.cache?, &order.recipe.dir);
-        let mut entry = cache.entry(&order.key)?;
-        let names = cache.check_common(&entry.common, &self.view)?;
-        entry.own.is_fresh(&self.view, dir, &order.closure, &names).then_some(())?;
-        if let Some(artefact) = entry.build.artefact.as_mut().filter(|_| need == Need::Artefact) {
+    fn cached(&self, request: &BuildRequest, mode: BuildMode) -> Option<Build> {
+        let (cache, dir) = (request.cache?, &request.recipe.dir);
+        let mut entry = cache.entry(&request.key)?;
+        let names = cache.check_common(&entry.common, &self.file_cache)?;
+        entry.own.is_fresh(&self.file_cache, dir, &request.includes, &names).then_some(())?;
+        if let Some(artefact) =
+            entry.build.artefact.as_mut().filter(|_| mode == BuildMode::Artefact)
+        {
             artefact.file = cache.artefact(&artefact.hash)?;
             artefact.libraries.iter().all(|it| dir.join(it).is_file()).then_some(())?;
         }
@@ -233,58 +240,60 @@ impl Builder {
     }
 
     /// It has been built `before` times.
-    async fn build_anew(&self, order: &Order<'_>, before: u32) -> Result<Build, Error> {
-        let Order { toolkit, recipe, .. } = *order;
+    async fn build_anew(&self, request: &BuildRequest<'_>, before: u32) -> Result<Build, Error> {
+        let BuildRequest { toolkit, recipe, .. } = *request;
         let probe = match recipe.product {
             Product::Program => Some(self.probe(toolkit).await?),
             _ => None,
         };
         let history =
             files::key(&(&recipe.dir, &recipe.sources, &recipe.flags, &toolkit.info.name));
-        let last = order.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
+        let last = request.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
         // Others wait for our own sources, so those go first.
         let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
-        let (mut closure, mut components) =
-            (order.closure.clone(), order.closure.components.clone());
+        let (mut includes, mut components) =
+            (request.includes.clone(), request.includes.components.clone());
         loop {
             let mut addons = Vec::new();
             // The scan may name a component that the code does not use, and that cannot be had.
             for &component in &components {
                 addons.extend(self.toolkits.addon(toolkit, component).await);
             }
-            let _turn = self.gate.enter(last).await;
+            let _permit = self.scheduler.enter(last).await;
             // Meanwhile the same text may have been built in another folder, or by another run.
-            if let Some(build) = self.cached(order, Need::Artefact).filter(|it| it.times > before) {
+            if let Some(build) =
+                self.cached(request, BuildMode::Artefact).filter(|it| it.times > before)
+            {
                 return Ok(build);
             }
             let (scratch, started) = (self.workspace.scratch()?, SystemTime::now());
             let attempt = Attempt {
                 toolkit,
                 recipe,
-                flags: &order.flags,
-                closure: &closure,
+                flags: &request.flags,
+                includes: &includes,
                 addons: &addons,
                 probe: probe.as_deref(),
                 scratch: &scratch,
                 calls: &self.calls,
             };
             let mut compiled = attempt.run().await?;
-            refuse_other_toolkits_headers(order, &compiled)?;
+            refuse_other_toolkits_headers(request, &compiled)?;
             compiled.build.times += before;
             if before > 0 && compiled.build.outcome.is_compiler_crash() {
                 compiled.build.outcome.detail =
                     Some("it comes by chance: an earlier build succeeded".into());
             }
-            if let Some(wider) = self.with_unseen_files(order, &closure, &compiled) {
-                closure = Arc::new(wider);
+            if let Some(wider) = self.with_unseen_files(request, &includes, &compiled) {
+                includes = Arc::new(wider);
             } else if !self
                 .add_component(toolkit, compiled.missing.as_ref(), &mut components)
                 .await?
             {
-                if let Some(cache) = order.cache.filter(|_| !recipe.ours) {
+                if let Some(cache) = request.cache.filter(|_| !recipe.ours) {
                     cache.store_cost(&history, compiled.cost);
                 }
-                return Ok(self.keep(order, compiled, started, scratch)?);
+                return Ok(self.keep(request, compiled, started, scratch)?);
             }
         }
     }
@@ -292,29 +301,30 @@ impl Builder {
     /// A container holds only the closure. This adds the files that nvcc would have read outside.
     fn with_unseen_files(
         &self,
-        order: &Order,
-        closure: &Closure,
+        request: &BuildRequest,
+        includes: &IncludeSet,
         compiled: &Compiled,
-    ) -> Option<Closure> {
-        order.toolkit.image.as_ref()?;
-        let dir = &order.recipe.dir;
+    ) -> Option<IncludeSet> {
+        request.toolkit.image.as_ref()?;
+        let dir = &request.recipe.dir;
         let mut paths = match &compiled.missing {
-            Some(Missing::Header(name)) => closure.anywhere(name),
+            Some(Missing::Header(name)) => includes.anywhere(name),
             _ => Vec::new(),
         };
         if let Some(read) = &compiled.read {
             let names = read.names();
-            for folder in &closure.include_folders {
-                let shadows = self.view.look_alikes(&dir.join(folder), &names).into_iter();
+            for folder in &includes.include_folders {
+                let shadows =
+                    self.file_cache.shadowing_files(&dir.join(folder), &names).into_iter();
                 let is_read = |inner: &PathBuf| {
                     read.here.iter().chain(&read.in_image).any(|it| it.ends_with(inner))
                 };
                 paths.extend(shadows.filter(is_read).map(|it| folder.join(it)));
             }
         }
-        paths.retain(|path| !closure.files.contains_key(path));
-        Some(closure.with(&self.view, dir, paths))
-            .filter(|wider| wider.files.len() > closure.files.len())
+        paths.retain(|path| !includes.files.contains_key(path));
+        Some(includes.with(&self.file_cache, dir, paths))
+            .filter(|wider| wider.files.len() > includes.files.len())
     }
 
     /// Whether what is `missing` belongs to a component that the next attempt will have.
@@ -323,7 +333,7 @@ impl Builder {
         toolkit: &Toolkit,
         missing: Option<&Missing>,
         components: &mut BTreeSet<Component>,
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, InfraError> {
         let (component, name) = match missing {
             Some(Missing::Header(name)) => (Component::with_header(name), name.clone()),
             Some(Missing::Library(name)) => (Component::with_library(name), format!("-l{name}")),
@@ -338,35 +348,35 @@ impl Builder {
             );
         };
         if !toolkit.is_from_packages() {
-            let fault = Fault::new(format!(
+            let error = InfraError::new(format!(
                 "this install of the toolkit lacks `{name}`, a part of {}",
                 component.name()
             ));
-            return Err(fault.cure("add that component to it, or use `--provider conda`"));
+            return Err(error.hint("add that component to it, or use `--provider conda`"));
         }
         self.toolkits
             .addon(toolkit, component)
             .await
-            .map_err(|fault| fault.during(format!("the case needs `{name}`")))?;
+            .map_err(|error| error.during(format!("the case needs `{name}`")))?;
         Ok(components.insert(component))
     }
 
     /// Moves the artefact out of the scratch folder, and stores the build if it can be trusted.
     fn keep(
         &self,
-        order: &Order,
+        request: &BuildRequest,
         compiled: Compiled,
         started: SystemTime,
         _scratch: Scratch,
-    ) -> Result<Build, Fault> {
-        let (mut build, dir) = (compiled.build, &order.recipe.dir);
-        let noted = |fault: Fault| {
+    ) -> Result<Build, InfraError> {
+        let (mut build, dir) = (compiled.build, &request.recipe.dir);
+        let noted = |error: InfraError| {
             if self.cache_failed.set(()).is_ok() {
-                self.events.emit(Event::Note(&format!("Builds are not being cached: {fault}")));
+                self.events.emit(Event::Note(&format!("Builds are not being cached: {error}")));
             }
         };
         if let Some(artefact) = &mut build.artefact {
-            let stored = order.cache.and_then(|cache| {
+            let stored = request.cache.and_then(|cache| {
                 cache.store_artefact(&artefact.hash, &artefact.file).map_err(noted).ok()
             });
             artefact.file = match stored {
@@ -377,33 +387,34 @@ impl Builder {
         let is_lasting = match build.outcome.verdict {
             Verdict::Built => true,
             Verdict::Crash | Verdict::Error | Verdict::Skip => {
-                !order.recipe.ours && compiled.missing.is_none()
+                !request.recipe.ours && compiled.missing.is_none()
             }
             _ => false,
         };
         // With no word of its headers, only nvcc's refusal of the flags themselves is sure to recur.
         let refused = build.outcome.verdict == Verdict::Skip
             || build.outcome.stage() == Some("nvcc")
-            || order.recipe.ours;
+            || request.recipe.ours;
         let read = compiled.read.or_else(|| refused.then(Default::default));
         if let Some((cache, read)) =
-            order.cache.zip(read).filter(|_| is_lasting && order.closure.is_unchanged(dir))
-            && let Some((common, own)) = read.record(&self.view, dir, &order.closure, started)
+            request.cache.zip(read).filter(|_| is_lasting && request.includes.is_unchanged(dir))
+            && let Some((common, own)) =
+                read.record(&self.file_cache, dir, &request.includes, started)
         {
-            let _ = cache.store(&order.key, &common, own, &build).map_err(noted);
+            let _ = cache.store(&request.key, &common, own, &build).map_err(noted);
         }
         Ok(build)
     }
 
-    async fn probe(&self, toolkit: &Toolkit) -> Result<Arc<Probe>, Fault> {
+    async fn probe(&self, toolkit: &Toolkit) -> Result<Arc<Probe>, InfraError> {
         let part = async |name, text, flags: &[&str]| {
             let flags = flags.iter().map(|&flag| flag.into()).collect();
             let recipe = self.own_recipe(name, text, Product::File, flags)?;
-            let build = Box::pin(self.build(toolkit, &recipe, Need::Artefact))
+            let build = Box::pin(self.build(toolkit, &recipe, BuildMode::Artefact))
                 .await
-                .map_err(Error::into_fault)?;
-            Ok::<_, Fault>(
-                build.artefact.clone().ok_or_else(|| build.fault_of_ours("the probe"))?.file,
+                .map_err(Error::into_infra_error)?;
+            Ok::<_, InfraError>(
+                build.artefact.clone().ok_or_else(|| build.install_error("the probe"))?.file,
             )
         };
         let build = async || {
@@ -418,19 +429,24 @@ impl Builder {
 }
 
 /// Flags are rewritten, but an `#include` may still reach another toolkit by its path.
-fn refuse_other_toolkits_headers(order: &Order, compiled: &Compiled) -> Result<(), Fault> {
+fn refuse_other_toolkits_headers(
+    request: &BuildRequest,
+    compiled: &Compiled,
+) -> Result<(), InfraError> {
     let read = compiled.read.iter().flat_map(|read| &read.here);
-    let named = read.filter(|header| order.closure.files.contains_key(*header));
+    let named = read.filter(|header| request.includes.files.contains_key(*header));
     let foreign = named
-        .filter_map(|header| order.recipe.dir.join(header).canonicalize().ok())
+        .filter_map(|header| request.recipe.dir.join(header).canonicalize().ok())
         .find(|header| {
             is_toolkit_header(&header.file_name().unwrap_or_default().to_string_lossy())
                 && header.parent().is_some_and(holds_toolkit_headers)
-                && !order.toolkit.root.canonicalize().is_ok_and(|root| header.starts_with(root))
+                && !request.toolkit.root.canonicalize().is_ok_and(|root| header.starts_with(root))
         });
     foreign.map_or(Ok(()), |header| {
-        let fault =
-            Fault::new(format!("the case reads {}, a header of another toolkit", header.display()));
-        Err(fault.cure("include it by its name alone, as in `#include <cuda.h>`"))
+        let error = InfraError::new(format!(
+            "the case reads {}, a header of another toolkit",
+            header.display()
+        ));
+        Err(error.hint("include it by its name alone, as in `#include <cuda.h>`"))
     })
 }

@@ -16,10 +16,10 @@ use walkdir::WalkDir;
 use super::{
     Build,
     dependencies::{Common, Names, Own},
-    view::View,
+    file_cache::FileCache,
 };
 use crate::{
-    model::{Context, Fault},
+    model::{Context, InfraError},
     process::{Memo, files},
 };
 
@@ -27,7 +27,7 @@ use crate::{
 const USE_PRECISION: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct CacheEntry {
     /// The name of its [`Common`] headers.
     pub common: String,
     pub own: Own,
@@ -57,7 +57,7 @@ impl BuildCache {
     }
 
     /// Removes what was used longest ago until at most `cap` bytes are left. Gives the bytes freed.
-    pub fn prune(&self, cap: u64) -> Result<u64, Fault> {
+    pub fn prune(&self, cap: u64) -> Result<u64, InfraError> {
         let mut files = self.files();
         files.sort();
         let before: u64 = files.iter().map(|(_, size, _)| size).sum();
@@ -76,7 +76,7 @@ impl BuildCache {
         Ok(before - left)
     }
 
-    pub(super) fn entry(&self, key: &str) -> Option<Entry> {
+    pub(super) fn entry(&self, key: &str) -> Option<CacheEntry> {
         files::load(&used(self.path("entries", key)))
     }
 
@@ -86,19 +86,25 @@ impl BuildCache {
         common: &Common,
         own: Own,
         build: &Build,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InfraError> {
         let name = files::key(common);
         if self.checked.get_now(name.clone(), || None).is_none() {
             files::save(&self.path("headers", &name), common)?;
             self.checked.forget(&name);
         }
-        files::save(&self.path("entries", key), &Entry { common: name, own, build: build.clone() })
+        files::save(
+            &self.path("entries", key),
+            &CacheEntry { common: name, own, build: build.clone() },
+        )
     }
 
     /// The names in a list of common headers, if none of them has changed.
-    pub(super) fn check_common(&self, name: &str, view: &View) -> Option<Arc<Names>> {
-        let check =
-            || files::load::<Common>(&used(self.path("headers", name)))?.check(view).map(Arc::new);
+    pub(super) fn check_common(&self, name: &str, file_cache: &FileCache) -> Option<Arc<Names>> {
+        let check = || {
+            files::load::<Common>(&used(self.path("headers", name)))?
+                .check(file_cache)
+                .map(Arc::new)
+        };
         self.checked.get_now(name.to_owned(), check)
     }
 
@@ -108,7 +114,7 @@ impl BuildCache {
             .filter(|path| files::hash(path).is_ok_and(|it| it == hash))
     }
 
-    pub(super) fn store_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, Fault> {
+    pub(super) fn store_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, InfraError> {
         let path = self.path("artefacts", hash);
         files::write_with(&path, |file| io::copy(&mut File::open(from)?, file).map(drop))?;
         let _ = fs::set_permissions(&path, Permissions::from_mode(0o644));
@@ -116,7 +122,7 @@ impl BuildCache {
     }
 
     /// Takes in an artefact of another cache, as a hard link where it can.
-    pub(super) fn adopt_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, Fault> {
+    pub(super) fn adopt_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, InfraError> {
         let path = self.path("artefacts", hash);
         let link = || {
             fs::create_dir_all(path.parent().unwrap_or(&path))

@@ -8,16 +8,16 @@ use std::{
 };
 
 use super::{
-    Artefact, Build, Closure, Product, Recipe,
+    Artefact, Build, IncludeSet, Product, Recipe,
     cache::Cost,
     dependencies::{Read, parse_rules},
-    elf, entries,
+    elf, kernel_signature,
     paths::{Located, Paths, in_toolkit},
     probe::Probe,
-    recipe::Step,
+    recipe::NvccCall,
 };
 use crate::{
-    model::{Context, Error, Exit, Fault, Outcome, Phase, Verdict, flags::Flag},
+    model::{Context, Error, Exit, InfraError, Outcome, Phase, Verdict, flags::Flag},
     process::{Finished, Job, Scratch, Site, files},
     toolkit::{Addon, Toolkit},
     verdict::{CompilerLog, Missing, at_memory_limit},
@@ -30,7 +30,7 @@ pub(super) struct Attempt<'a> {
     pub toolkit: &'a Toolkit,
     pub recipe: &'a Recipe,
     pub flags: &'a [Flag],
-    pub closure: &'a Closure,
+    pub includes: &'a IncludeSet,
     pub addons: &'a [Addon],
     pub probe: Option<&'a Probe>,
     pub scratch: &'a Scratch,
@@ -55,7 +55,7 @@ impl Attempt<'_> {
         for flag in self.flags.iter().flat_map(|flag| in_toolkit(flag, self.toolkit, self.addons)) {
             flags.push(match flag {
                 Located::Users(flag) => paths.flag(&flag)?,
-                Located::Toolkits(flag) => flag,
+                Located::ToolkitManager(flag) => flag,
             });
         }
         let sources: Vec<_> =
@@ -84,7 +84,7 @@ impl Attempt<'_> {
                 Some(probe) => {
                     let objects =
                         steps[..index].iter().map(|it| self.scratch.path().join(&it.output));
-                    let files = self.closure.files.keys().map(|path| self.recipe.dir.join(path));
+                    let files = self.includes.files.keys().map(|path| self.recipe.dir.join(path));
                     let is_linked =
                         |path: &PathBuf| path.extension().is_some_and(|it| it == "o" || it == "a");
                     let inputs: Vec<_> = objects.chain(files).filter(is_linked).collect();
@@ -138,10 +138,10 @@ impl Attempt<'_> {
         &self,
         site: &Site,
         index: usize,
-        step: &Step,
+        step: &NvccCall,
         probe: Option<&[String]>,
         cost: &mut Cost,
-    ) -> Result<Finished, Fault> {
+    ) -> Result<Finished, InfraError> {
         let (toolkit, there) = (self.toolkit, site.scratch(self.scratch));
         let text = |path: &Path| path.display().to_string();
         let programs: Vec<_> = self.addons.iter().flat_map(|it| it.programs.clone()).collect();
@@ -183,9 +183,9 @@ impl Attempt<'_> {
         }
         argv.extend(probe.into_iter().flatten().cloned());
 
-        let (dir, closure) = (&self.recipe.dir, self.closure);
+        let (dir, includes) = (&self.recipe.dir, self.includes);
         let inputs =
-            closure.files.keys().chain(&closure.include_folders).chain(&closure.library_folders);
+            includes.files.keys().chain(&includes.include_folders).chain(&includes.library_folders);
         let job = Job {
             cwd: Some(site.path(self.scratch, dir)),
             env,
@@ -215,7 +215,7 @@ impl Attempt<'_> {
     }
 
     /// Adds a call's evidence to `compiled`, and says whether the build goes on.
-    fn judge(&self, step: &Step, finished: &Finished, compiled: &mut Compiled) -> bool {
+    fn judge(&self, step: &NvccCall, finished: &Finished, compiled: &mut Compiled) -> bool {
         let text = finished.stderr_text();
         let text = console::strip_ansi_codes(&text);
         let log = CompilerLog::new(&text);
@@ -232,11 +232,11 @@ impl Attempt<'_> {
         compiled.build.has_main &= !log.lacks_main();
         compiled.missing = log.missing();
         compiled.build.outcome = if outcome.verdict == Verdict::Crash && finished.short_of_memory {
-            let fault = Fault::new(format!(
+            let error = InfraError::new(format!(
                 "the compiler died with less memory than `build_memory` allows it: {}",
                 outcome.summary()
             ));
-            fault.cure("raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`").into()
+            error.hint("raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`").into()
         } else {
             outcome
         };
@@ -300,16 +300,16 @@ impl Attempt<'_> {
             .collect()
     }
 
-    fn artefact(&self, last: &Step, probed: bool) -> Result<Artefact, Fault> {
+    fn artefact(&self, last: &NvccCall, probed: bool) -> Result<Artefact, InfraError> {
         let file = self.scratch.path().join(&last.output);
         let hash = files::hash(&file).context(format!("cannot read {}", file.display()))?;
         let ours = self.library_folders().into_iter().filter_map(|it| it.canonicalize().ok());
-        let folders: Vec<_> = self.closure.library_folders.iter().cloned().chain(ours).collect();
+        let folders: Vec<_> = self.includes.library_folders.iter().cloned().chain(ours).collect();
         let libraries = elf::libraries_needed_by(&file, &self.recipe.dir, &folders);
         Ok(Artefact { hash, file, libraries, probed })
     }
 
-    fn entries(&self, steps: usize) -> Vec<entries::Entry> {
+    fn entries(&self, steps: usize) -> Vec<kernel_signature::KernelSignature> {
         let folders = (0..steps)
             .flat_map(|index| fs::read_dir(self.scratch.path().join(format!("kept{index}"))));
         let mut kept: Vec<_> = folders
@@ -321,8 +321,10 @@ impl Attempt<'_> {
         kept.sort();
         let mut found = Vec::new();
         let sources =
-            || self.closure.files.keys().map(|path| self.scratch.text(self.recipe.dir.join(path)));
-        for mut entry in kept.iter().flat_map(|path| entries::parse(&self.scratch.text(path))) {
+            || self.includes.files.keys().map(|path| self.scratch.text(self.recipe.dir.join(path)));
+        for mut entry in
+            kept.iter().flat_map(|path| kernel_signature::parse(&self.scratch.text(path)))
+        {
             if !entry.symbol.starts_with("_Z") {
                 entry.read_declaration(&sources().collect::<String>());
             }

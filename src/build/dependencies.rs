@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Closure, view::View};
+use super::{IncludeSet, file_cache::FileCache};
 use crate::process::files;
 
 /// The host compiler and the linker look here, though they may have read nothing here.
@@ -24,14 +24,14 @@ pub(super) struct Common {
     in_image: Vec<PathBuf>,
     /// Names that were looked for, and perhaps not found.
     looked_for: BTreeSet<PathBuf>,
-    look_alikes: String,
+    shadowing_files: String,
 }
 
 /// What belongs to one build: headers that only the compiler found, and what could shadow any.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Own {
     files: Vec<(PathBuf, String)>,
-    look_alikes: Vec<PathBuf>,
+    shadowing_files: Vec<PathBuf>,
 }
 
 /// The paths that a compiler reported.
@@ -65,23 +65,26 @@ impl Read {
     /// The record of a build that began at `started`, unless a header has changed since.
     pub fn record(
         &self,
-        view: &View,
+        file_cache: &FileCache,
         dir: &Path,
-        closure: &Closure,
+        includes: &IncludeSet,
         started: SystemTime,
     ) -> Option<(Common, Own)> {
         let hashed = |path: &PathBuf| {
             let changed = dir.join(path).metadata().and_then(|it| it.modified()).ok()?;
             let is_settled = changed < started || changed > SystemTime::now();
-            Some((path.clone(), view.hash(&dir.join(path)).filter(|_| is_settled)?.to_string()))
+            Some((
+                path.clone(),
+                file_cache.hash(&dir.join(path)).filter(|_| is_settled)?.to_string(),
+            ))
         };
-        let mut looked_for = closure.looked_for.clone();
+        let mut looked_for = includes.looked_for.clone();
         for header in &self.here {
-            let tests = view.header_tests(&dir.join(header));
+            let tests = file_cache.header_tests(&dir.join(header));
             looked_for.extend(tests.names(&tests.wrappers).flatten().cloned());
         }
         let beyond =
-            self.here.union(&self.linked).filter(|path| !closure.files.contains_key(*path));
+            self.here.union(&self.linked).filter(|path| !includes.files.contains_key(*path));
         let (common, own): (Vec<_>, Vec<_>) = beyond
             .map(hashed)
             .collect::<Option<Vec<_>>>()?
@@ -94,24 +97,25 @@ impl Read {
             ..Common::default()
         };
         let names = common.names();
-        common.look_alikes = common.look_alikes(view, &names);
-        Some((common, Own::new(view, dir, closure, own, &names)))
+        common.shadowing_files = common.shadowing_files(file_cache, &names);
+        Some((common, Own::new(file_cache, dir, includes, own, &names)))
     }
 }
 
 impl Common {
     /// The names in its paths, if nothing has changed.
-    pub fn check(&self, view: &View) -> Option<Names> {
+    pub fn check(&self, file_cache: &FileCache) -> Option<Names> {
         let names = self.names();
-        let same = self.files.iter().all(|(path, hash)| view.hash(path).as_deref() == Some(hash));
-        (same && self.look_alikes == self.look_alikes(view, &names)).then_some(names)
+        let same =
+            self.files.iter().all(|(path, hash)| file_cache.hash(path).as_deref() == Some(hash));
+        (same && self.shadowing_files == self.shadowing_files(file_cache, &names)).then_some(names)
     }
 
     fn names(&self) -> Names {
         names(self.files.iter().map(|(path, _)| path).chain(&self.in_image).chain(&self.looked_for))
     }
 
-    fn look_alikes(&self, view: &View, names: &Names) -> String {
+    fn shadowing_files(&self, file_cache: &FileCache, names: &Names) -> String {
         let mut folders: BTreeSet<_> =
             self.files.iter().filter_map(|(path, _)| path.parent()).collect();
         folders.extend(LOCAL_FOLDERS.iter().map(Path::new).filter(|_| self.in_image.is_empty()));
@@ -119,32 +123,40 @@ impl Common {
         let outermost = folders
             .iter()
             .filter(|folder| !folder.ancestors().skip(1).any(|it| folders.contains(it)));
-        files::key(&outermost.map(|folder| view.look_alikes(folder, names)).collect::<Vec<_>>())
+        files::key(
+            &outermost.map(|folder| file_cache.shadowing_files(folder, names)).collect::<Vec<_>>(),
+        )
     }
 }
 
 impl Own {
-    pub fn is_fresh(&self, view: &View, dir: &Path, closure: &Closure, common: &Names) -> bool {
+    pub fn is_fresh(
+        &self,
+        file_cache: &FileCache,
+        dir: &Path,
+        includes: &IncludeSet,
+        common: &Names,
+    ) -> bool {
         let now = self
             .files
             .iter()
-            .map(|(path, _)| Some((path.clone(), view.hash(&dir.join(path))?.to_string())));
+            .map(|(path, _)| Some((path.clone(), file_cache.hash(&dir.join(path))?.to_string())));
         now.collect::<Option<_>>()
-            .is_some_and(|files| Self::new(view, dir, closure, files, common) == *self)
+            .is_some_and(|files| Self::new(file_cache, dir, includes, files, common) == *self)
     }
 
     fn new(
-        view: &View,
+        file_cache: &FileCache,
         dir: &Path,
-        closure: &Closure,
+        includes: &IncludeSet,
         files: Vec<(PathBuf, String)>,
         common: &Names,
     ) -> Self {
         let own = names(files.iter().map(|(path, _)| path));
         let mut folders: BTreeSet<_> =
-            closure.include_folders.iter().map(PathBuf::as_path).collect();
+            includes.include_folders.iter().map(PathBuf::as_path).collect();
         folders.extend(
-            closure
+            includes
                 .files
                 .keys()
                 .chain(files.iter().map(|(path, _)| path))
@@ -158,12 +170,13 @@ impl Own {
             &both
         };
         let found = |folder: &'_ Path| {
-            view.look_alikes(&dir.join(folder), names)
+            file_cache
+                .shadowing_files(&dir.join(folder), names)
                 .iter()
                 .map(|it| folder.join(it))
                 .collect::<Vec<_>>()
         };
-        Self { look_alikes: folders.into_iter().flat_map(found).collect(), files }
+        Self { shadowing_files: folders.into_iter().flat_map(found).collect(), files }
     }
 }
 

@@ -64,10 +64,22 @@ pub(super) fn libraries_needed_by(program: &Path, dir: &Path, folders: &[PathBuf
             .filter(|_| !DRIVER.iter().any(|it| name.starts_with(it)));
         if let Some(path) = path.filter(|path| !found.contains(path)) {
             pending.extend(needed(&dir.join(&path)).unwrap_or_default());
+            found.extend(companions(dir, &path));
             found.push(path);
         }
     }
     found
+}
+
+/// The libraries beside this one that it may open as it runs, as `libnvrtc.so.12` opens
+/// `libnvrtc-builtins.so.12.9`.
+fn companions(dir: &Path, library: &Path) -> Vec<PathBuf> {
+    let name = library.file_name().unwrap_or_default().to_string_lossy();
+    let prefix = format!("{}-", name.split(".so").next().unwrap_or_default());
+    let entries = dir.join(library).with_file_name("").read_dir().into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let own = names.filter(|name| name.starts_with(&prefix) && name.contains(".so."));
+    own.map(|name| library.with_file_name(name)).collect()
 }
 
 fn needed(path: &Path) -> Option<Vec<String>> {

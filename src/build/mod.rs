@@ -2,23 +2,23 @@
 
 mod builder;
 mod cache;
-mod closure;
 mod compile;
 mod dependencies;
 mod elf;
-mod entries;
-mod gate;
+mod file_cache;
+mod include_set;
+mod kernel_signature;
 mod named;
 mod other_toolkit;
+mod output;
 mod paths;
 mod probe;
-mod product;
 mod recipe;
-mod view;
+mod scheduler;
 
-pub use builder::{Builder, Need};
+pub use builder::{BuildMode, Builder};
 pub use cache::BuildCache;
-pub use closure::{Closure, plain_flags};
-pub use entries::find_kernel;
-pub use product::{Artefact, Build};
+pub use include_set::{IncludeSet, plain_flags};
+pub use kernel_signature::find_kernel;
+pub use output::{Artefact, Build};
 pub use recipe::{Product, Recipe};

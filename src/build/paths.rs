@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Recipe, recipe::as_argument};
 use crate::{
     model::{
-        Error, Mistake, Place,
+        Error, Place, UserError,
         flags::{CUDA_HOME, Flag, INCLUDE_OPTIONS},
     },
     process::{Scratch, Site},
@@ -26,7 +26,7 @@ pub(super) struct Paths<'a> {
 }
 
 /// Refuses sources that no link can help: nvcc also hands the shell each one's real path.
-pub(super) fn check_sources(recipe: &Recipe) -> Result<(), Mistake> {
+pub(super) fn check_sources(recipe: &Recipe) -> Result<(), UserError> {
     for source in &recipe.sources {
         let path = recipe.dir.join(source);
         let real = path.canonicalize().unwrap_or_else(|_| path.clone());
@@ -34,10 +34,10 @@ pub(super) fn check_sources(recipe: &Recipe) -> Result<(), Mistake> {
         let runs_a_command =
             ["`", "$(", "${", "\n"].into_iter().find(|it| real.to_string_lossy().contains(it));
         if let Some(text) = runs_a_command.or_else(|| name.matches(SPECIAL).next()) {
-            let mistake = Mistake::new(format!(
+            let error = UserError::new(format!(
                 "nvcc cannot build a file with {text:?} in its path: it hands paths to a shell"
             ));
-            return Err(mistake.at(Place::file(path)).hint("rename the file or its folder"));
+            return Err(error.at(Place::file(path)).hint("rename the file or its folder"));
         }
     }
     Ok(())
@@ -46,7 +46,7 @@ pub(super) fn check_sources(recipe: &Recipe) -> Result<(), Mistake> {
 /// A flag, by whose paths it holds. A toolkit's are already those of its site.
 pub(super) enum Located {
     Users(Flag),
-    Toolkits(Flag),
+    ToolkitManager(Flag),
 }
 
 /// `flag`, with the folders that each `$CUDA_HOME/...` of it stands for.
@@ -54,7 +54,7 @@ pub(super) fn in_toolkit(flag: &Flag, toolkit: &Toolkit, addons: &[Addon]) -> Ve
     if !flag.is(INCLUDE_OPTIONS) || !flag.list().any(|it| Path::new(it).starts_with(CUDA_HOME)) {
         return vec![Located::Users(flag.clone())];
     }
-    let own = |folder: PathBuf| Located::Toolkits(flag.with_value(&folder.to_string_lossy()));
+    let own = |folder: PathBuf| Located::ToolkitManager(flag.with_value(&folder.to_string_lossy()));
     let locate = |item| match Path::new(item).strip_prefix(CUDA_HOME) {
         Ok(inner) => toolkit.include_folders(inner, addons).into_iter().map(own).collect(),
         Err(_) => vec![Located::Users(flag.with_value(item))],

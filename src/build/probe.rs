@@ -14,7 +14,7 @@ use regex::Regex;
 
 use super::elf;
 use crate::{
-    model::{Context, Fault},
+    model::{Context, InfraError},
     process::{Job, Memo, Scratch},
     toolkit::Toolkit,
     verdict::CallKind,
@@ -54,12 +54,12 @@ pub(super) struct Probe {
     object: PathBuf,
     functions: HashSet<String>,
     /// Compiled wrappers. Most programs of a matrix call the same few functions.
-    wrappers: Memo<BTreeSet<String>, Result<Vec<u8>, Fault>>,
+    wrappers: Memo<BTreeSet<String>, Result<Vec<u8>, InfraError>>,
 }
 
 impl Probe {
     /// From the builds of [`PROBE_SOURCE`] and [`API_SOURCE`].
-    pub fn new(object: PathBuf, api: &Path) -> Result<Self, Fault> {
+    pub fn new(object: PathBuf, api: &Path) -> Result<Self, InfraError> {
         let api = fs::read(api).context(format!("cannot read {}", api.display()))?;
         let api = String::from_utf8_lossy(&api);
         let declared = DECLARATION.captures_iter(&api).map(|found| found[1].to_owned());
@@ -73,7 +73,7 @@ impl Probe {
         toolkit: &Toolkit,
         scratch: &Scratch,
         inputs: &[PathBuf],
-    ) -> Result<Vec<String>, Fault> {
+    ) -> Result<Vec<String>, InfraError> {
         let called = self.called_by(inputs);
         let compile = || compile_wrappers(toolkit, scratch, &called);
         scratch.write("wrappers.o", self.wrappers.get(called.clone(), compile).await?)?;
@@ -108,7 +108,7 @@ async fn compile_wrappers(
     toolkit: &Toolkit,
     scratch: &Scratch,
     functions: &BTreeSet<String>,
-) -> Result<Vec<u8>, Fault> {
+) -> Result<Vec<u8>, InfraError> {
     scratch.write("wrappers.cpp", wrappers_source(functions))?;
     let compiler = toolkit.host_compiler.to_string_lossy();
     let job = Job {
@@ -118,7 +118,7 @@ async fn compile_wrappers(
     };
     let finished = toolkit.site().run(&job).await?;
     if !finished.succeeded() {
-        return Err(Fault::new(finished.stderr_text().trim()).during("cannot build the probe"));
+        return Err(InfraError::new(finished.stderr_text().trim()).during("cannot build the probe"));
     }
     fs::read(scratch.path().join("wrappers.o")).context("cannot read the probe's wrappers")
 }

@@ -35,13 +35,13 @@ pub struct Recipe {
 }
 
 /// One call of nvcc, without the program and our own options.
-pub(super) struct Step {
+pub(super) struct NvccCall {
     pub words: Vec<String>,
     pub output: String,
     pub links: bool,
 }
 
-impl Step {
+impl NvccCall {
     /// The same call with its stages one after the other, unless they already are.
     pub fn without_threads(&self) -> Option<Self> {
         let mut flags = flags::parse(&self.words);
@@ -95,7 +95,7 @@ impl Recipe {
         flags: &[Flag],
         sources: &[String],
         place: impl Fn(&str) -> String,
-    ) -> Vec<Step> {
+    ) -> Vec<NvccCall> {
         let is_relocatable = |flag: &Flag| {
             flag.is(LTO_OPTIONS) || (flag.is(&["-rdc"]) && flag.value.as_deref() == Some("true"))
         };
@@ -132,7 +132,7 @@ impl Recipe {
                 phase.iter().map(|&word| word.to_owned()).chain(inputs).chain(flags::words(files)),
             );
             words.extend(["-o".into(), place(&output)]);
-            Step { words, output, links }
+            NvccCall { words, output, links }
         };
         let name = |index: usize| match (compile, sources.len()) {
             ([only], _) if *only == image => image_name.to_owned(),

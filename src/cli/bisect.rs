@@ -7,12 +7,12 @@ use clap::Args;
 use super::{
     options::Options,
     output,
-    question::Evidence,
+    saved_answer::SavedAnswer,
     setup::{Setup, with_engine},
 };
 use crate::{
     matrix::{CASE_FILE, amended_case_file},
-    model::{Answer, Case, Error, Mistake, counted},
+    model::{Answer, Case, Error, UserError, counted},
     process::files,
     report,
     triage::{Amendment, Search, bisect},
@@ -38,7 +38,7 @@ pub(super) struct Bisect {
     no_patches: bool,
 
     #[command(flatten)]
-    evidence: Evidence,
+    saved: SavedAnswer,
 
     #[command(flatten)]
     options: Options,
@@ -52,25 +52,25 @@ impl Bisect {
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
         let (engine, options, case) = (&setup.engine, &self.options, setup.case(&self.case)?);
         if self.write && !case.path.is_dir() {
-            let mistake =
-                Mistake::new("a bare .cu file has no case.yaml to write").at(case.place());
-            return Err(mistake.hint("move it into a folder of its own, as case.cu").into());
+            let error =
+                UserError::new("a bare .cu file has no case.yaml to write").at(case.place());
+            return Err(error.hint("move it into a folder of its own, as case.cu").into());
         }
         let toolkits = setup.searched().await?;
         if toolkits.len() < 2 {
-            let mistake = Mistake::new("a verdict can change only between two toolkits or more");
-            return Err(mistake.hint("name them, as in `--toolkits '>=12.0'`").into());
+            let error = UserError::new("a verdict can change only between two toolkits or more");
+            return Err(error.hint("name them, as in `--toolkits '>=12.0'`").into());
         }
         let columns: Vec<_> = toolkits.iter().map(|(_, spec)| spec.clone()).collect();
         engine.toolkits.share_host_compiler(&columns);
         let rows = setup.rows(&case, &columns[0]).await?;
-        self.evidence.clear(FILE)?;
+        self.saved.clear(FILE)?;
         let by_arch = !options.arch.is_empty() || rows.iter().any(|it| it.arch != rows[0].arch);
         let search =
             Search { rows: &rows, toolkits: &toolkits, patches: !self.no_patches, by_arch };
         let (found, cells) = bisect(engine, search).await;
         let answer = found.answer(options.compile_only, options.require_gpu);
-        let answer = self.evidence.conclude(setup, (FILE, &found, answer), &cells, |results| {
+        let answer = self.saved.conclude(setup, (FILE, &found, answer), &cells, |results| {
             report::bisection(&found, results, output::terminal())
         })?;
         if self.write {

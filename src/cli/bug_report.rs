@@ -10,7 +10,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{
-    failure::{Otherwise, Subject, check_free, print, surroundings},
+    failing_case::{Otherwise, Subject, check_free, other_toolkits, print},
     options::Options,
     reduce::{Reducing, show_progress},
     setup::{Setup, with_engine},
@@ -19,7 +19,7 @@ use crate::{
     model::{Answer, Context, Error},
     process::files,
     report::{self, REPRO_SCRIPT},
-    triage::{Private, Reduction, dossier},
+    triage::{Redactor, Reduction, gather_bug_report},
 };
 
 /// Write a report for NVIDIA or a forum, with a script that shows the bug. It sends nothing
@@ -59,27 +59,28 @@ impl BugReport {
     }
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
-        let (sighting, failing) = self.subject.sight(setup).await?;
+        let (initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
-            let answer = sighting.without_failure(self.options.compile_only);
+            let answer = initial.without_failure(self.options.compile_only);
             return print(
                 setup,
-                &sighting,
+                &initial,
                 None::<Written>,
-                report::no_failure(&sighting, "report"),
+                report::no_failure(&initial, "report"),
                 answer,
             );
         };
-        let around = surroundings(setup, &failing, Otherwise::EveryMinor).await?;
-        let private = Private::of_this_machine();
+        let around = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
+        let redactor = Redactor::of_this_machine();
         let reduced = |reduction: &Reduction| {
             show_progress(setup, reduction);
             Ok(())
         };
-        let wishes = (self.reducing.wishes(), &private);
-        let dossier = dossier(&setup.engine, &failing, &around, wishes, reduced).await?;
+        let reduce_options = (self.reducing.reduce_options(), &redactor);
+        let bug_report =
+            gather_bug_report(&setup.engine, &failing, &around, reduce_options, reduced).await?;
 
-        let texts = report::bug_files(&dossier, &private);
+        let texts = report::bug_files(&bug_report, &redactor);
         check_free(&self.out)?;
         texts.iter().try_for_each(|(name, text)| files::write(&self.out.join(name), text))?;
         let script = self.out.join(REPRO_SCRIPT);
@@ -87,17 +88,17 @@ impl BugReport {
             .context(format!("cannot write {}", script.display()))?;
 
         let files: Vec<_> = texts.iter().map(|(name, _)| name.as_str()).collect();
-        let telling = texts.iter().filter(|(_, text)| private.shows_in(text));
+        let telling = texts.iter().filter(|(_, text)| redactor.shows_in(text));
         let not_private: Vec<_> = telling.map(|(name, _)| name.as_str()).collect();
-        let title = report::bug_title(&dossier, &private);
-        let text = report::bug_summary(&dossier, &title, &self.out, &files, &not_private);
+        let title = report::bug_title(&bug_report, &redactor);
+        let text = report::bug_summary(&bug_report, &title, &self.out, &files, &not_private);
         let written = Written {
             title: &title,
             out: self.out.display().to_string(),
             files: &files,
             not_private: &not_private,
-            reduction: &dossier.reduction,
+            reduction: &bug_report.reduction,
         };
-        print(setup, &sighting, written, text, Answer::Yes)
+        print(setup, &initial, written, text, Answer::Yes)
     }
 }

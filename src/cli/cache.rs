@@ -13,7 +13,7 @@ use crate::{
     build::BuildCache,
     engine::Engine,
     matrix::Matrix,
-    model::{Answer, Error, Mistake},
+    model::{Answer, Error, UserError},
     report,
 };
 
@@ -104,7 +104,7 @@ async fn remove(engine: &Engine, toolkits: &[String]) -> Result<(), Error> {
     for wanted in toolkits {
         let found = engine.toolkits.store.named_by(wanted);
         if found.is_empty() && wanted != "all" {
-            return Err(Mistake::new(format!("no toolkit `{wanted}` is installed"))
+            return Err(UserError::new(format!("no toolkit `{wanted}` is installed"))
                 .hint("`curegress cache` lists those that are")
                 .into());
         }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{options::Format, output, setup::stop_on};
 use crate::{
     engine::slurm::{Queue, States, Submission},
-    model::{Answer, Error, Fault, shell},
+    model::{Answer, Error, InfraError, shell},
 };
 
 const EXAMPLES: &str = "\
@@ -66,7 +66,7 @@ pub(super) async fn wait(
     format: Format,
 ) -> Result<Answer, Error> {
     let mut told = String::new();
-    let tell = |states: &Result<States, Fault>| {
+    let tell = |states: &Result<States, InfraError>| {
         let news = states.as_ref().map_or_else(ToString::to_string, ToString::to_string);
         if news != told {
             output::say(&news);
@@ -78,9 +78,9 @@ pub(super) async fn wait(
         None if ending == Ending::Cancel => submission.cancel(queue).await,
         None => submission.states(queue).await,
     };
-    let states = states.map_err(|fault| {
+    let states = states.map_err(|error| {
         let folder = shell::quote(&submission.folder.to_string_lossy());
-        fault.cure(format!("the jobs go on: try `curegress collect {folder}` when Slurm answers"))
+        error.hint(format!("the jobs go on: try `curegress collect {folder}` when Slurm answers"))
     })?;
     let (results, unsaved) = submission.gather(&states);
     output::saved_results(results, &submission.folder, format, unsaved)

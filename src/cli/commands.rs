@@ -14,7 +14,7 @@ use super::{
 use crate::{
     engine::slurm,
     gpu,
-    model::{Answer, Context, Error, Fault},
+    model::{Answer, Context, Error, InfraError},
     process::{check_own_limits, files},
 };
 
@@ -95,8 +95,8 @@ pub fn main() -> ExitCode {
         Some(gpu::WORKER_COMMAND) => {
             gpu::serve().context("the worker failed").map(|()| Answer::Yes).map_err(Error::from)
         }
-        Some(gpu::SURVEY_COMMAND) => {
-            output::print(&format!("\n{}\n", serde_json::json!(gpu::survey_here())))
+        Some(gpu::DISCOVERY_COMMAND) => {
+            output::print(&format!("\n{}\n", serde_json::json!(gpu::discover_here())))
                 .map(|()| Answer::Yes)
         }
         _ => run(Cli::parse().command),
@@ -104,8 +104,8 @@ pub fn main() -> ExitCode {
     ExitCode::from(match answer.inspect_err(output::error) {
         Ok(Answer::Yes) => 0,
         Ok(Answer::No) => 1,
-        Ok(Answer::Mistake) | Err(Error::Mistake(_)) => 2,
-        Ok(Answer::Unknown) | Err(Error::Fault(_)) => 3,
+        Ok(Answer::UserError) | Err(Error::User(_)) => 2,
+        Ok(Answer::Unknown) | Err(Error::Infra(_)) => 3,
     })
 }
 
@@ -115,8 +115,8 @@ fn run(command: Command) -> Result<Answer, Error> {
     panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let cause = panic.payload_as_str().unwrap_or("a panic");
-        let fault = Fault::new(format!("curegress cannot go on: {cause} ({place})"));
-        output::error(&fault.cure("this is a bug in curegress: please report it").into());
+        let infra_error = InfraError::new(format!("curegress cannot go on: {cause} ({place})"));
+        output::error(&infra_error.hint("this is a bug in curegress: please report it").into());
     }));
     let answer = panic::catch_unwind(AssertUnwindSafe(|| run_to_its_end(command)));
     answer.unwrap_or(Ok(Answer::Unknown))

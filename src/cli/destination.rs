@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     engine::{Bundle, RESULTS_FILE, holds_foreign_results, slurm::SLURM_FILE},
-    model::{Context, Error, Mistake, Place},
+    model::{Context, Error, Place, UserError},
     triage::UPGRADE_FILE,
 };
 
@@ -18,7 +18,7 @@ const REPORTS: &str = "reports";
 pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
     let Some(out) = out else {
         let made = new_folder().context(format!("cannot make a folder in {REPORTS}"));
-        return Ok(made.map_err(|fault| fault.cure("name another with --out"))?);
+        return Ok(made.map_err(|error| error.hint("name another with --out"))?);
     };
     if out.exists() && !out.is_dir() {
         return Err(refusal(out, "--out names a folder, and this is a file").into());
@@ -35,7 +35,7 @@ pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
 }
 
 /// Refuses `out` if the results at `input` lie in it.
-pub(super) fn keep_apart(input: &Path, out: Option<&Path>) -> Result<(), Mistake> {
+pub(super) fn keep_apart(input: &Path, out: Option<&Path>) -> Result<(), UserError> {
     let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
     match out.filter(|out| real(out).is_some_and(|it| Some(it) == real(folder_of(input)))) {
         Some(out) => Err(refusal(out, "--out would replace the results that this command reads")),
@@ -44,7 +44,7 @@ pub(super) fn keep_apart(input: &Path, out: Option<&Path>) -> Result<(), Mistake
 }
 
 /// Refuses a path that holds anything but an earlier bundle.
-pub(super) fn check_bundle_path(path: &Path) -> Result<(), Mistake> {
+pub(super) fn check_bundle_path(path: &Path) -> Result<(), UserError> {
     let is_taken = path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0);
     if is_taken && !Bundle::is_at(path) {
         return Err(refusal(path, "this is not a bundle, and would be replaced by one"));
@@ -57,8 +57,8 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
 }
 
-fn refusal(path: &Path, why: &str) -> Mistake {
-    Mistake::new(why).at(Place::file(path)).hint("give --out another name")
+fn refusal(path: &Path, why: &str) -> UserError {
+    UserError::new(why).at(Place::file(path)).hint("give --out another name")
 }
 
 fn new_folder() -> io::Result<PathBuf> {

@@ -25,13 +25,13 @@ pub(super) struct Doctor {
 impl Doctor {
     pub async fn run(self) -> Result<Answer, Error> {
         with_matrix(&Options::default(), Matrix::default(), async |setup| {
-            let checkup = triage::checkup(&setup.engine).await;
+            let diagnosis = triage::diagnose(&setup.engine).await;
             setup.progress.clear();
             output::print(&match self.format {
-                Format::Json => report::json(&checkup),
-                _ => report::checkup(&checkup, output::terminal()),
+                Format::Json => report::json(&diagnosis),
+                _ => report::diagnosis(&diagnosis, output::terminal()),
             })?;
-            Ok(if checkup.is_sound() { Answer::Yes } else { Answer::Unknown })
+            Ok(if diagnosis.is_sound() { Answer::Yes } else { Answer::Unknown })
         })
         .await
     }

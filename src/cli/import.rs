@@ -7,7 +7,7 @@ use clap::Args;
 use super::{options::Format, output};
 use crate::{
     matrix::{self, CASE_FILE},
-    model::{Answer, Context, Error, Mistake, Place},
+    model::{Answer, Context, Error, Place, UserError},
     process::files,
     report,
 };
@@ -38,8 +38,8 @@ impl Import {
             for line in report::left_out(&import.left_out) {
                 output::say(&format!("Left out {line}"));
             }
-            let mistake = Mistake::new("it lists no CUDA source that can be built with nvcc");
-            return Err(mistake.at(Place::file(&self.database)).into());
+            let error = UserError::new("it lists no CUDA source that can be built with nvcc");
+            return Err(error.at(Place::file(&self.database)).into());
         }
         for (path, contents) in &import.files {
             files::write(path, contents)?;

@@ -7,7 +7,7 @@ use clap::Args;
 use super::output;
 use crate::{
     matrix::MATRIX_FILE,
-    model::{Answer, Error, Mistake, Place},
+    model::{Answer, Error, Place, UserError},
     process::files,
 };
 
@@ -36,9 +36,9 @@ impl Init {
             .map(|(name, _)| dir.join(name))
             .find(|it| it.symlink_metadata().is_ok())
         {
-            let mistake = Mistake::new("this file is there already, so nothing was written")
+            let error = UserError::new("this file is there already, so nothing was written")
                 .at(Place::file(taken));
-            return Err(mistake.hint("name another folder: curegress init DIR").into());
+            return Err(error.hint("name another folder: curegress init DIR").into());
         }
         for (name, text) in FILES {
             files::write(&dir.join(name), text)?;

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::options::Format;
 use crate::{
     engine::{RESULTS_FILE, read_logs},
-    model::{Answer, Context, Error, Fault, Results},
+    model::{Answer, Context, Error, InfraError, Results},
     report::{self, Outline, Terminal, printable},
     triage::Upgrade,
 };
@@ -59,7 +59,7 @@ pub(super) fn saved_results(
     mut saved: Results,
     folder: &Path,
     format: Format,
-    unsaved: Option<Fault>,
+    unsaved: Option<InfraError>,
 ) -> Result<Answer, Error> {
     if format.shows_logs() {
         read_logs(&mut saved, folder, 1);

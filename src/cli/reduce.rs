@@ -10,17 +10,17 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{
-    failure::{Otherwise, Subject, check_free, print, surroundings},
+    failing_case::{Otherwise, Subject, check_free, other_toolkits, print},
     options::Options,
     output,
     setup::{Setup, with_engine},
 };
 use crate::{
     matrix::CASE_FILE,
-    model::{Answer, Error, Fault, Mistake, counted, shell},
+    model::{Answer, Error, InfraError, UserError, counted, shell},
     process::files,
     report,
-    triage::{Failing, Reduction, Wishes, reduce},
+    triage::{Failing, ReduceOptions, Reduction, reduce},
 };
 
 /// Shrink a case that breaks the build to a few lines that break it in the same way
@@ -68,8 +68,8 @@ fn time(text: &str) -> Result<Duration, humantime::DurationError> {
 }
 
 impl Reducing {
-    pub fn wishes(&self) -> Wishes {
-        Wishes { anonymize: self.anonymize, time_limit: self.time_limit }
+    pub fn reduce_options(&self) -> ReduceOptions {
+        ReduceOptions { anonymize: self.anonymize, time_limit: self.time_limit }
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) fn show_progress(setup: &Setup, reduction: &Reduction) {
     setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
 }
 
-fn write_case(folder: &Path, reduction: &Reduction) -> Result<(), Fault> {
+fn write_case(folder: &Path, reduction: &Reduction) -> Result<(), InfraError> {
     files::write(&folder.join(reduction.file), &reduction.text)?;
     files::write(&folder.join(CASE_FILE), report::reduced_case_file(reduction))
 }
@@ -91,15 +91,15 @@ impl Reduce {
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
         let (engine, started) = (&setup.engine, Instant::now());
-        let (sighting, failing) = self.subject.sight(setup).await?;
+        let (initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
-            let text = report::no_failure(&sighting, "reduce");
-            return print(setup, &sighting, None::<Found>, text, sighting.without_failure(true));
+            let text = report::no_failure(&initial, "reduce");
+            return print(setup, &initial, None::<Found>, text, initial.without_failure(true));
         };
         if !failing.is_of_the_build() {
             return Err(only_builds(&failing).into());
         }
-        let around = surroundings(setup, &failing, Otherwise::None).await?;
+        let around = other_toolkits(setup, &failing, Otherwise::None).await?;
         let kept = RefCell::new(None);
         let keep = |reduction: &Reduction| {
             write_case(&self.out, reduction)?;
@@ -107,16 +107,18 @@ impl Reduce {
             kept.replace(Some(reduction.clone()));
             Ok(())
         };
-        let wishes = self.reducing.wishes();
-        let ended = setup.stop.run_until_cancelled(reduce(engine, &failing, &around, wishes, keep));
-        let ended = ended.await.unwrap_or_else(|| Err(Fault::new("stopped by a signal").into()));
+        let reduce_options = self.reducing.reduce_options();
+        let ended =
+            setup.stop.run_until_cancelled(reduce(engine, &failing, &around, reduce_options, keep));
+        let ended =
+            ended.await.unwrap_or_else(|| Err(InfraError::new("stopped by a signal").into()));
         let (reduction, answer) = match (ended, kept.take()) {
             (Ok(reduction), _) => (reduction, Answer::Yes),
             (Err(error), None) => return Err(error),
             (Err(error), Some(reduction)) => {
                 setup.progress.clear();
                 output::error(&error);
-                if wishes.anonymize {
+                if reduce_options.anonymize {
                     output::say("The result is NOT anonymized.");
                 }
                 (reduction, Answer::Unknown)
@@ -125,11 +127,11 @@ impl Reduce {
         let (compiler_calls, seconds) =
             (engine.builder.calls(), started.elapsed().as_millis() as f64 / 1000.0);
         let text =
-            report::reduction(&reduction, &sighting.toolkit, &self.out, compiler_calls, seconds);
+            report::reduction(&reduction, &initial.toolkit, &self.out, compiler_calls, seconds);
         let out = self.out.display().to_string();
         print(
             setup,
-            &sighting,
+            &initial,
             Found { reduction: &reduction, out, compiler_calls, seconds },
             text,
             answer,
@@ -137,7 +139,7 @@ impl Reduce {
     }
 }
 
-fn only_builds(Failing { cell, result }: &Failing) -> Mistake {
+fn only_builds(Failing { cell, result }: &Failing) -> UserError {
     let (path, toolkit) = (cell.case.path.to_string_lossy(), &cell.toolkit.name);
     let command = shell::join(["curegress", "workaround", &path, "--toolkit", toolkit]);
     let message = format!(
@@ -145,5 +147,6 @@ fn only_builds(Failing { cell, result }: &Failing) -> Mistake {
         cell.case.name,
         result.outcome.summary()
     );
-    Mistake::new(message).hint(format!("find flags that avoid it, and the guilty stage: {command}"))
+    UserError::new(message)
+        .hint(format!("find flags that avoid it, and the guilty stage: {command}"))
 }

@@ -12,11 +12,12 @@ use super::{
 };
 use crate::{
     engine::{
-        Misfit, RESULTS_FILE, copy_logs, merge, read_json, read_logs, read_results, write_results,
+        MergeError, RESULTS_FILE, copy_logs, merge, read_json, read_logs, read_results,
+        write_results,
     },
-    model::{Answer, Error, Mistake, Place, Results},
+    model::{Answer, Error, Place, Results, UserError},
     report::{self, Outline},
-    triage::{Drift, UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade},
+    triage::{RunDiff, UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade},
 };
 
 const EXAMPLES: &str = "\
@@ -53,9 +54,9 @@ impl Report {
             && let Some((upgrade, results)) = read_upgrade(path)?
         {
             if self.out.is_some() {
-                let mistake =
-                    Mistake::new("--out saves the results of a run, and this is an upgrade");
-                return Err(mistake.at(Place::file(path)).into());
+                let error =
+                    UserError::new("--out saves the results of a run, and this is an upgrade");
+                return Err(error.at(Place::file(path)).into());
             }
             output::upgrade(&upgrade, results, folder_of(path), self.format)?;
             return Ok(upgrade.answer());
@@ -101,31 +102,31 @@ impl Report {
 
     fn compare(&self, old: &PathBuf, new: &Results) -> Result<Answer, Error> {
         let drift =
-            Drift::between(&whole(vec![read_results(old)?], std::slice::from_ref(old))?, new)?;
+            RunDiff::between(&whole(vec![read_results(old)?], std::slice::from_ref(old))?, new)?;
         output::print(&output::render(
             self.format,
             &drift,
-            || report::drift_table(&drift, new),
-            || Outline::of_drift(&drift, new),
+            || report::run_diff_table(&drift, new),
+            || Outline::of_run_diff(&drift, new),
         ))?;
         Ok(drift.answer())
     }
 }
 
 /// The run that `parts`, read from `paths`, make up. A lone shard is a run with the others missing.
-fn whole(mut parts: Vec<Results>, paths: &[PathBuf]) -> Result<Results, Mistake> {
+fn whole(mut parts: Vec<Results>, paths: &[PathBuf]) -> Result<Results, UserError> {
     if parts.len() == 1 && parts[0].shard.is_none() {
         return Ok(parts.remove(0));
     }
-    merge(parts).map_err(|Misfit { index, why }| {
-        Mistake::new(why)
+    merge(parts).map_err(|MergeError { index, why }| {
+        UserError::new(why)
             .at(Place::file(&paths[index]))
             .hint("name each shard of one run once; to compare two runs, use --against")
     })
 }
 
 /// The answer at `path` with its cells, if it is that of an upgrade.
-fn read_upgrade(path: &Path) -> Result<Option<(Upgrade, Results)>, Mistake> {
+fn read_upgrade(path: &Path) -> Result<Option<(Upgrade, Results)>, UserError> {
     #[derive(Deserialize)]
     struct Keys {
         #[serde(rename = "candidates")]

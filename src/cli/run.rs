@@ -12,14 +12,14 @@ use super::{
     selection::Selection,
     setup::{Setup, with_engine, with_matrix},
     slurm::Slurm,
-    subset::{Subset, Taken},
+    subset::{SelectedCells, Subset},
 };
 use crate::{
     engine::inputs_key,
     matrix::Matrix,
     model::{Answer, Cell, Context, Error, Event, Results, Shard, ToolkitInfo},
     process::files,
-    toolkit::Toolkits,
+    toolkit::ToolkitManager,
 };
 
 const EXAMPLES: &str = "\
@@ -78,7 +78,7 @@ impl Run {
     async fn run_matrix(&self, setup: &Setup, subset: &Subset) -> Result<Answer, Error> {
         let (columns, cells) = self.selection.plan(setup).await?;
         let taken = subset.take(cells, Cell::id, inputs_key)?;
-        let toolkits = columns.iter().map(|it| Toolkits::absent(it)).collect();
+        let toolkits = columns.iter().map(|it| ToolkitManager::absent(it)).collect();
         let (folder, cells) = self.start(setup, toolkits, taken)?;
         setup.stop.run_until_cancelled(setup.engine.stream(&cells).count()).await;
         conclude(setup, &folder)
@@ -105,7 +105,7 @@ impl Run {
         &self,
         setup: &Setup,
         toolkits: Vec<ToolkitInfo>,
-        Taken { planned, cells, gone, shard }: Taken<T>,
+        SelectedCells { planned, cells, gone, shard }: SelectedCells<T>,
     ) -> Result<(PathBuf, Vec<T>), Error> {
         let folder = results_folder(self.out.as_deref())?;
         let arguments = self.selection.arguments();

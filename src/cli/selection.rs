@@ -9,7 +9,7 @@ use std::{
 use clap::Parser;
 
 use super::{options::Options, setup::Setup};
-use crate::model::{ArchChoice, Cell, Error, Mistake, Place, ToolkitSpec};
+use crate::model::{ArchChoice, Cell, Error, Place, ToolkitSpec, UserError};
 
 #[derive(Clone, Parser)]
 pub(super) struct Selection {
@@ -23,10 +23,10 @@ pub(super) struct Selection {
 
 impl Selection {
     /// From the `arguments` that the file at `path` keeps.
-    pub fn read(arguments: &[String], path: &Path) -> Result<Self, Mistake> {
+    pub fn read(arguments: &[String], path: &Path) -> Result<Self, UserError> {
         let words = ["curegress"].into_iter().chain(arguments.iter().map(String::as_str));
         Self::try_parse_from(words).map_err(|error| {
-            Mistake::new(format!("`arguments` are not those of a run: {}", error.kind()))
+            UserError::new(format!("`arguments` are not those of a run: {}", error.kind()))
                 .at(Place::file(path))
         })
     }

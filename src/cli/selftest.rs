@@ -41,7 +41,7 @@ impl Selftest {
 
     async fn test(&self, setup: &Setup) -> Result<Answer, Error> {
         let engine = &setup.engine;
-        engine.runner.survey().await;
+        engine.runner.discover_gpus().await;
         let gpus = engine.runner.machine.require_gpus()?;
         let toolkits = match setup.options.sources.toolkits.is_empty() {
             true => vec![newest_that_runs(&setup.searched().await?, &gpus)?],

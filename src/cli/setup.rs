@@ -14,11 +14,11 @@ use crate::{
     engine::{Bundle, Engine, Journal, Settings},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
-        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, Fault, Mistake, RESULTS_SCHEMA, Results,
-        ToolkitInfo, ToolkitRequest, ToolkitSpec, Version, counted,
+        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, InfraError, RESULTS_SCHEMA,
+        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, UserError, Version, counted,
     },
     process::blocking,
-    toolkit::{Freshness, Toolkits, cache_dir},
+    toolkit::{Freshness, ToolkitManager, cache_dir},
 };
 
 pub(super) struct Setup {
@@ -50,10 +50,10 @@ pub(super) async fn with_matrix<T>(
     let answer = setup.stop.run_until_cancelled(command(&setup)).await;
     setup.progress.clear();
     setup.engine.close().await;
-    answer.unwrap_or_else(|| Err(Fault::new("stopped by a signal").into()))
+    answer.unwrap_or_else(|| Err(InfraError::new("stopped by a signal").into()))
 }
 
-pub(super) fn load_matrix(options: &Options) -> Result<Matrix, Mistake> {
+pub(super) fn load_matrix(options: &Options) -> Result<Matrix, UserError> {
     let sources = &options.sources;
     let overrides =
         Overrides { provider: sources.provider, host_compiler: sources.host_compiler.clone() };
@@ -62,7 +62,7 @@ pub(super) fn load_matrix(options: &Options) -> Result<Matrix, Mistake> {
 }
 
 /// A token that any of these signals cancels.
-pub(super) fn stop_on(kinds: &[SignalKind]) -> Result<CancellationToken, Fault> {
+pub(super) fn stop_on(kinds: &[SignalKind]) -> Result<CancellationToken, InfraError> {
     let stop = CancellationToken::new();
     for &kind in kinds {
         let (mut signal, stop) = (signal(kind).context("cannot watch for signals")?, stop.clone());
@@ -112,7 +112,7 @@ impl Setup {
     }
 
     /// The toolkits of `--toolkits`, or else of the matrix. There may be none.
-    pub fn requests(&self) -> Result<Vec<ToolkitRequest>, Mistake> {
+    pub fn requests(&self) -> Result<Vec<ToolkitRequest>, UserError> {
         match self.options.sources.toolkits.as_slice() {
             [] => Ok(self.engine.matrix.toolkits.clone()),
             named => self.engine.matrix.select(&named.join(",")),
@@ -123,13 +123,13 @@ impl Setup {
     pub async fn columns(&self) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
         let columns = self.engine.toolkits.resolve(&self.requests()?, Freshness::Any).await?;
         if columns.is_empty() {
-            let mistake = Mistake::new("no toolkit is named").at(self
+            let error = UserError::new("no toolkit is named").at(self
                 .engine
                 .matrix
                 .file
                 .as_ref()
                 .map(crate::model::Place::file));
-            return Err(mistake.hint("add `--toolkits 12.4,12.9`, or list `toolkits` in matrix.yaml (`curegress init` writes one)").into());
+            return Err(error.hint("add `--toolkits 12.4,12.9`, or list `toolkits` in matrix.yaml (`curegress init` writes one)").into());
         }
         self.engine.toolkits.share_host_compiler(&columns);
         Ok(columns)
@@ -140,7 +140,7 @@ impl Setup {
         let found =
             self.engine.toolkits.resolve(&self.engine.matrix.select(text)?, Freshness::Any).await?;
         let [toolkit] = found.try_into().map_err(|_| {
-            Mistake::new(format!("`{text}` is not one toolkit"))
+            UserError::new(format!("`{text}` is not one toolkit"))
                 .hint("name one version, such as 12.9")
         })?;
         Ok(toolkit)
@@ -171,19 +171,19 @@ impl Setup {
     }
 
     /// The one case at `path`.
-    pub fn case(&self, path: &Path) -> Result<Arc<Case>, Mistake> {
+    pub fn case(&self, path: &Path) -> Result<Arc<Case>, UserError> {
         let [case] = self.cases(&[path.to_owned()])?.try_into().map_err(|found: Vec<_>| {
-            Mistake::new(format!("`{}` holds {}", path.display(), counted(found.len(), "case")))
+            UserError::new(format!("`{}` holds {}", path.display(), counted(found.len(), "case")))
                 .hint("name one case: its folder, or a .cu file")
         })?;
         Ok(case)
     }
 
     /// The cases at `paths`, or with none those of the matrix. A path may be the name of one of those.
-    pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, Mistake> {
+    pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, UserError> {
         let matrix = &self.engine.matrix;
         if paths.is_empty() && matrix.file.is_none() {
-            return Err(Mistake::new(format!("no case is named, and there is no {MATRIX_FILE} here")).hint("name a case, as in `curegress run bug.cu --toolkits 12.9`, or start with `curegress init`"));
+            return Err(UserError::new(format!("no case is named, and there is no {MATRIX_FILE} here")).hint("name a case, as in `curegress run bug.cu --toolkits 12.9`, or start with `curegress init`"));
         }
         if paths.is_empty() {
             return matrix.listed_cases();
@@ -208,7 +208,7 @@ impl Setup {
         &self,
         cases: &[Arc<Case>],
         columns: &[Arc<ToolkitSpec>],
-    ) -> Result<Vec<Cell>, Mistake> {
+    ) -> Result<Vec<Cell>, UserError> {
         self.plan(self.engine.matrix.clone(), cases, columns).await
     }
 
@@ -217,7 +217,7 @@ impl Setup {
         &self,
         case: &Arc<Case>,
         toolkit: &Arc<ToolkitSpec>,
-    ) -> Result<Vec<Cell>, Mistake> {
+    ) -> Result<Vec<Cell>, UserError> {
         let matrix = self.engine.matrix.without_exclusions();
         self.plan(matrix, std::slice::from_ref(case), std::slice::from_ref(toolkit)).await
     }
@@ -227,7 +227,7 @@ impl Setup {
         mut matrix: Matrix,
         cases: &[Arc<Case>],
         columns: &[Arc<ToolkitSpec>],
-    ) -> Result<Vec<Cell>, Mistake> {
+    ) -> Result<Vec<Cell>, UserError> {
         if !self.options.variant.is_empty() {
             let names: indexmap::IndexSet<_> = self.options.variant.iter().collect();
             matrix.variants =
@@ -236,7 +236,8 @@ impl Setup {
         let choices = if self.options.arch.is_empty() { &matrix.archs } else { &self.options.arch };
         let archs = self.engine.archs(choices, columns).await;
         let cells = matrix::plan(&matrix, cases, columns, &archs)?;
-        let is_guessed = choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
+        let is_guessed =
+            choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
         if is_guessed && cells.iter().any(|cell| cell.own_target().is_none()) {
             self.engine.note(&format!("With no GPU to ask, `native` is {}.", Arch::WITHOUT_GPU));
         }
@@ -247,7 +248,7 @@ impl Setup {
     pub async fn unpack(&self, bundle: &Path) -> Result<Bundle, Error> {
         let (file, unpacked) = (bundle.to_owned(), self.engine.workspace.path().join("bundle"));
         let bundle = blocking(move || Bundle::read(&file, &unpacked)).await?;
-        self.engine.runner.survey().await;
+        self.engine.runner.discover_gpus().await;
         Ok(bundle)
     }
 
@@ -273,7 +274,7 @@ impl Setup {
         folder: Option<&Path>,
         toolkits: Vec<ToolkitInfo>,
         planned: Vec<CellId>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InfraError> {
         self.journal.start(folder, self.blank_results(toolkits), planned)
     }
 
@@ -282,10 +283,10 @@ impl Setup {
         folder: Option<&Path>,
         columns: &[Arc<ToolkitSpec>],
         cells: &[Cell],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InfraError> {
         self.record(
             folder,
-            columns.iter().map(|it| Toolkits::absent(it)).collect(),
+            columns.iter().map(|it| ToolkitManager::absent(it)).collect(),
             cells.iter().map(Cell::id).collect(),
         )
     }

@@ -12,15 +12,15 @@ use super::{
     output,
     selection::Selection,
     setup::{Setup, stop_on, with_engine},
-    subset::{Subset, Taken},
+    subset::{SelectedCells, Subset},
 };
 use crate::{
     engine::{
         inputs_key,
         slurm::{GpuType, Plan, Queue, SbatchOptions, Submission},
     },
-    model::{Answer, ArchChoice, Cell, Error, Mistake, Results, counted, shell},
-    toolkit::Toolkits,
+    model::{Answer, ArchChoice, Cell, Error, Results, UserError, counted, shell},
+    toolkit::ToolkitManager,
 };
 
 const ANY_GPU: &str = "--gres=gpu:1";
@@ -109,17 +109,17 @@ impl Slurm {
         let unsaved = submission.gather(&submission.pending()).1;
         if self.detach && !stop.is_cancelled() {
             output::print(&format!("{}\n", folder.display()))?;
-            return unsaved.map_or(Ok(Answer::Yes), |fault| Err(fault.into()));
+            return unsaved.map_or(Ok(Answer::Yes), |error| Err(error.into()));
         }
         collect::wait(&submission, &queue, &stop, Ending::Cancel, options.format).await
     }
 
     /// The machine that submits seldom has the cluster's GPUs, so those that `--sbatch-gpu` names
     /// stand for `native`, and for the matrix's list.
-    fn name_archs(&self, choices: &mut Vec<ArchChoice>) -> Result<(), Mistake> {
+    fn name_archs(&self, choices: &mut Vec<ArchChoice>) -> Result<(), UserError> {
         let types: IndexSet<_> = self.sbatch_gpu.iter().map(|it| it.arch).collect();
         if types.len() < self.sbatch_gpu.len() {
-            return Err(Mistake::new("two of --sbatch-gpu are not told apart by their architecture")
+            return Err(UserError::new("two of --sbatch-gpu are not told apart by their architecture")
                 .hint("begin each with its own, as in 'sm_90: --gres=gpu:h100:1'; GPUs of one architecture take a run each"));
         }
         let named: Vec<_> = types.into_iter().flatten().map(ArchChoice::Named).collect();
@@ -142,8 +142,13 @@ impl Slurm {
         let mut settled = selection.clone();
         settled.options.arch = archs.into_iter().map(ArchChoice::Named).collect();
 
-        let Taken { planned, cells, gone, shard } = subset.take(cells, Cell::id, inputs_key)?;
-        setup.record(None, columns.iter().map(|it| Toolkits::absent(it)).collect(), Vec::new())?;
+        let SelectedCells { planned, cells, gone, shard } =
+            subset.take(cells, Cell::id, inputs_key)?;
+        setup.record(
+            None,
+            columns.iter().map(|it| ToolkitManager::absent(it)).collect(),
+            Vec::new(),
+        )?;
         let results = Results {
             arguments: settled.arguments(),
             require_gpu: !setup.options.compile_only,

@@ -15,10 +15,10 @@ use super::{
 use crate::{
     engine::{
         Bundle,
-        slurm::{Batch, Stage, WorkFolder},
+        slurm::{Batch, TaskKind, WorkFolder},
     },
     matrix::Matrix,
-    model::{Answer, Error, Mistake, Results},
+    model::{Answer, Error, Results, UserError},
     process::blocking,
 };
 
@@ -26,7 +26,7 @@ use crate::{
 pub(super) struct SlurmTask {
     folder: PathBuf,
 
-    stage: Stage,
+    kind: TaskKind,
 
     #[arg(long, env = "SLURM_ARRAY_TASK_ID")]
     batch: usize,
@@ -44,18 +44,18 @@ impl SlurmTask {
         let plan = work.plan()?;
         let batch = plan.batches.get(self.batch);
         let batch =
-            batch.ok_or_else(|| Mistake::new(format!("there is no batch {}", self.batch)))?;
+            batch.ok_or_else(|| UserError::new(format!("there is no batch {}", self.batch)))?;
         let selection = Selection::read(&plan.results.arguments, &self.folder)?;
         let options =
             Options { jobs: self.jobs, no_cache: self.no_cache, ..selection.options.clone() };
-        match self.stage {
-            Stage::Build => {
+        match self.kind {
+            TaskKind::Build => {
                 with_engine(&options, async |setup| {
                     self.build(setup, &work, &selection, batch).await
                 })
                 .await
             }
-            Stage::Run => {
+            TaskKind::Run => {
                 with_matrix(&options, Matrix::default(), async |setup| {
                     self.launch(setup, &work).await
                 })
@@ -74,7 +74,7 @@ impl SlurmTask {
         setup.engine.runner.machine.ignore_gpus();
         let (columns, cells) = selection.plan(setup).await?;
         let cells = batch.pick(cells)?;
-        setup.record_cells(Some(&work.results(Stage::Build, self.batch)), &columns, &cells)?;
+        setup.record_cells(Some(&work.results(TaskKind::Build, self.batch)), &columns, &cells)?;
         if batch.gpu.is_none() {
             setup.engine.stream(&cells).count().await;
             return done(setup).map(|_| Answer::Yes);
@@ -89,7 +89,7 @@ impl SlurmTask {
     async fn launch(&self, setup: &Setup, work: &WorkFolder) -> Result<Answer, Error> {
         let Bundle { toolkits, cells, .. } = setup.unpack(&work.bundle(self.batch)).await?;
         let planned = cells.iter().map(|it| it.result.id.clone()).collect();
-        setup.record(Some(&work.results(Stage::Run, self.batch)), toolkits, planned)?;
+        setup.record(Some(&work.results(TaskKind::Run, self.batch)), toolkits, planned)?;
         setup.engine.run_prepared(cells).await;
         done(setup).map(|_| Answer::Yes)
     }
@@ -97,5 +97,5 @@ impl SlurmTask {
 
 fn done(setup: &Setup) -> Result<Results, Error> {
     let (results, unsaved) = setup.journal.finish();
-    unsaved.map_or(Ok(results), |fault| Err(fault.into()))
+    unsaved.map_or(Ok(results), |error| Err(error.into()))
 }

@@ -4,8 +4,8 @@ use std::{collections::HashSet, path::Path};
 
 use super::{output, selection::Selection};
 use crate::{
-    engine::{deal, read_results},
-    model::{CellId, CellResult, Fault, Mistake, Shard, ShardInfo, Verdict, counted, shell},
+    engine::{assign_shards, read_results},
+    model::{CellId, CellResult, InfraError, Shard, ShardInfo, UserError, Verdict, counted, shell},
 };
 
 pub(super) struct Subset {
@@ -17,7 +17,7 @@ pub(super) struct Subset {
 }
 
 /// What a run takes on.
-pub(super) struct Taken<T> {
+pub(super) struct SelectedCells<T> {
     /// In the order of the table.
     pub planned: Vec<CellId>,
     pub cells: Vec<T>,
@@ -32,7 +32,7 @@ impl Subset {
         shard: Option<Shard>,
         only_failed: Option<&Path>,
         selection: &mut Selection,
-    ) -> Result<Self, Mistake> {
+    ) -> Result<Self, UserError> {
         let narrowed = selection.narrows();
         let Some(path) = only_failed else { return Ok(Self { shard, again: None, narrowed }) };
         let earlier = read_results(path)?;
@@ -62,13 +62,13 @@ impl Subset {
         mut cells: Vec<T>,
         id: impl Fn(&T) -> CellId,
         inputs: impl FnOnce(&[T]) -> String,
-    ) -> Result<Taken<T>, Mistake> {
+    ) -> Result<SelectedCells<T>, UserError> {
         let mut planned: Vec<_> = cells.iter().map(&id).collect();
         let known: HashSet<_> = planned.iter().cloned().collect();
         if let Some(again) = &self.again {
             if !again.is_empty() && !again.iter().any(|it| known.contains(it)) {
                 let CellId { case, toolkit, arch, .. } = &again[0];
-                return Err(Mistake::new(format!(
+                return Err(UserError::new(format!(
                     "this run has none of the cells that failed, such as {case} on {toolkit} for {arch}"
                 ))
                 .hint("name their cases, toolkits and --arch, or none of these"));
@@ -82,17 +82,17 @@ impl Subset {
             planned: planned.clone(),
         });
         if let Some(Shard { number, count }) = self.shard {
-            let mut shards = deal(&planned, count).into_iter();
+            let mut shards = assign_shards(&planned, count).into_iter();
             planned.retain(|_| shards.next() == Some(number));
         }
         if self.shard.is_some() || self.again.is_some() {
             let wanted: HashSet<_> = planned.iter().collect();
             cells.retain(|cell| wanted.contains(&id(cell)));
         }
-        let lost = Fault::new("it failed before, and the matrix no longer has this cell")
-            .cure("name the cases, toolkits and --arch to try again");
+        let lost = InfraError::new("it failed before, and the matrix no longer has this cell")
+            .hint("name the cases, toolkits and --arch to try again");
         let gone = planned.iter().filter(|it| !known.contains(it));
         let gone = gone.map(|it| CellResult::new(it.clone(), lost.clone().into())).collect();
-        Ok(Taken { planned, cells, gone, shard })
+        Ok(SelectedCells { planned, cells, gone, shard })
     }
 }

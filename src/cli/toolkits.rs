@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     matrix::{Matrix, Overrides},
-    model::{Answer, Error, Mistake, Provider},
+    model::{Answer, Error, Provider, UserError},
     report,
     toolkit::Freshness,
 };
@@ -55,21 +55,21 @@ impl Toolkits {
             if let Some(list) = &self.install {
                 return self.install(setup, list).await;
             }
-            let (offers, faults) = setup.engine.toolkits.offers(provider, freshness).await;
+            let (offers, errors) = setup.engine.toolkits.offers(provider, freshness).await;
             setup.progress.clear();
             output::print(&match self.format {
                 Format::Json => report::json(&serde_json::json!({"toolkits": offers})),
                 _ => report::offers(&offers, output::terminal()),
             })?;
-            faults.iter().for_each(|fault| output::error(&fault.clone().into()));
-            Ok(if faults.is_empty() { Answer::Yes } else { Answer::Unknown })
+            errors.iter().for_each(|infra_error| output::error(&infra_error.clone().into()));
+            Ok(if errors.is_empty() { Answer::Yes } else { Answer::Unknown })
         })
         .await
     }
 
     async fn install(&self, setup: &Setup, list: &str) -> Result<Answer, Error> {
         if matches!(self.provider, Some(Provider::Docker | Provider::Local)) {
-            return Err(Mistake::new("--install takes toolkits from conda or pypi")
+            return Err(UserError::new("--install takes toolkits from conda or pypi")
                 .hint("`curegress run` pulls the images that it needs")
                 .into());
         }

@@ -12,7 +12,7 @@ use super::{
     setup::{Setup, with_engine},
 };
 use crate::{
-    model::{Answer, Cell, Error, Mistake, ToolkitSpec, Version},
+    model::{Answer, Cell, Error, ToolkitSpec, UserError, Version},
     process::files,
     report,
     toolkit::Freshness,
@@ -102,9 +102,9 @@ impl Upgrade {
         found.retain(|it| it.name != from.name);
         found.sort_by_key(|it| (it.version.is_none(), it.version.map(Version::age_order)));
         if found.is_empty() {
-            let mistake =
-                Mistake::new(format!("there is no toolkit to upgrade to from {}", from.name));
-            return Err(mistake.hint("name a newer one with --to").into());
+            let error =
+                UserError::new(format!("there is no toolkit to upgrade to from {}", from.name));
+            return Err(error.hint("name a newer one with --to").into());
         }
         Ok(found)
     }

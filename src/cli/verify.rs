@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{
     options::Options,
-    question::Evidence,
+    saved_answer::SavedAnswer,
     setup::{Setup, with_engine},
 };
 use crate::{
@@ -35,7 +35,7 @@ pub(super) struct Verify {
     broken_in: Option<String>,
 
     #[command(flatten)]
-    evidence: Evidence,
+    saved: SavedAnswer,
 
     #[command(flatten)]
     options: Options,
@@ -58,9 +58,9 @@ impl Verify {
         };
         engine.toolkits.share_host_compiler(&[baselines.clone(), vec![toolkit.clone()]].concat());
         let rows = setup.rows(&case, &toolkit).await?;
-        self.evidence.clear(FILE)?;
+        self.saved.clear(FILE)?;
         let (found, cells) = verify(engine, &rows, &baselines).await;
-        self.evidence.conclude(setup, (FILE, &found, found.answer()), &cells, |results| {
+        self.saved.conclude(setup, (FILE, &found, found.answer()), &cells, |results| {
             report::verification(&found, results, super::output::terminal())
         })
     }

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::{
-    failure::{Otherwise, Subject, print, surroundings},
+    failing_case::{Otherwise, Subject, other_toolkits, print},
     options::Options,
     output,
     setup::{Setup, with_engine},
@@ -33,16 +33,16 @@ impl Workaround {
     }
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
-        let (sighting, failing) = self.subject.sight(setup).await?;
+        let (initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
-            let answer = sighting.without_failure(self.options.compile_only);
-            let text = report::no_failure(&sighting, "work around");
-            return print(setup, &sighting, Workarounds::default(), text, answer);
+            let answer = initial.without_failure(self.options.compile_only);
+            let text = report::no_failure(&initial, "work around");
+            return print(setup, &initial, Workarounds::default(), text, answer);
         };
-        let around = surroundings(setup, &failing, Otherwise::EveryMinor).await?;
+        let around = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
         let found = workarounds(&setup.engine, &failing, &around).await?;
         let failure = Trial::from(&failing.result);
-        let text = report::workaround_table(&sighting, &failure, &found, output::terminal());
-        print(setup, &sighting, &found, text, found.answer())
+        let text = report::workaround_table(&initial, &failure, &found, output::terminal());
+        print(setup, &initial, &found, text, found.answer())
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Prepared;
 use crate::{
-    model::{Context, Error, Fault, Mistake, Place, ToolkitInfo},
+    model::{Context, Error, InfraError, Place, ToolkitInfo, UserError},
     process::files,
 };
 
@@ -51,7 +51,7 @@ impl Bundle {
         path.is_file() && read().is_ok() && name == MANIFEST.as_bytes()
     }
 
-    pub fn write(mut self, path: &Path) -> Result<(), Fault> {
+    pub fn write(mut self, path: &Path) -> Result<(), InfraError> {
         let mut names = HashMap::new();
         let mut contents = IndexMap::new();
         let mut by_toolkit: Vec<_> = self.cells.iter_mut().collect();
@@ -95,7 +95,7 @@ impl Bundle {
     pub fn read(path: &Path, folder: &Path) -> Result<Self, Error> {
         let refuse = |cause: String| {
             Error::from(
-                Mistake::new(cause)
+                UserError::new(cause)
                     .at(Place::file(path))
                     .hint("copy it again, or make it again with `curegress pack`"),
             )
@@ -104,12 +104,12 @@ impl Bundle {
             io::ErrorKind::StorageFull
             | io::ErrorKind::QuotaExceeded
             | io::ErrorKind::ReadOnlyFilesystem => {
-                Fault::from_error("cannot unpack the bundle", &error).into()
+                InfraError::from_error("cannot unpack the bundle", &error).into()
             }
             _ => refuse(format!("this is not a bundle, or it is cut short or altered: {error}")),
         };
         let file = File::open(path).map_err(|error| {
-            Mistake::unreadable("cannot read this bundle", &error).at(Place::file(path))
+            UserError::unreadable("cannot read this bundle", &error).at(Place::file(path))
         })?;
         let mut archive = tar::Archive::new(zstd::Decoder::new(file).map_err(damaged)?);
         let mut entries = archive.entries().map_err(damaged)?.raw(true);
@@ -132,10 +132,10 @@ impl Bundle {
         let Format { schema } =
             serde_json::from_slice(&manifest).map_err(|error| damaged(error.into()))?;
         if schema != SCHEMA {
-            let mistake = Mistake::new(format!(
+            let user_error = UserError::new(format!(
                 "this bundle has format {schema}, and this curegress reads format {SCHEMA}"
             ));
-            return Err(mistake.at(Place::file(path)).hint("update curegress").into());
+            return Err(user_error.at(Place::file(path)).hint("update curegress").into());
         }
         let stated = entries.next().map(|entry| io::read_to_string(entry?.take(1024)));
         if stated.transpose().map_err(damaged)?.as_deref()

@@ -4,17 +4,17 @@ use std::{path::PathBuf, sync::Arc};
 
 use futures::{Stream, StreamExt, stream};
 
-use super::{Prepared, Purpose, Runner, fusing, references};
+use super::{Prepared, Purpose, Runner, fma, references};
 use crate::{
     build::Builder,
     gpu::Task,
     matrix::Matrix,
     model::{
-        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, Fault, ToolkitRequest,
+        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, InfraError, ToolkitRequest,
         ToolkitSpec, Version,
     },
     process::{Memo, Workspace},
-    toolkit::{Freshness, Toolkits},
+    toolkit::{Freshness, ToolkitManager},
 };
 
 /// How many cells are under way at once. Most only wait, for a toolkit, a core or a GPU.
@@ -41,17 +41,18 @@ pub struct Engine {
     pub matrix: Matrix,
     pub events: Events,
     pub workspace: Arc<Workspace>,
-    pub toolkits: Arc<Toolkits>,
+    pub toolkits: Arc<ToolkitManager>,
     pub builder: Builder,
     pub runner: Runner,
-    pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, Fault>>,
+    pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
     pub(super) references: Memo<String, references::Built>,
 }
 
 impl Engine {
-    pub fn new(settings: Settings, matrix: Matrix, events: Events) -> Result<Self, Fault> {
+    pub fn new(settings: Settings, matrix: Matrix, events: Events) -> Result<Self, InfraError> {
         let workspace = Arc::new(Workspace::new()?);
-        let toolkits = Arc::new(Toolkits::new(&settings.cache, workspace.clone(), events.clone()));
+        let toolkits =
+            Arc::new(ToolkitManager::new(&settings.cache, workspace.clone(), events.clone()));
         let cache = settings.cache_builds.then_some(settings.cache.as_path());
         Ok(Self {
             builder: Builder::new(
@@ -74,13 +75,13 @@ impl Engine {
 
     /// The architectures that `choices` stand for, on the GPUs that would run cells of `columns`.
     pub async fn archs(&self, choices: &[ArchChoice], columns: &[Arc<ToolkitSpec>]) -> Vec<Arch> {
-        self.runner.survey().await;
+        self.runner.discover_gpus().await;
         for column in columns {
             if self.toolkits.is_image(column).await
                 && self.toolkits.engine().await.is_ok_and(|it| it.is_remote)
                 && let Ok(toolkit) = self.toolkits.get(column).await
             {
-                self.runner.machine.survey(toolkit.image.as_ref(), &self.workspace).await;
+                self.runner.machine.discover_gpus(toolkit.image.as_ref(), &self.workspace).await;
                 break;
             }
         }
@@ -166,8 +167,8 @@ impl Engine {
     /// Builds all that a cell's run may need, its twin without fused multiply-add included.
     pub async fn prepare_whole(&self, cell: &Cell, purpose: Purpose) -> Prepared {
         let mut prepared = self.prepare(cell, purpose).await;
-        if !fusing::float_outputs(&prepared).is_empty() {
-            prepared.unfused = Some(self.unfused(cell, purpose).await);
+        if !fma::float_outputs(&prepared).is_empty() {
+            prepared.without_fma = Some(self.without_fma(cell, purpose).await);
         }
         prepared
     }
@@ -175,8 +176,8 @@ impl Engine {
     /// Runs what [`Self::prepare_whole`] built.
     pub async fn run_one(&self, mut prepared: Prepared) -> CellResult {
         prepared.run = prepared.run.filter(|_| !self.settings.compile_only);
-        let unfused = prepared.unfused.take();
-        self.conclude(prepared, async || unfused).await
+        let without_fma = prepared.without_fma.take();
+        self.conclude(prepared, async || without_fma).await
     }
 
     pub fn note(&self, note: &str) {
@@ -192,25 +193,25 @@ impl Engine {
     async fn finish(&self, cell: &Cell) -> CellResult {
         let purpose = if self.settings.compile_only { Purpose::Compile } else { Purpose::Run };
         let prepared = self.prepare(cell, purpose).await;
-        self.conclude(prepared, async || Some(self.unfused(cell, purpose).await)).await
+        self.conclude(prepared, async || Some(self.without_fma(cell, purpose).await)).await
     }
 
-    async fn unfused(&self, cell: &Cell, purpose: Purpose) -> Box<Prepared> {
-        Box::new(Box::pin(self.prepare(&cell.with_flags(&[fusing::OFF]), purpose)).await)
+    async fn without_fma(&self, cell: &Cell, purpose: Purpose) -> Box<Prepared> {
+        Box::new(Box::pin(self.prepare(&cell.with_flags(&[fma::OFF]), purpose)).await)
     }
 
     /// Runs a cell, and if its floats differ, its twin without fused multiply-add too.
     async fn conclude(
         &self,
         prepared: Prepared,
-        unfused: impl AsyncFnOnce() -> Option<Box<Prepared>>,
+        without_fma: impl AsyncFnOnce() -> Option<Box<Prepared>>,
     ) -> CellResult {
-        let floats = fusing::float_outputs(&prepared);
+        let floats = fma::float_outputs(&prepared);
         let mut result = self.runner.finish(prepared).await;
         if result.outcome.differences.iter().any(|it| floats.contains(&it.buffer))
-            && let Some(unfused) = unfused().await
+            && let Some(without_fma) = without_fma().await
         {
-            let told = fusing::explanation(self.runner.finish(*unfused).await.verdict());
+            let told = fma::explanation(self.runner.finish(*without_fma).await.verdict());
             result.outcome.detail = told.or(result.outcome.detail);
         }
         self.events.emit(Event::Finished(&result));

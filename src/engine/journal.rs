@@ -9,11 +9,11 @@ use std::{
 
 use super::{
     RESULTS_FILE,
-    saved::{JOURNAL_FILE, Line, Tally},
+    results_file::{JOURNAL_FILE, Line, Tally},
     write_results,
 };
 use crate::{
-    model::{CellId, CellResult, Context, Event, Fault, Results},
+    model::{CellId, CellResult, Context, Event, InfraError, Results},
     process::files,
 };
 
@@ -26,7 +26,7 @@ struct State {
     early: Vec<Line>,
     tally: Option<Tally>,
     disk: Option<(PathBuf, File)>,
-    fault: Option<Fault>,
+    error: Option<InfraError>,
 }
 
 impl Journal {
@@ -36,7 +36,7 @@ impl Journal {
         folder: Option<&Path>,
         results: Results,
         planned: Vec<CellId>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InfraError> {
         let mut state = self.0.lock().expect("not poisoned");
         if let Some(folder) = folder {
             let create = || {
@@ -80,15 +80,15 @@ impl Journal {
     }
 
     /// The results, which replace the journal on disk, and the first failure to write any of it.
-    pub fn finish(&self) -> (Results, Option<Fault>) {
-        let State { tally, disk, fault, .. } =
+    pub fn finish(&self) -> (Results, Option<InfraError>) {
+        let State { tally, disk, error, .. } =
             std::mem::take(&mut *self.0.lock().expect("not poisoned"));
         let results = tally.unwrap_or_default().into_results();
         let written = disk.map(|(folder, _)| {
             write_results(&folder.join(RESULTS_FILE), &results)
                 .map(|()| fs::remove_file(folder.join(JOURNAL_FILE)))
         });
-        (results, written.and_then(Result::err).or(fault))
+        (results, written.and_then(Result::err).or(error))
     }
 }
 
@@ -103,7 +103,7 @@ impl State {
                     file.set_len(length)
                         .and(std::io::Seek::seek(file, std::io::SeekFrom::Start(length)))
                 });
-                self.fault.get_or_insert(Fault::from_error(
+                self.error.get_or_insert(InfraError::from_error(
                     format!("cannot write {}", folder.join(JOURNAL_FILE).display()),
                     &error,
                 ));
@@ -130,7 +130,7 @@ impl State {
             Ok(()) => cell.log = Some(name),
             Err(error) => {
                 let _ = fs::remove_file(&path);
-                self.fault.get_or_insert(Fault::from_error(
+                self.error.get_or_insert(InfraError::from_error(
                     format!("cannot write {}", path.display()),
                     &error,
                 ));

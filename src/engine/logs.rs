@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    model::{Fault, Results},
+    model::{InfraError, Results},
     process::files,
 };
 
@@ -31,7 +31,7 @@ pub fn read_logs(results: &mut Results, folder: &Path, parts: usize) {
 }
 
 /// Copies those logs that can still be read.
-pub fn copy_logs(results: &Results, from: &Path, to: &Path) -> Result<(), Fault> {
+pub fn copy_logs(results: &Results, from: &Path, to: &Path) -> Result<(), InfraError> {
     for log in results.cells.iter().filter_map(|cell| cell.log.as_ref()) {
         if let Ok(mut file) = log_path(from, log).and_then(File::open) {
             files::write_with(&to.join(log), |out| io::copy(&mut file, out).map(drop))?;

@@ -3,40 +3,40 @@
 use tokio::sync::OnceCell;
 
 use crate::{
-    gpu::{Device, Survey, Task},
-    model::{Arch, Fault, GpuInfo, Target},
+    gpu::{Device, GpuDiscovery, Task},
+    model::{Arch, GpuInfo, InfraError, Target},
     process::Workspace,
     toolkit::Image,
 };
 
 #[derive(Default)]
 pub struct Machine {
-    local: OnceCell<Survey>,
-    remote: OnceCell<Survey>,
+    local: OnceCell<GpuDiscovery>,
+    remote: OnceCell<GpuDiscovery>,
 }
 
 /// Why a task does not run.
 pub enum NoGpu {
     /// The cell stays `built`.
     Absent(String),
-    Unusable(Fault),
+    Unusable(InfraError),
 }
 
 impl Machine {
     /// Looks for GPUs, once here, and once behind `image` if its engine is remote.
-    pub async fn survey(&self, image: Option<&Image>, workspace: &Workspace) {
-        self.local.get_or_init(|| Box::pin(Survey::local(workspace))).await;
+    pub async fn discover_gpus(&self, image: Option<&Image>, workspace: &Workspace) {
+        self.local.get_or_init(|| Box::pin(GpuDiscovery::local(workspace))).await;
         if let Some(image) = image.filter(|it| it.engine.is_remote) {
-            self.remote.get_or_init(|| Box::pin(Survey::remote(image, workspace))).await;
+            self.remote.get_or_init(|| Box::pin(GpuDiscovery::remote(image, workspace))).await;
         }
     }
 
     /// Makes this run use no GPU, as on a node that was not given one.
     pub fn ignore_gpus(&self) {
-        let _ = (self.local.set(Survey::NoDriver), self.remote.set(Survey::NoDriver));
+        let _ = (self.local.set(GpuDiscovery::NoDriver), self.remote.set(GpuDiscovery::NoDriver));
     }
 
-    pub fn surveys(&self) -> impl Iterator<Item = &Survey> {
+    pub fn discoveries(&self) -> impl Iterator<Item = &GpuDiscovery> {
         self.local.get().into_iter().chain(self.remote.get())
     }
 
@@ -46,21 +46,24 @@ impl Machine {
 
     /// Whether there is a driver, and so a run that leaves cells `built` for want of a GPU has failed.
     pub fn lacks_its_gpu(&self) -> bool {
-        self.devices().next().is_none() && self.surveys().any(|it| matches!(it, Survey::NoDevice))
+        self.devices().next().is_none()
+            && self.discoveries().any(|it| matches!(it, GpuDiscovery::NoDevice))
     }
 
     /// The GPUs, or why there are none.
-    pub fn require_gpus(&self) -> Result<Vec<GpuInfo>, Fault> {
+    pub fn require_gpus(&self) -> Result<Vec<GpuInfo>, InfraError> {
         let absent = || {
-            Fault::new(self.absence(&Target::default())).cure("run this on a machine with a GPU")
+            InfraError::new(self.absence(&Target::default()))
+                .hint("run this on a machine with a GPU")
         };
         let gpus = Some(self.gpus()).filter(|gpus| !gpus.is_empty());
-        gpus.ok_or_else(|| self.driver_fault().unwrap_or_else(absent))
+        gpus.ok_or_else(|| self.driver_error().unwrap_or_else(absent))
     }
 
-    fn driver_fault(&self) -> Option<Fault> {
-        self.surveys()
-            .find_map(|it| if let Survey::Broken(fault) = it { Some(fault.clone()) } else { None })
+    fn driver_error(&self) -> Option<InfraError> {
+        self.discoveries().find_map(|it| {
+            if let GpuDiscovery::Broken(error) = it { Some(error.clone()) } else { None }
+        })
     }
 
     /// The GPUs that can run `task`, built for `target`: at least one.
@@ -76,11 +79,11 @@ impl Machine {
         if !usable.is_empty() {
             return Ok(usable);
         }
-        Err(match self.driver_fault() {
-            Some(fault) => NoGpu::Unusable(fault),
+        Err(match self.driver_error() {
+            Some(error) => NoGpu::Unusable(error),
             None if fitting.is_empty() => NoGpu::Absent(self.absence(target)),
-            None if task.image.is_some() => NoGpu::Unusable(Fault::new("programs run on the remote Docker Engine, which has no GPU for them").cure("use --provider conda, or a local engine")),
-            None => NoGpu::Unusable(Fault::new("the GPU belongs to the remote Docker Engine, where only the programs of its images can run").cure("`curegress pack` the cells, and run the bundle on that machine")),
+            None if task.image.is_some() => NoGpu::Unusable(InfraError::new("programs run on the remote Docker Engine, which has no GPU for them").hint("use --provider conda, or a local engine")),
+            None => NoGpu::Unusable(InfraError::new("the GPU belongs to the remote Docker Engine, where only the programs of its images can run").hint("`curegress pack` the cells, and run the bundle on that machine")),
         })
     }
 
@@ -93,7 +96,7 @@ impl Machine {
     }
 
     fn devices(&self) -> impl Iterator<Item = &Device> {
-        self.surveys().flat_map(Survey::devices)
+        self.discoveries().flat_map(GpuDiscovery::devices)
     }
 
     fn absence(&self, target: &Target) -> String {

@@ -5,7 +5,7 @@
 
 mod bundle;
 mod cells;
-mod fusing;
+mod fma;
 mod inputs;
 mod journal;
 mod logs;
@@ -14,8 +14,8 @@ mod plan;
 mod prepare;
 mod references;
 mod reproduce;
+mod results_file;
 mod runner;
-mod saved;
 mod shards;
 pub mod slurm;
 
@@ -27,6 +27,8 @@ pub use logs::{copy_logs, read_logs};
 pub use plan::Prepared;
 pub use prepare::Purpose;
 pub use references::with_only_flags;
+pub use results_file::{
+    RESULTS_FILE, holds_foreign_results, read_json, read_results, write_results,
+};
 pub use runner::Runner;
-pub use saved::{RESULTS_FILE, holds_foreign_results, read_json, read_results, write_results};
-pub use shards::{Misfit, deal, merge};
+pub use shards::{MergeError, assign_shards, merge};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     gpu::{Task, Work},
-    model::{CellResult, Expectation, Fault, Target, Tolerance, Version},
+    model::{CellResult, Expectation, InfraError, Target, Tolerance, Version},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub struct Prepared {
     pub run: Option<Box<Run>>,
     /// In a bundle: the same cell without fused multiply-add, for when its floats differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unfused: Option<Box<Prepared>>,
+    #[serde(rename = "unfused")]
+    pub without_fma: Option<Box<Prepared>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +31,7 @@ pub struct Run {
     /// A program that needs no GPU has none.
     pub canary: Option<Task>,
     /// Nothing for a compile case, and for one that did not build.
-    pub subject: Option<Result<Subject, Fault>>,
+    pub subject: Option<Result<Subject, InfraError>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ pub enum Standard {
     Exit,
     File(PathBuf),
     /// Oldest first. The first and the last that the driver can run are used.
-    References(Result<Vec<Reference>, Fault>),
+    References(Result<Vec<Reference>, InfraError>),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,7 +76,7 @@ impl Prepared {
 
     /// Every path of this machine that its run reads.
     pub(super) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
-        let mut files = self.unfused.as_mut().map(|it| it.files_mut()).unwrap_or_default();
+        let mut files = self.without_fma.as_mut().map(|it| it.files_mut()).unwrap_or_default();
         let Some(run) = &mut self.run else { return files };
         files.extend(run.canary.iter_mut().flat_map(Task::files_mut));
         if let Some(Ok(subject)) = &mut run.subject {

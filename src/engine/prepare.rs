@@ -10,11 +10,11 @@ use super::{
     plan::{Run, Standard, Subject},
 };
 use crate::{
-    build::{Build, Need, Product, Recipe, find_kernel},
+    build::{Build, BuildMode, Product, Recipe, find_kernel},
     gpu::{CANARY_KERNEL, CANARY_PROGRAM, ProgramWork, Task, Work, canary_kernel},
     model::{
-        Case, Cell, CellResult, Checked, Error, Expectation, Fault, Fill, Kind, KindName, Limits,
-        Mistake, Outcome, Phase, Place, Program, Verdict, flags,
+        Case, Cell, CellResult, Checked, Error, Expectation, Fill, InfraError, Kind, KindName,
+        Limits, Outcome, Phase, Place, Program, UserError, Verdict, flags,
     },
     toolkit::Toolkit,
     verdict::applicable,
@@ -45,12 +45,17 @@ impl Engine {
             kind: Some(cell.case.kind.name()),
             ..CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None))
         };
-        let mut prepared =
-            Prepared { result, log: String::new(), expect: Vec::new(), run: None, unfused: None };
+        let mut prepared = Prepared {
+            result,
+            log: String::new(),
+            expect: Vec::new(),
+            run: None,
+            without_fma: None,
+        };
         if let Err(error) = self.build(cell, purpose, &mut prepared).await {
-            prepared.result.mistake = matches!(error, Error::Mistake(_));
+            prepared.result.is_user_error = matches!(error, Error::User(_));
             (prepared.result.outcome, prepared.result.checked, prepared.run) =
-                (error.into_fault().into(), None, None);
+                (error.into_infra_error().into(), None, None);
         }
         prepared.result.reproduce = Some(self.reproduce(cell));
         prepared
@@ -79,7 +84,7 @@ impl Engine {
         prepared.expect = applicable(cell, &toolkit.info);
 
         if purpose == Purpose::Run && !case.runs_without_gpu() {
-            self.runner.machine.survey(toolkit.image.as_ref(), &self.workspace).await;
+            self.runner.machine.discover_gpus(toolkit.image.as_ref(), &self.workspace).await;
         }
         let may_run = match purpose {
             Purpose::Compile => false,
@@ -92,7 +97,7 @@ impl Engine {
         let building = self.builder.build_repeatedly(
             &toolkit,
             &recipe,
-            if may_run { Need::Artefact } else { Need::Verdict },
+            if may_run { BuildMode::Artefact } else { BuildMode::Verdict },
             if prepared.expect.iter().any(is_crash) { Cell::BUILDS_IN_DOUBT } else { cell.builds },
         );
         // The two build side by side, and a canary that fails stops the other.
@@ -110,10 +115,10 @@ impl Engine {
         result.checked = is_judged.then_some(Checked::Compile);
         if recipe.product == Product::Program && !build.has_main {
             if !case.is_kind_guessed {
-                let mistake =
-                    Mistake::new("this is a program case, and no source of it defines `main`");
+                let user_error =
+                    UserError::new("this is a program case, and no source of it defines `main`");
                 let hint = "list the file with `main` under `sources` in its case.yaml, or write `kind: compile`";
-                return Err(mistake.at(Place::file(&case.dir)).hint(hint).into());
+                return Err(user_error.at(Place::file(&case.dir)).hint(hint).into());
             }
             // The `main` in its text stands under an `#if` that is not taken.
             result.kind = Some(KindName::Compile);
@@ -123,11 +128,11 @@ impl Engine {
         }
         if build.succeeded() && !case.must_run() {
             if build.has_main && case.is_kind_guessed {
-                let mistake = Mistake::new(
+                let user_error = UserError::new(
                     "this was taken for a compile case, but it has a `main` that would not run",
                 );
                 let hint = "write `kind: program` or `kind: compile` in a case.yaml in its folder";
-                return Err(mistake.at(case.place()).hint(hint).into());
+                return Err(user_error.at(case.place()).hint(hint).into());
             }
             result.outcome.verdict = Verdict::Pass;
         }
@@ -158,9 +163,10 @@ impl Engine {
             _ if case.runs_without_gpu() => None,
             None if task.is_none() => return Ok(()),
             None => {
-                return Err(
-                    Fault::new(format!("this toolkit's canary cannot target {target}")).into()
-                );
+                return Err(InfraError::new(format!(
+                    "this toolkit's canary cannot target {target}"
+                ))
+                .into());
             }
             canary => canary,
         };
@@ -186,7 +192,7 @@ impl Engine {
                     matches!(standard, Standard::References(_)).then(|| reference_name(case));
                 Some(Ok(Subject { task, tolerance: case.tolerance, standard }))
             }
-            Some(Err(fault)) => Some(Err(fault)),
+            Some(Err(infra_error)) => Some(Err(infra_error)),
             None => None,
         };
         prepared.run = Some(Box::new(Run { target, canary, subject }));
@@ -220,14 +226,14 @@ impl Engine {
             };
             let build = self
                 .builder
-                .build(toolkit, &recipe, Need::Artefact)
+                .build(toolkit, &recipe, BuildMode::Artefact)
                 .await
-                .map_err(Error::into_fault)?;
+                .map_err(Error::into_infra_error)?;
             if build.outcome.verdict == Verdict::Skip {
                 return Ok(None);
             }
             let artefact =
-                build.artefact.clone().ok_or_else(|| build.fault_of_ours("the canary"))?;
+                build.artefact.clone().ok_or_else(|| build.install_error("the canary"))?;
             let work = if is_kernel {
                 Work::Kernel {
                     symbol: "canary".into(),
@@ -260,9 +266,9 @@ pub(super) fn task(
     toolkit: &Toolkit,
     build: &Build,
     name: &str,
-) -> Result<Result<Task, Fault>, Error> {
+) -> Result<Result<Task, InfraError>, Error> {
     let Some(artefact) = &build.artefact else {
-        return Ok(Err(Fault::new("the build left nothing to run")));
+        return Ok(Err(InfraError::new("the build left nothing to run")));
     };
     let input = |name: &Path| (name.to_owned(), case.dir.join(name));
     let (work, inputs, image) = match &case.kind {
@@ -281,11 +287,11 @@ pub(super) fn task(
         Kind::Program(program) if artefact.probed => {
             let leads_up = |path: &&PathBuf| path.components().any(|it| it == Component::ParentDir);
             if let Some(path) = program.data.iter().find(leads_up) {
-                let fault = Fault::new(format!(
+                let error = InfraError::new(format!(
                     "the program names `{}`, and runs with copies of its own folder's files alone",
                     path.display()
                 ));
-                return Ok(Err(fault.cure("move or link that file into the case's folder")));
+                return Ok(Err(error.hint("move or link that file into the case's folder")));
             }
             let libraries = artefact
                 .libraries
@@ -305,10 +311,10 @@ pub(super) fn task(
             )
         }
         _ => {
-            let fault = Fault::new(
+            let error = InfraError::new(
                 "the program links only without the probe, so its CUDA errors would go unseen",
             );
-            return Ok(Err(fault.cure("remove the case's own `--wrap` or other linker flags")));
+            return Ok(Err(error.hint("remove the case's own `--wrap` or other linker flags")));
         }
     };
     Ok(Ok(Task {

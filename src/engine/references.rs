@@ -8,16 +8,17 @@ use super::{
     prepare::{target_flags, task},
 };
 use crate::{
-    build::{Need, Product, Recipe},
+    build::{BuildMode, Product, Recipe},
     gpu::{ProgramWork, Work},
     model::{
-        Case, Cell, Error, Fault, Kind, Mistake, ToolkitSpec, Variant, Verdict, Version, flags,
+        Case, Cell, Error, InfraError, Kind, ToolkitSpec, UserError, Variant, Verdict, Version,
+        flags,
     },
     process::files,
 };
 
 /// A mistake in the case ends the cell. A fault matters only if the cell gets as far as comparing.
-pub(super) type Built = Result<Result<Vec<Reference>, Fault>, Mistake>;
+pub(super) type Built = Result<Result<Vec<Reference>, InfraError>, UserError>;
 
 type Candidate = (Version, Arc<ToolkitSpec>);
 
@@ -71,9 +72,9 @@ impl Engine {
         let key = files::key(&(format!("{case:?}"), &recipe.flags, driver));
         let choose = async || match self.candidates(cell).await {
             Ok(candidates) => self.choose(cell, &recipe, &candidates, driver).await,
-            Err(Error::Mistake(mistake)) => Err(mistake),
-            Err(Error::Fault(fault)) => {
-                Ok(Err(fault.during("cannot choose a toolkit for the reference")))
+            Err(Error::User(user_error)) => Err(user_error),
+            Err(Error::Infra(infra_error)) => {
+                Ok(Err(infra_error.during("cannot choose a toolkit for the reference")))
             }
         };
         self.references.get(key, choose).await
@@ -86,7 +87,7 @@ impl Engine {
             return self.in_order(&self.matrix.toolkits).await;
         };
         self.in_order(
-            &self.matrix.select(named).map_err(|mistake| mistake.at(reference.place.clone()))?,
+            &self.matrix.select(named).map_err(|error| error.at(reference.place.clone()))?,
         )
         .await
     }
@@ -114,8 +115,8 @@ impl Engine {
         let chosen: BTreeMap<_, _> =
             found.iter().flatten().map(|it| ((it.nvcc, it.toolkit.clone()), it.clone())).collect();
         Ok(match found.into_iter().next() {
-            Some(Err(fault)) if chosen.is_empty() => {
-                Err(fault.during("no toolkit builds the reference"))
+            Some(Err(error)) if chosen.is_empty() => {
+                Err(error.during("no toolkit builds the reference"))
             }
             _ => Ok(chosen.into_values().collect()),
         })
@@ -126,9 +127,9 @@ impl Engine {
         cell: &Cell,
         recipe: &Recipe,
         order: Vec<&Candidate>,
-    ) -> Result<Result<Reference, Fault>, Mistake> {
-        let mut last = Fault::new("the driver is too old for all of them")
-            .cure("install a newer driver, or add an older toolkit to the matrix");
+    ) -> Result<Result<Reference, InfraError>, UserError> {
+        let mut last = InfraError::new("the driver is too old for all of them")
+            .hint("install a newer driver, or add an older toolkit to the matrix");
         for (version, spec) in order {
             // A minor release that lies wholly outside `requires` need not be installed to see that.
             let range = cell.case.requires.toolkits.as_ref();
@@ -141,11 +142,14 @@ impl Engine {
             }
             match self.reference(cell, recipe, spec).await {
                 Ok(Ok(reference)) => return Ok(Ok(reference)),
-                Ok(Err(fault)) => last = fault.during(&spec.name),
-                Err(Error::Mistake(mistake)) => return Err(mistake),
-                Err(Error::Fault(fault)) => {
-                    self.note(&format!("References were not built by {}: {fault}", spec.name));
-                    last = fault.during(&spec.name);
+                Ok(Err(infra_error)) => last = infra_error.during(&spec.name),
+                Err(Error::User(user_error)) => return Err(user_error),
+                Err(Error::Infra(infra_error)) => {
+                    self.note(&format!(
+                        "References were not built by {}: {infra_error}",
+                        spec.name
+                    ));
+                    last = infra_error.during(&spec.name);
                 }
             }
         }
@@ -158,21 +162,24 @@ impl Engine {
         cell: &Cell,
         recipe: &Recipe,
         spec: &ToolkitSpec,
-    ) -> Result<Result<Reference, Fault>, Error> {
+    ) -> Result<Result<Reference, InfraError>, Error> {
         let (case, toolkit) =
-            (&cell.case, self.toolkits.get(spec).await.map_err(Error::into_fault)?);
+            (&cell.case, self.toolkits.get(spec).await.map_err(Error::into_infra_error)?);
         if case.requires.toolkits.as_ref().is_some_and(|range| !range.contains(toolkit.version)) {
-            return Ok(Err(Fault::new("`requires` rules it out")));
+            return Ok(Err(InfraError::new("`requires` rules it out")));
         }
-        let build = self.builder.build(&toolkit, recipe, Need::Artefact).await?;
+        let build = self.builder.build(&toolkit, recipe, BuildMode::Artefact).await?;
         if recipe.product == Product::Program && !build.has_main {
-            let mistake = Mistake::new("no source of the reference defines `main`");
-            return Err(mistake.at(case.reference.place.clone()).into());
+            let user_error = UserError::new("no source of the reference defines `main`");
+            return Err(user_error.at(case.reference.place.clone()).into());
         }
         if build.outcome.verdict != Verdict::Built {
-            let failed = Fault::new(build.outcome.summary())
-                .cure("mend the reference, or set `reference.flags`");
-            return build.outcome.fault().map_or(Ok(Err(failed)), |fault| Err(fault.into()));
+            let failed = InfraError::new(build.outcome.summary())
+                .hint("mend the reference, or set `reference.flags`");
+            return build
+                .outcome
+                .infra_error()
+                .map_or(Ok(Err(failed)), |infra_error| Err(infra_error.into()));
         }
         let own_name =
             if let Kind::Kernel(kernel) = &case.kind { kernel.name.as_str() } else { "" };

@@ -10,8 +10,8 @@ use super::{
     plan::{Reference, Run, Standard, Subject},
 };
 use crate::{
-    gpu::{Context, Device, Ran, Task, check_canary, run_without_gpu},
-    model::{CellResult, Checked, Context as _, Fault, GpuInfo, Outcome, Verdict},
+    gpu::{ContextUse, Device, RunOutput, Task, check_canary, run_without_gpu},
+    model::{CellResult, Checked, Context, GpuInfo, InfraError, Outcome, Verdict},
     process::{Memo, Workspace, blocking, files},
     verdict::{Writes, compare_outputs, judge, settle, writes},
 };
@@ -27,7 +27,7 @@ pub struct Runner {
     repeat: usize,
     /// For programs that need no GPU.
     cores: Semaphore,
-    canaries: Memo<String, Result<(), Fault>>,
+    canaries: Memo<String, Result<(), InfraError>>,
     /// The outputs that references agree on, as files: together they may outgrow memory.
     agreed: Memo<String, Result<Agreed, NoReference>>,
 }
@@ -42,14 +42,14 @@ struct Agreed {
 /// Why there are no right outputs.
 #[derive(Clone)]
 struct NoReference {
-    fault: Fault,
+    error: InfraError,
     /// The failure that every reference ended in, if they all did.
     shared_failure: Option<Box<Outcome>>,
 }
 
-impl From<Fault> for NoReference {
-    fn from(fault: Fault) -> Self {
-        Self { fault, shared_failure: None }
+impl From<InfraError> for NoReference {
+    fn from(error: InfraError) -> Self {
+        Self { error, shared_failure: None }
     }
 }
 
@@ -65,17 +65,17 @@ impl Runner {
         }
     }
 
-    pub async fn survey(&self) {
-        self.machine.survey(None, &self.workspace).await;
+    pub async fn discover_gpus(&self) {
+        self.machine.discover_gpus(None, &self.workspace).await;
     }
 
     pub async fn finish(&self, prepared: Prepared) -> CellResult {
         let Prepared { mut result, log, expect, run, .. } = prepared;
         result.output = log;
         if let Some(run) = run
-            && let Err(fault) = Box::pin(self.run(&run, &mut result)).await
+            && let Err(error) = Box::pin(self.run(&run, &mut result)).await
         {
-            (result.outcome, result.checked) = (fault.into(), None);
+            (result.outcome, result.checked) = (error.into(), None);
         }
         judge(&mut result, &expect);
         result
@@ -86,13 +86,13 @@ impl Runner {
         &self,
         cells: &[Prepared],
         rounds: usize,
-        mut seen: impl FnMut(usize, Ran),
-    ) -> Result<(), Fault> {
+        mut seen: impl FnMut(usize, RunOutput),
+    ) -> Result<(), InfraError> {
         let mut devices = None::<Vec<&Device>>;
         let mut tasks = Vec::new();
         for cell in cells {
             let not_run = || {
-                Fault::new(format!(
+                InfraError::new(format!(
                     "{} was not run: {}",
                     cell.result.id.case,
                     cell.result.outcome.summary()
@@ -107,19 +107,19 @@ impl Runner {
         }
         let mut lease = match devices.unwrap_or_default().as_slice() {
             _ if !tasks.iter().any(Task::needs_gpu) => None,
-            [] => return Err(Fault::new("no one GPU runs all of them")),
+            [] => return Err(InfraError::new("no one GPU runs all of them")),
             devices => Some(Device::lease(devices).await),
         };
         for (index, task) in (0..rounds).flat_map(|_| tasks.iter().enumerate()) {
             let ran = match &mut lease {
-                Some(lease) => lease.run(task, Context::Shared, &self.workspace).await,
+                Some(lease) => lease.run(task, ContextUse::Shared, &self.workspace).await,
                 None => run_without_gpu(task, &self.workspace).await,
             };
             if ran.outcome.verdict != Verdict::Pass {
                 return Err(ran
                     .outcome
-                    .fault()
-                    .unwrap_or_else(|| Fault::new(ran.outcome.summary())));
+                    .infra_error()
+                    .unwrap_or_else(|| InfraError::new(ran.outcome.summary())));
             }
             seen(index, ran);
         }
@@ -133,39 +133,44 @@ impl Runner {
         files.iter().map(|it| fs::read(it).ok()).collect()
     }
 
-    async fn run(&self, run: &Run, result: &mut CellResult) -> Result<(), Fault> {
+    async fn run(&self, run: &Run, result: &mut CellResult) -> Result<(), InfraError> {
         if let Some(canary) = &run.canary {
-            self.machine.survey(canary.image.as_ref(), &self.workspace).await;
+            self.machine.discover_gpus(canary.image.as_ref(), &self.workspace).await;
             let devices = match (self.machine.devices_for(&run.target, canary), &run.subject) {
                 (Ok(devices), _) => devices,
                 (Err(_), None) => return Ok(()),
-                (Err(NoGpu::Unusable(fault)), _) => return Err(fault),
+                (Err(NoGpu::Unusable(error)), _) => return Err(error),
                 (Err(NoGpu::Absent(why)), _) => {
                     result.outcome.detail = Some(why);
                     return Ok(());
                 }
             };
             let check =
-                async || check_canary(&self.once(&devices, canary, Context::Shared).await.0);
+                async || check_canary(&self.once(&devices, canary, ContextUse::Shared).await.0);
             let key = files::key(&(canary, &result.id.toolkit, devices[0].info.arch));
             self.canaries.get(key, check).await?;
         }
         let Some(subject) = &run.subject else { return Ok(()) };
-        let subject = subject.as_ref().map_err(Fault::clone)?;
+        let subject = subject.as_ref().map_err(InfraError::clone)?;
 
         // A failure is confirmed in a fresh process. One in the shared context alone is dropped.
         let is_shared = subject.task.kernel().is_some() && self.repeat == 1;
         let first = self
-            .attempt(run, subject, if is_shared { Context::Shared } else { Context::Fresh }, result)
+            .attempt(
+                run,
+                subject,
+                if is_shared { ContextUse::Shared } else { ContextUse::Fresh },
+                result,
+            )
             .await?;
         let mut attempts = vec![first];
         while attempts.len()
             < self.repeat.max(if attempts.iter().any(|it| it.verdict.is_failure()) { 2 } else { 1 })
         {
-            attempts.push(self.attempt(run, subject, Context::Fresh, result).await?);
+            attempts.push(self.attempt(run, subject, ContextUse::Fresh, result).await?);
         }
         if is_shared && attempts.len() == 2 && attempts[0].verdict != attempts[1].verdict {
-            attempts[0] = self.attempt(run, subject, Context::Fresh, result).await?;
+            attempts[0] = self.attempt(run, subject, ContextUse::Fresh, result).await?;
         }
         result.outcome = settle(&attempts);
         let must_match = subject.task.program().is_some_and(|it| !it.rules.must_match.is_empty());
@@ -183,8 +188,8 @@ impl Runner {
         &self,
         devices: &[&Device],
         task: &Task,
-        context: Context,
-    ) -> (Ran, Option<GpuInfo>) {
+        context: ContextUse,
+    ) -> (RunOutput, Option<GpuInfo>) {
         if devices.is_empty() {
             let _core = self.cores.acquire().await;
             return (run_without_gpu(task, &self.workspace).await, None);
@@ -201,9 +206,9 @@ impl Runner {
         &self,
         run: &Run,
         subject: &Subject,
-        context: Context,
+        context: ContextUse,
         result: &mut CellResult,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<Outcome, InfraError> {
         let devices = self.devices(run, &subject.task)?;
         // The references come first, so that no cell holds its outputs while it waits for them.
         let wanted = self.wanted(run, subject, result).await;
@@ -211,16 +216,17 @@ impl Runner {
         let place = gpu.as_ref().map_or("the CPU", |gpu| &gpu.name);
         result.output += &format!("\n--- run on {place} ---\n{}", ran.log);
         (result.gpu, result.run_seconds) = (gpu, ran.seconds);
-        match (ran.outcome.fault(), wanted) {
-            (Some(fault), _) => Err(fault),
+        match (ran.outcome.infra_error(), wanted) {
+            (Some(error), _) => Err(error),
             (None, Some(wanted)) if ran.outcome.verdict == Verdict::Pass => {
-                let Agreed { files, writes } = wanted.map_err(|why| why.fault)?;
+                let Agreed { files, writes } = wanted.map_err(|why| why.error)?;
                 let outcome = compare(subject, ran.outputs, files).await?;
                 match writes {
                     Writes::None if outcome.verdict == Verdict::Pass => {
-                        let fault =
-                            Fault::new("neither the kernel nor its reference wrote to any output");
-                        Err(fault.cure("check the case's `args`, `grid` and `block`"))
+                        let error = InfraError::new(
+                            "neither the kernel nor its reference wrote to any output",
+                        );
+                        Err(error.hint("check the case's `args`, `grid` and `block`"))
                     }
                     Writes::NoneNeeded if outcome.verdict == Verdict::Pass => {
                         Ok(outcome.detail(UNCHANGED))
@@ -235,8 +241,8 @@ impl Runner {
                     "the reference fails as the case does, so the toolkit is not to blame: {}",
                     failure.summary()
                 );
-                Err(Fault::new(cause)
-                    .cure(format!("check the case's launch and arguments, or {INDEPENDENT}")))
+                Err(InfraError::new(cause)
+                    .hint(format!("check the case's launch and arguments, or {INDEPENDENT}")))
             }
             _ => Ok(ran.outcome),
         }
@@ -254,20 +260,20 @@ impl Runner {
             Standard::File(file) => {
                 Some(Ok(Agreed { files: vec![file.clone()], writes: Writes::Some }))
             }
-            Standard::References(Err(fault)) => Some(Err(fault.clone().into())),
+            Standard::References(Err(error)) => Some(Err(error.clone().into())),
             Standard::References(Ok(references)) => {
                 Some(self.agreed(run, subject, references, result).await)
             }
         }
     }
 
-    fn devices(&self, run: &Run, task: &Task) -> Result<Vec<&Device>, Fault> {
+    fn devices(&self, run: &Run, task: &Task) -> Result<Vec<&Device>, InfraError> {
         if !task.needs_gpu() {
             return Ok(Vec::new());
         }
         self.machine.devices_for(&run.target, task).map_err(|why| match why {
-            NoGpu::Absent(why) => Fault::new(why),
-            NoGpu::Unusable(fault) => fault,
+            NoGpu::Absent(why) => InfraError::new(why),
+            NoGpu::Unusable(error) => error,
         })
     }
 
@@ -300,9 +306,9 @@ impl Runner {
         let (mut agreed, mut failures) = (None::<Agreed>, Vec::new());
         for reference in references {
             let devices = self.devices(run, &reference.task)?;
-            let mut ran = self.once(&devices, &reference.task, Context::Shared).await.0;
+            let mut ran = self.once(&devices, &reference.task, ContextUse::Shared).await.0;
             if ran.outcome.verdict.is_failure() {
-                ran = self.once(&devices, &reference.task, Context::Fresh).await.0;
+                ran = self.once(&devices, &reference.task, ContextUse::Fresh).await.0;
             }
             if ran.outcome.verdict != Verdict::Pass {
                 failures.push((&reference.toolkit, ran.outcome));
@@ -314,27 +320,34 @@ impl Runner {
                         "the references from {older} and {newer} disagree on {} of the {} elements of `{}`",
                         it.differing, it.len, it.buffer
                     );
-                    return Err(Fault::new(cause).cure(INDEPENDENT).into());
+                    return Err(InfraError::new(cause).hint(INDEPENDENT).into());
                 }
             } else {
                 agreed = Some(self.keep(key, &reference.task, ran.outputs).await?);
             }
         }
         if let Some((toolkit, first)) = failures.first() {
-            let fault =
-                first.fault().unwrap_or_else(|| Fault::new(first.summary()).cure(INDEPENDENT));
+            let error = first
+                .infra_error()
+                .unwrap_or_else(|| InfraError::new(first.summary()).hint(INDEPENDENT));
             let is_shared =
                 agreed.is_none() && failures.iter().all(|(_, it)| it.signature == first.signature);
             return Err(NoReference {
-                fault: fault.during(format!("the reference from {toolkit} failed")),
+                error: error.during(format!("the reference from {toolkit} failed")),
                 shared_failure: is_shared.then(|| Box::new(first.clone())),
             });
         }
-        let none = Fault::new("the driver is too old for every toolkit that builds the reference");
-        Ok(agreed.ok_or_else(|| none.cure("add an older toolkit to the matrix"))?)
+        let none =
+            InfraError::new("the driver is too old for every toolkit that builds the reference");
+        Ok(agreed.ok_or_else(|| none.hint("add an older toolkit to the matrix"))?)
     }
 
-    async fn keep(&self, key: &str, task: &Task, outputs: Vec<Vec<u8>>) -> Result<Agreed, Fault> {
+    async fn keep(
+        &self,
+        key: &str,
+        task: &Task,
+        outputs: Vec<Vec<u8>>,
+    ) -> Result<Agreed, InfraError> {
         let stem = self.workspace.path().join(format!("reference-{key}"));
         let write = move |(index, bytes): (usize, Vec<u8>)| {
             let path = stem.with_extension(index.to_string());
@@ -361,7 +374,7 @@ async fn compare(
     subject: &Subject,
     got: Vec<Vec<u8>>,
     wanted: Vec<PathBuf>,
-) -> Result<Outcome, Fault> {
+) -> Result<Outcome, InfraError> {
     let (kernel, tolerance) = (subject.task.kernel().cloned(), subject.tolerance);
     blocking(move || {
         let want = wanted

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::{CellId, CellResult, Fault, Results, Shard, ShardInfo, ToolkitInfo};
+use crate::model::{CellId, CellResult, InfraError, Results, Shard, ShardInfo, ToolkitInfo};
 
 /// The shard of each cell, from 1 to `count`.
 ///
 /// Cells are dealt in turn, so that a slow case is spread over the shards. They are sorted first,
 /// so that the order in which a machine found them plays no part.
-pub fn deal(cells: &[CellId], count: usize) -> Vec<usize> {
+pub fn assign_shards(cells: &[CellId], count: usize) -> Vec<usize> {
     let mut order: Vec<_> = (0..cells.len()).collect();
     order.sort_by_key(|&index| {
         let CellId { case, toolkit, variant, arch } = &cells[index];
@@ -23,32 +23,32 @@ pub fn deal(cells: &[CellId], count: usize) -> Vec<usize> {
 
 /// Why the results at `index` cannot be merged with those before them.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Misfit {
+pub struct MergeError {
     pub index: usize,
     pub why: String,
 }
 
 /// The results of the whole run. The cells of a shard that is not among `parts` are `unknown`.
-pub fn merge(parts: Vec<Results>) -> Result<Results, Misfit> {
+pub fn merge(parts: Vec<Results>) -> Result<Results, MergeError> {
     let mut infos = Vec::new();
     for (index, part) in parts.iter().enumerate() {
-        let misfit = |why| Misfit { index, why };
+        let mismatch = |why| MergeError { index, why };
         let info = part.shard.as_ref();
-        infos.push(info.ok_or_else(|| misfit("these results are not those of a shard".into()))?);
-        parts[..index].iter().try_for_each(|earlier| fits(part, earlier)).map_err(misfit)?;
+        infos.push(info.ok_or_else(|| mismatch("these results are not those of a shard".into()))?);
+        parts[..index].iter().try_for_each(|earlier| fits(part, earlier)).map_err(mismatch)?;
         if !same_cells(&infos[0].planned, &infos[index].planned) {
-            return Err(misfit(other_run("other cases, toolkits, variants or architectures")));
+            return Err(mismatch(other_run("other cases, toolkits, variants or architectures")));
         }
     }
     let Some(&ShardInfo { part: Shard { count, .. }, planned, .. }) = infos.first() else {
         return Ok(Results::default());
     };
     let (count, planned) = (*count, planned.clone());
-    let shards = deal(&planned, count);
+    let shards = assign_shards(&planned, count);
     let missing = |index: usize| {
         let shard = Shard { number: shards[index], count };
-        Fault::new(format!("the results of shard {shard} are missing"))
-            .cure(format!("run it with `--shard {shard}`, and name its results too"))
+        InfraError::new(format!("the results of shard {shard} are missing"))
+            .hint(format!("run it with `--shard {shard}`, and name its results too"))
     };
     Ok(combine(parts, planned, missing))
 }
@@ -88,7 +88,7 @@ fn fits(part: &Results, earlier: &Results) -> Result<(), String> {
 pub(super) fn combine(
     parts: Vec<Results>,
     planned: Vec<CellId>,
-    missing: impl Fn(usize) -> Fault,
+    missing: impl Fn(usize) -> InfraError,
 ) -> Results {
     let mut parts = parts.into_iter();
     let mut whole = Results { shard: None, ..parts.next().unwrap_or_default() };
@@ -149,8 +149,10 @@ mod tests {
     }
 
     fn run(planned: &[CellId], part: Shard) -> Results {
-        let own =
-            planned.iter().zip(deal(planned, part.count)).filter(|(_, it)| *it == part.number);
+        let own = planned
+            .iter()
+            .zip(assign_shards(planned, part.count))
+            .filter(|(_, it)| *it == part.number);
         let pass = |(id, _): (&CellId, _)| CellResult {
             as_expected: true,
             ..CellResult::new(id.clone(), Outcome::new(Verdict::Pass, None))
@@ -164,12 +166,12 @@ mod tests {
 
         #[test]
         fn shards_are_even_and_do_not_depend_on_the_order(mut cells in plans(), count in 1..9_usize) {
-            let shards = deal(&cells, count);
+            let shards = assign_shards(&cells, count);
             let sizes = (1..=count).map(|number| shards.iter().filter(|it| **it == number).count());
             prop_assert_eq!(sizes.clone().sum::<usize>(), cells.len());
             prop_assert!(sizes.clone().max().unwrap() - sizes.min().unwrap() <= 1);
             cells.reverse();
-            prop_assert!(deal(&cells, count).iter().eq(shards.iter().rev()));
+            prop_assert!(assign_shards(&cells, count).iter().eq(shards.iter().rev()));
         }
 
         #[test]
@@ -180,7 +182,7 @@ mod tests {
             let parts = present.iter().map(|&number| run(&planned, Shard { number, count: 4 }));
             let whole = merge(parts.collect()).unwrap();
             prop_assert!(whole.cells.iter().map(|it| &it.id).eq(&planned));
-            let has = deal(&planned, 4).into_iter().map(|number| present.contains(&number));
+            let has = assign_shards(&planned, 4).into_iter().map(|number| present.contains(&number));
             prop_assert!(whole.cells.iter().map(|it| it.verdict() == Verdict::Pass).eq(has.clone()));
             prop_assert_eq!(whole.answer() == Answer::Yes, has.clone().all(|it| it));
         }

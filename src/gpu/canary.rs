@@ -1,9 +1,9 @@
 //! The canaries: code so plain that a toolkit which fails on it is broken or badly installed, or
 //! the driver is.
 
-use super::Ran;
+use super::RunOutput;
 use crate::model::{
-    Argument, Buffer, Direction, Element, Fault, Fill, Kernel, Place, Value, Verdict,
+    Argument, Buffer, Direction, Element, Fill, InfraError, Kernel, Place, Value, Verdict,
 };
 
 const THREADS: u32 = 32;
@@ -36,15 +36,15 @@ pub fn canary_kernel() -> Kernel {
 }
 
 /// Both canaries put out the same bytes.
-pub fn check_canary(ran: &Ran) -> Result<(), Fault> {
+pub fn check_canary(ran: &RunOutput) -> Result<(), InfraError> {
     let want: Vec<u8> = (0..THREADS).flat_map(|index| (3 * index + 1).to_le_bytes()).collect();
-    let fault = match ran.outcome.fault() {
-        Some(fault) => fault,
-        None if ran.outcome.verdict != Verdict::Pass => Fault::new(ran.outcome.summary()),
-        None if ran.outputs != [want] => Fault::new("it gave wrong values"),
+    let error = match ran.outcome.infra_error() {
+        Some(error) => error,
+        None if ran.outcome.verdict != Verdict::Pass => InfraError::new(ran.outcome.summary()),
+        None if ran.outputs != [want] => InfraError::new("it gave wrong values"),
         None => return Ok(()),
     };
-    Err(fault
+    Err(error
         .during("this toolkit's canary does not run")
-        .cure("check the GPU and the driver with nvidia-smi and `curegress doctor`"))
+        .hint("check the GPU and the driver with nvidia-smi and `curegress doctor`"))
 }

@@ -6,19 +6,19 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::{
-    Ran, Task, Work,
+    RunOutput, Task, Work,
     environment::{VISIBLE_DEVICES, inherited},
     launcher::Launcher,
     program::Program,
 };
 use crate::{
-    model::{Fault, GpuInfo, Verdict},
+    model::{GpuInfo, InfraError, Verdict},
     process::{GpuRequest, Site, Workspace},
 };
 
 /// Whether a kernel may share the worker's context with those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Context {
+pub enum ContextUse {
     Shared,
     Fresh,
 }
@@ -65,7 +65,12 @@ impl Lease<'_> {
         &self.device.info
     }
 
-    pub async fn run(&mut self, task: &Task, context: Context, workspace: &Workspace) -> Ran {
+    pub async fn run(
+        &mut self,
+        task: &Task,
+        context: ContextUse,
+        workspace: &Workspace,
+    ) -> RunOutput {
         let ran = match &task.work {
             Work::Kernel { .. } => self.launch(task, context, workspace).await,
             Work::Program(work) => {
@@ -82,16 +87,16 @@ impl Lease<'_> {
                 Program { task, work, site, env, workspace }.run().await
             }
         };
-        ran.unwrap_or_else(Ran::from)
+        ran.unwrap_or_else(RunOutput::from)
     }
 
     async fn launch(
         &mut self,
         task: &Task,
-        context: Context,
+        context: ContextUse,
         workspace: &Workspace,
-    ) -> Result<Ran, Fault> {
-        if context == Context::Fresh
+    ) -> Result<RunOutput, InfraError> {
+        if context == ContextUse::Fresh
             || self.worker.as_ref().is_some_and(|(env, _)| *env != task.env)
         {
             self.stop_worker().await;

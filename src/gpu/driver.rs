@@ -20,7 +20,7 @@ const PORTABLE_CLUSTER: u32 = 8;
 pub(super) struct Driver(());
 
 /// Proof that this thread has a context.
-pub(super) struct Context(());
+pub(super) struct CudaContext(());
 
 pub(super) struct Module(sys::CUmodule);
 
@@ -73,18 +73,18 @@ impl Driver {
     }
 
     /// A context on the first device, for the life of this process.
-    pub fn context(&self) -> Result<Context, u32> {
+    pub fn context(&self) -> Result<CudaContext, u32> {
         let (mut device, mut context) = (0, null_mut());
         // SAFETY: each pointer is valid for its call.
         unsafe {
             api::cuDeviceGet(&mut device, 0)?;
             api::cuDevicePrimaryCtxRetain(&mut context, device)?;
-            api::cuCtxSetCurrent(context).map(Context)
+            api::cuCtxSetCurrent(context).map(CudaContext)
         }
     }
 }
 
-impl Context {
+impl CudaContext {
     pub fn load(&self, image: &[u8]) -> Result<Module, u32> {
         let mut module = null_mut();
         // SAFETY: the image is a whole file from nvcc, which states its own length.

@@ -7,14 +7,14 @@ use tokio::{
     net::unix::pipe::{Receiver, Sender},
 };
 
-use super::{Ran, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
+use super::{RunOutput, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
 use crate::{
-    model::{Fault, Outcome, Phase, Verdict},
+    model::{InfraError, Outcome, Phase, Verdict},
     process::{Child, Job, Pipes, Scratch, within},
 };
 
 /// For all but the kernel itself: a context, buffers of gigabytes, the driver's own compiler.
-const PATIENCE: Duration = Duration::from_secs(600);
+const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_LOG: usize = 64 << 10;
 
 pub(super) struct Launcher {
@@ -26,7 +26,7 @@ pub(super) struct Launcher {
 }
 
 impl Launcher {
-    pub fn start(env: BTreeMap<String, String>, scratch: Scratch) -> Result<Self, Fault> {
+    pub fn start(env: BTreeMap<String, String>, scratch: Scratch) -> Result<Self, InfraError> {
         let job = Job {
             env: env.into_iter().collect(),
             ..Job::new([THIS_PROGRAM, WORKER_COMMAND], &scratch)
@@ -42,7 +42,7 @@ impl Launcher {
     }
 
     /// After anything but `pass`, the worker is of no more use.
-    pub async fn launch(&mut self, task: &Task) -> Ran {
+    pub async fn launch(&mut self, task: &Task) -> RunOutput {
         let mut log = Vec::new();
         let mut keep =
             |bytes: &[u8]| log.extend(&bytes[..bytes.len().min(LONGEST_LOG - log.len())]);
@@ -64,13 +64,13 @@ impl Launcher {
                 .lines()
                 .rfind(|it| !it.is_empty() && !it.starts_with("note:"))
                 .map_or_else(|| error.to_string(), str::to_owned);
-            Fault::new(format!(
+            InfraError::new(format!(
                 "the process that launches kernels was killed, or the driver failed in it: {cause}"
             ))
-            .cure("check the driver with nvidia-smi and `curegress doctor`")
+            .hint("check the driver with nvidia-smi and `curegress doctor`")
             .into()
         });
-        Ran { log, ..ran }
+        RunOutput { log, ..ran }
     }
 
     /// Returns once the worker has let go of the GPU.
@@ -83,12 +83,12 @@ async fn exchange(
     requests: &mut Sender,
     replies: &mut BufReader<Receiver>,
     task: &Task,
-) -> io::Result<Ran> {
+) -> io::Result<RunOutput> {
     requests.write_all((serde_json::to_string(task)? + "\n").as_bytes()).await?;
     let mut is_running = false;
     loop {
         let mut line = String::new();
-        let limit = if is_running { task.time } else { PATIENCE };
+        let limit = if is_running { task.time } else { SETUP_TIMEOUT };
         match within(limit, replies.read_line(&mut line)).await.0 {
             None if is_running => {
                 let signature = "device: over the time limit";
@@ -103,10 +103,10 @@ async fn exchange(
                 let mut outputs: Vec<_> =
                     lengths.into_iter().map(|length| vec![0; length]).collect();
                 for output in &mut outputs {
-                    let read = within(PATIENCE, replies.read_exact(output)).await.0;
+                    let read = within(SETUP_TIMEOUT, replies.read_exact(output)).await.0;
                     read.ok_or(io::ErrorKind::TimedOut)??;
                 }
-                return Ok(Ran { outputs, seconds, ..outcome.into() });
+                return Ok(RunOutput { outputs, seconds, ..outcome.into() });
             }
         }
     }

@@ -3,6 +3,7 @@
 
 mod canary;
 mod device;
+mod discovery;
 mod driver;
 mod driver_api;
 mod environment;
@@ -11,13 +12,12 @@ mod launcher;
 mod layout;
 mod program;
 mod protocol;
-mod survey;
 mod task;
 mod worker;
 
 pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, canary_kernel, check_canary};
-pub use device::{Context, Device};
+pub use device::{ContextUse, Device};
+pub use discovery::{DISCOVERY_COMMAND, GpuDiscovery, discover_here};
 pub use program::run_without_gpu;
-pub use survey::{SURVEY_COMMAND, Survey, survey_here};
-pub use task::{ProgramWork, Ran, Task, Work};
+pub use task::{ProgramWork, RunOutput, Task, Work};
 pub use worker::{WORKER_COMMAND, serve};

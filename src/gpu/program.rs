@@ -7,9 +7,9 @@ use std::{
     path::Path,
 };
 
-use super::{Ran, Task, environment::inherited, task::ProgramWork};
+use super::{RunOutput, Task, environment::inherited, task::ProgramWork};
 use crate::{
-    model::{Context, Fault, Outcome, Verdict},
+    model::{Context, InfraError, Outcome, Verdict},
     process::{GpuRequest, Job, Scratch, Site, Workspace},
     verdict::{ProbeLog, ProgramRun, compare_outputs},
 };
@@ -28,19 +28,19 @@ pub(super) struct Program<'a> {
 }
 
 /// Runs a `gpu: false` program.
-pub async fn run_without_gpu(task: &Task, workspace: &Workspace) -> Ran {
-    let Some(work) = task.program() else { return Fault::new("a kernel needs a GPU").into() };
+pub async fn run_without_gpu(task: &Task, workspace: &Workspace) -> RunOutput {
+    let Some(work) = task.program() else { return InfraError::new("a kernel needs a GPU").into() };
     let (site, mut env) = match &task.image {
         Some(image) => (image.site(GpuRequest::NoneForPrograms), BTreeMap::new()),
         None => (Site::Host, inherited()),
     };
     env.extend(task.env.clone());
     env.insert("CUREGRESS_PROBE_NO_GPU".into(), "1".into());
-    Program { task, work, site, env, workspace }.run().await.unwrap_or_else(Ran::from)
+    Program { task, work, site, env, workspace }.run().await.unwrap_or_else(RunOutput::from)
 }
 
 impl Program<'_> {
-    pub async fn run(&self) -> Result<Ran, Fault> {
+    pub async fn run(&self) -> Result<RunOutput, InfraError> {
         let (run, mut ran) = self.once(None).await?;
         if ran.outcome.verdict == Verdict::Pass
             && let Some(outcome) = self.first_ignored_error(&run).await?
@@ -51,12 +51,14 @@ impl Program<'_> {
     }
 
     /// The outcome of the first error that the program neither recovered from nor wanted.
-    async fn first_ignored_error(&self, run: &ProgramRun) -> Result<Option<Outcome>, Fault> {
+    async fn first_ignored_error(&self, run: &ProgramRun) -> Result<Option<Outcome>, InfraError> {
         let rules = &self.work.rules;
         for (index, call) in run.unexplained(rules).into_iter().enumerate() {
             if index == MOST_HIDDEN {
                 let cause = format!("over {MOST_HIDDEN} different CUDA calls fail in the program");
-                return Err(Fault::new(cause).cure("list the errors that it wants in `provokes`"));
+                return Err(
+                    InfraError::new(cause).hint("list the errors that it wants in `provokes`")
+                );
             }
             let (hidden, ran) = self.once(call.id.map(|(_, number)| number)).await?;
             if !run.explains(call, &hidden, self.differs_from_expected(&ran)?, rules) {
@@ -66,13 +68,16 @@ impl Program<'_> {
         Ok(None)
     }
 
-    fn differs_from_expected(&self, ran: &Ran) -> Result<bool, Fault> {
+    fn differs_from_expected(&self, ran: &RunOutput) -> Result<bool, InfraError> {
         let Some((file, tolerance)) = &self.work.expected else { return Ok(false) };
         let want = fs::read(file).context(format!("cannot read {}", file.display()))?;
         Ok(compare_outputs(None, *tolerance, &ran.outputs, &[want])?.verdict.is_failure())
     }
 
-    async fn once(&self, hidden_failure: Option<u32>) -> Result<(ProgramRun, Ran), Fault> {
+    async fn once(
+        &self,
+        hidden_failure: Option<u32>,
+    ) -> Result<(ProgramRun, RunOutput), InfraError> {
         let scratch = self.workspace.scratch()?;
         self.copy_files(&scratch)?;
         let there = |name: &str| self.site.scratch(&scratch).join(name).display().to_string();
@@ -94,7 +99,7 @@ impl Program<'_> {
             cwd: Some(there("folder").into()),
             env: env.into_iter().collect(),
             time: self.task.time,
-            may_stray: true,
+            kill_orphans: true,
             outputs: &["probe"],
             ..Job::new(argv.into_iter().chain(self.work.args.iter().cloned()), &scratch)
         };
@@ -110,7 +115,7 @@ impl Program<'_> {
             stderr: finished.stderr,
             is_cut: stdout_is_cut || stderr_is_cut,
         };
-        let ran = Ran {
+        let ran = RunOutput {
             outcome: run.outcome(&self.work.rules),
             log: end(&run.stdout) + &end(&run.stderr),
             // An output that was cut cannot be compared.
@@ -121,7 +126,7 @@ impl Program<'_> {
         Ok((run, ran))
     }
 
-    fn copy_files(&self, scratch: &Scratch) -> Result<(), Fault> {
+    fn copy_files(&self, scratch: &Scratch) -> Result<(), InfraError> {
         let (program, folder) = (scratch.copy("program", &self.task.file)?, Path::new("folder"));
         fs::set_permissions(program, Permissions::from_mode(0o755))
             .context("cannot prepare the program")?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::fill::fill;
 use crate::{
     matrix::npy,
-    model::{Context, Fault, Kernel, Outcome, ProgramRules, Tolerance, Version},
+    model::{Context, InfraError, Kernel, Outcome, ProgramRules, Tolerance, Version},
     toolkit::Image,
 };
 
@@ -74,7 +74,7 @@ impl Task {
     }
 
     /// What each of a kernel's buffers holds before the launch.
-    pub fn contents(&self) -> Result<Vec<Vec<u8>>, Fault> {
+    pub fn contents(&self) -> Result<Vec<Vec<u8>>, InfraError> {
         let Some(kernel) = self.kernel() else { return Ok(Vec::new()) };
         let read = |name: &_, element| {
             npy::read(self.inputs.get(name).ok_or(io::ErrorKind::NotFound)?, element)
@@ -96,7 +96,7 @@ impl Task {
 
 /// One run, before its outputs are compared with anything.
 #[derive(Debug, Clone)]
-pub struct Ran {
+pub struct RunOutput {
     /// `pass` if it ended without a fault.
     pub outcome: Outcome,
     /// A kernel's output buffers, or a program's standard output.
@@ -107,7 +107,7 @@ pub struct Ran {
     pub driver: Option<Version>,
 }
 
-impl<T: Into<Outcome>> From<T> for Ran {
+impl<T: Into<Outcome>> From<T> for RunOutput {
     fn from(outcome: T) -> Self {
         Self {
             outcome: outcome.into(),

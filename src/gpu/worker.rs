@@ -10,12 +10,12 @@ use std::{
 
 use super::{
     Task, Work,
-    driver::{Context, Driver, Memory},
+    driver::{CudaContext, Driver, Memory},
     layout::Layout,
     protocol::Message,
 };
 use crate::{
-    model::{Context as _, Fault, Outcome, Phase, Verdict},
+    model::{Context, InfraError, Outcome, Phase, Verdict},
     verdict::device_failure,
 };
 
@@ -28,7 +28,7 @@ const KEPT_MEMORY: usize = 64 << 20;
 const INVALID_PTX: u32 = 218;
 
 struct Worker {
-    context: Result<Context, u32>,
+    context: Result<CudaContext, u32>,
     memory: Option<Memory>,
     replies: BufWriter<File>,
 }
@@ -61,20 +61,20 @@ fn say(replies: &mut impl Write, message: &Message, outputs: &[&[u8]]) -> io::Re
     replies.flush()
 }
 
-fn unknown(fault: Fault) -> Box<Outcome> {
-    Box::new(fault.into())
+fn unknown(error: InfraError) -> Box<Outcome> {
+    Box::new(error.into())
 }
 
 /// An error outside the kernel's own run is never the toolkit's.
 fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
     move |code| {
         let other = || {
-            Fault::new(format!("CUDA error {code}"))
-                .cure("check the driver with nvidia-smi and `curegress doctor`")
+            InfraError::new(format!("CUDA error {code}"))
+                .hint("check the driver with nvidia-smi and `curegress doctor`")
         };
         unknown(
             device_failure(code)
-                .fault()
+                .infra_error()
                 .unwrap_or_else(other)
                 .during(format!("the driver could not {what}")),
         )
@@ -84,8 +84,8 @@ fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
 fn refused_launch(code: u32) -> Box<Outcome> {
     match code {
         1 | 9 | 720 | 912 => unknown(
-            Fault::new(format!("this GPU refused the launch (CUDA error {code})"))
-                .cure("check `grid`, `block`, `cluster` and `shared_memory`"),
+            InfraError::new(format!("this GPU refused the launch (CUDA error {code})"))
+                .hint("check `grid`, `block`, `cluster` and `shared_memory`"),
         ),
         _ => Box::new(device_failure(code)),
     }
@@ -94,7 +94,7 @@ fn refused_launch(code: u32) -> Box<Outcome> {
 impl Worker {
     fn run(&mut self, task: &Task) -> Result<(), Box<Outcome>> {
         let Work::Kernel { symbol, kernel, uses_grid_group } = &task.work else {
-            return Err(unknown(Fault::new("the worker runs only kernels")));
+            return Err(unknown(InfraError::new("the worker runs only kernels")));
         };
         let context = self.context.as_ref().map_err(|&code| failed_to("start")(code))?;
         let image = fs::read(&task.file)

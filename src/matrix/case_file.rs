@@ -18,8 +18,8 @@ use super::{
     yaml::{At, List, Many, Text, Yaml, nearest},
 };
 use crate::model::{
-    Case, Expectation, Kind, KindName, Limits, Mistake, Phase, Place, Program, ProgramRules,
-    Reference, Requires, Target, Tolerance, Verdict, cuda_errors,
+    Case, Expectation, Kind, KindName, Limits, Phase, Place, Program, ProgramRules, Reference,
+    Requires, Target, Tolerance, UserError, Verdict, cuda_errors,
     flags::{self, Flag},
 };
 use crate::verdict::output_pattern;
@@ -150,8 +150,8 @@ struct ToleranceEntry {
 }
 
 /// Loads the case at `path`: a folder, or one bare `.cu` file.
-pub fn load_case(path: &Path) -> Result<Case, Mistake> {
-    let unreadable = |error| Mistake::unreadable("cannot read it", &error).at(Place::file(path));
+pub fn load_case(path: &Path) -> Result<Case, UserError> {
+    let unreadable = |error| UserError::unreadable("cannot read it", &error).at(Place::file(path));
     let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
     let folder = if is_bare { path.parent().unwrap_or(path) } else { path };
     let dir = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
@@ -198,8 +198,8 @@ pub fn load_case(path: &Path) -> Result<Case, Mistake> {
         dir: dir.clone(),
     };
     if case.sources.is_empty() {
-        let mistake = Mistake::new("this case has no source").at(case.place());
-        return Err(mistake.hint("put a case.cu in its folder, or list its `sources`"));
+        let user_error = UserError::new("this case has no source").at(case.place());
+        return Err(user_error.hint("put a case.cu in its folder, or list its `sources`"));
     }
     case.kind = reader.kind(&case, &own_files)?;
     let is_program = case.kind.name() == KindName::Program;
@@ -221,24 +221,25 @@ impl CaseFile {
 }
 
 /// The `expect` of a `case.yaml`.
-pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, Mistake> {
+pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, UserError> {
     Reader { yaml, file: &yaml.parse()?, dir: Path::new("") }.expect()
 }
 
 /// Reads and checks flags for nvcc. Where it writes is ours to choose, so `-o` is dropped.
-pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, Mistake> {
+pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, UserError> {
     let Some(list) = list else { return Ok(Vec::new()) };
     let mut parsed = flags::parse(&flags::separate(yaml.words(list)?));
     parsed.retain(|flag| !flag.is(&["-o", "-odir", "-keep-dir", "-MF"]));
-    parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.mistake(list, error))?;
-    Target::from_flags(&parsed).map_err(|error| yaml.mistake(list, error))?;
-    Target::check_spelling(&parsed).map_err(|error| yaml.mistake(list, error))?;
+    parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.error_at(list, error))?;
+    Target::from_flags(&parsed).map_err(|error| yaml.error_at(list, error))?;
+    Target::check_spelling(&parsed).map_err(|error| yaml.error_at(list, error))?;
     if parsed.iter().any(|flag| flag.is(&["-ccbin"])) {
-        let mistake = yaml.mistake(list, "-ccbin would hide the host compiler from the results");
-        return Err(mistake.hint("set `host_compiler` in the matrix, or use --host-compiler"));
+        let user_error =
+            yaml.error_at(list, "-ccbin would hide the host compiler from the results");
+        return Err(user_error.hint("set `host_compiler` in the matrix, or use --host-compiler"));
     }
     if let Some(flag) = parsed.iter().find(|flag| flag.is(flags::WITHOUT_BUILDING)) {
-        return Err(yaml.mistake(list, format!("with {}, nvcc would compile nothing", flag.name)));
+        return Err(yaml.error_at(list, format!("with {}, nvcc would compile nothing", flag.name)));
     }
     Ok(flags::words(parsed))
 }
@@ -257,7 +258,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn kind(&self, case: &Case, own_files: &[PathBuf]) -> Result<Kind, Mistake> {
+    fn kind(&self, case: &Case, own_files: &[PathBuf]) -> Result<Kind, UserError> {
         let (yaml, file) = (self.yaml, self.file);
         let phase = phase(case);
         let runs = file.asks_for_a_run();
@@ -285,14 +286,16 @@ impl Reader<'_> {
             ("reference", case.reference.place.clone(), !is(KindName::Compile)),
         ];
         if let Some((key, place, _)) = misplaced.into_iter().find(|it| it.1.is_some() && !it.2) {
-            return Err(Mistake::new(format!("`{key}` has no meaning in a {name} case")).at(place));
+            return Err(
+                UserError::new(format!("`{key}` has no meaning in a {name} case")).at(place)
+            );
         }
         if let Some((phase, list)) =
             phase.zip(file.flags.as_ref()).filter(|_| !is(KindName::Compile))
         {
-            let mistake =
-                yaml.mistake(list, format!("with {}, a {name} case cannot run", phase.name));
-            return Err(mistake.hint("drop that flag, or set `kind: compile`"));
+            let error =
+                yaml.error_at(list, format!("with {}, a {name} case cannot run", phase.name));
+            return Err(error.hint("drop that flag, or set `kind: compile`"));
         }
         match (name, &file.kernel) {
             (KindName::Compile, _) => Ok(Kind::Compile),
@@ -301,39 +304,39 @@ impl Reader<'_> {
                 read_kernel(yaml, self.dir, kernel).map(Kind::Kernel)
             }
             (KindName::Kernel, None) => {
-                Err(Mistake::new("a kernel case needs a `kernel` key").at(case.place()))
+                Err(UserError::new("a kernel case needs a `kernel` key").at(case.place()))
             }
         }
     }
 
-    fn program(&self, case: &Case, own_files: &[PathBuf]) -> Result<Program, Mistake> {
+    fn program(&self, case: &Case, own_files: &[PathBuf]) -> Result<Program, UserError> {
         let args = self.file.args.as_ref().map(|it| self.yaml.words(it)).transpose()?;
         let expected = self.file.expected.as_ref().map(|it| self.existing(it)).transpose()?;
         let place = || case.reference.place.clone();
         if expected.is_some() && place().is_some() {
             return Err(
-                Mistake::new("a program has `expected` or a `reference`, not both").at(place())
+                UserError::new("a program has `expected` or a `reference`, not both").at(place())
             );
         }
         if place().is_some() && case.reference.sources.is_empty() {
-            return Err(Mistake::new("a program's reference needs a `source`").at(place()));
+            return Err(UserError::new("a program's reference needs a `source`").at(place()));
         }
         let args = args.unwrap_or_default();
         let (data, folders) = data_files(case, &args, own_files);
         Ok(Program { data, folders, args, expected, rules: self.program_rules()? })
     }
 
-    fn program_rules(&self) -> Result<ProgramRules, Mistake> {
+    fn program_rules(&self) -> Result<ProgramRules, UserError> {
         let (yaml, file) = (self.yaml, self.file);
         let pattern = |text: &Text| match output_pattern(text.as_str()) {
             Ok(pattern) if pattern.is_match(b"") => {
-                Err(yaml.mistake(text, format!("`{text}` matches even an empty output")))
+                Err(yaml.error_at(text, format!("`{text}` matches even an empty output")))
             }
             Ok(_) => Ok(text.to_string()),
             Err(error) => {
                 let error = error.to_string();
                 let cause = error.rsplit("error: ").next().unwrap_or_default();
-                Err(yaml.mistake(text, format!("`{text}` is not a regular expression: {cause}")))
+                Err(yaml.error_at(text, format!("`{text}` is not a regular expression: {cause}")))
             }
         };
         let patterns = |list| yaml.items(list).iter().map(pattern).collect::<Result<Vec<_>, _>>();
@@ -343,7 +346,7 @@ impl Reader<'_> {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "write a name such as cudaErrorInvalidValue, or its number".into(),
                 };
-                yaml.mistake(text, format!("`{text}` is not a CUDA error")).hint(hint)
+                yaml.error_at(text, format!("`{text}` is not a CUDA error")).hint(hint)
             })
         };
         let mut rules = ProgramRules {
@@ -358,15 +361,15 @@ impl Reader<'_> {
         Ok(rules)
     }
 
-    fn existing(&self, name: &Text) -> Result<PathBuf, Mistake> {
+    fn existing(&self, name: &Text) -> Result<PathBuf, UserError> {
         sources::existing(self.yaml, self.dir, name)
     }
 
-    fn files(&self, list: &Option<List>) -> Result<Vec<PathBuf>, Mistake> {
+    fn files(&self, list: &Option<List>) -> Result<Vec<PathBuf>, UserError> {
         self.yaml.items(list).iter().map(|name| self.existing(name)).collect()
     }
 
-    fn reference(&self) -> Result<Reference, Mistake> {
+    fn reference(&self) -> Result<Reference, UserError> {
         let Some(at) = &self.file.reference else { return Ok(Reference::default()) };
         let entry = &at.value;
         Ok(Reference {
@@ -382,17 +385,17 @@ impl Reader<'_> {
         })
     }
 
-    fn tolerance(&self) -> Result<Tolerance, Mistake> {
+    fn tolerance(&self) -> Result<Tolerance, UserError> {
         let Some(at) = &self.file.tolerance else { return Ok(Tolerance::default()) };
         let (yaml, entry) = (self.yaml, &at.value);
         let (abs, rel): (Option<f64>, _) = (yaml.number(&entry.abs)?, yaml.number(&entry.rel)?);
         if [abs, rel].into_iter().flatten().any(|part| !(0.0..=f64::MAX).contains(&part)) {
-            return Err(self.yaml.mistake(at, "a tolerance is a finite number, 0 or more"));
+            return Err(self.yaml.error_at(at, "a tolerance is a finite number, 0 or more"));
         }
         Ok(Tolerance { abs, rel, ulp: yaml.number(&entry.ulp)? })
     }
 
-    fn requires(&self) -> Result<Requires, Mistake> {
+    fn requires(&self) -> Result<Requires, UserError> {
         let Some(entry) = &self.file.requires else { return Ok(Requires::default()) };
         Ok(Requires {
             toolkits: self.yaml.range(&entry.toolkits)?,
@@ -400,7 +403,7 @@ impl Reader<'_> {
         })
     }
 
-    fn limits(&self) -> Result<Limits, Mistake> {
+    fn limits(&self) -> Result<Limits, UserError> {
         let mut limits = Limits::default();
         let Some(entry) = &self.file.limits else { return Ok(limits) };
         for (text, time) in
@@ -412,7 +415,7 @@ impl Reader<'_> {
             *time = (seconds.or_else(|| humantime::parse_duration(text.as_str()).ok()))
                 .filter(|time| !time.is_zero() && *time <= LONGEST_TIME)
                 .ok_or_else(|| {
-                    self.yaml.mistake(
+                    self.yaml.error_at(
                         text,
                         format!("`{text}` is not a time such as 90s or 5m, up to 7 days"),
                     )
@@ -421,7 +424,7 @@ impl Reader<'_> {
         if let Some(text) = &entry.build_memory {
             limits.build_memory = (text.as_str().parse().ok().filter(|size| *size >= LEAST_MEMORY))
                 .ok_or_else(|| {
-                    self.yaml.mistake(
+                    self.yaml.error_at(
                         text,
                         format!("`{text}` is not a size such as 8GiB, of at least 256MiB"),
                     )
@@ -430,7 +433,7 @@ impl Reader<'_> {
         Ok(limits)
     }
 
-    fn expect(&self) -> Result<Vec<Expectation>, Mistake> {
+    fn expect(&self) -> Result<Vec<Expectation>, UserError> {
         let yaml = self.yaml;
         let read = |(entry, place): (&ExpectEntry, Place)| {
             let verdict: Verdict = yaml.value(&entry.verdict)?;
@@ -446,9 +449,8 @@ impl Reader<'_> {
                 (_, Phase::Run) => true,
             };
             if !possible {
-                return Err(
-                    Mistake::new(format!("`{verdict}` cannot be expected of a {phase}")).at(place)
-                );
+                return Err(UserError::new(format!("`{verdict}` cannot be expected of a {phase}"))
+                    .at(place));
             }
             Ok(Expectation {
                 toolkits: yaml.range(&entry.toolkits)?,

@@ -12,18 +12,18 @@ use super::{
     case_file::{CASE_FILE, load_case},
     sources::{is_cuda, is_hidden},
 };
-use crate::model::{Case, Mistake, Place};
+use crate::model::{Case, Place, UserError};
 
 const CASE_SOURCE: &str = "case.cu";
 
 /// Loads the cases at and under `roots`, each root with the place that names it.
-pub fn find_cases(roots: &[(PathBuf, Option<Place>)]) -> Result<Vec<Arc<Case>>, Mistake> {
+pub fn find_cases(roots: &[(PathBuf, Option<Place>)]) -> Result<Vec<Arc<Case>>, UserError> {
     let mut cases = Vec::new();
     let mut seen = HashSet::new();
     for (root, place) in roots {
-        let paths = paths_under(root).map_err(|mistake| match mistake.place {
-            Some(_) => mistake,
-            None => mistake.at(place.clone()),
+        let paths = paths_under(root).map_err(|error| match error.place {
+            Some(_) => error,
+            None => error.at(place.clone()),
         })?;
         for path in paths {
             if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
@@ -35,11 +35,13 @@ pub fn find_cases(roots: &[(PathBuf, Option<Place>)]) -> Result<Vec<Arc<Case>>, 
     Ok(cases.into_iter().map(Arc::new).collect())
 }
 
-fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
+fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
     let shown = root.display();
     if !root.exists() {
-        let mistake = Mistake::new(format!("there is no case or folder `{shown}`"));
-        return Err(mistake.hint("a case is a folder with case.yaml or case.cu, or one .cu file"));
+        let user_error = UserError::new(format!("there is no case or folder `{shown}`"));
+        return Err(
+            user_error.hint("a case is a folder with case.yaml or case.cu, or one .cu file")
+        );
     }
     if root.is_file() {
         let folder =
@@ -47,7 +49,7 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
         return match root.file_name().and_then(|name| name.to_str()) {
             Some(CASE_FILE | CASE_SOURCE) => Ok(vec![folder.into()]),
             _ if is_cuda(root) => Ok(vec![root.into()]),
-            _ => Err(Mistake::new(format!("`{shown}` is not a .cu file or a case.yaml"))),
+            _ => Err(UserError::new(format!("`{shown}` is not a .cu file or a case.yaml"))),
         };
     }
     let mut paths = Vec::new();
@@ -68,14 +70,14 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, Mistake> {
             Err(error) => {
                 let place = error.path().map(Place::file);
                 let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
-                return Err(Mistake::unreadable("cannot search for cases", &cause).at(place));
+                return Err(UserError::unreadable("cannot search for cases", &cause).at(place));
             }
         };
         let (path, is_dir) = (entry.path(), entry.file_type().is_dir());
         let misnamed = path.join("case.yml");
         if is_dir && misnamed.exists() && !path.join(CASE_FILE).exists() {
-            let mistake = Mistake::new("this file would be ignored").at(Place::file(misnamed));
-            return Err(mistake.hint("rename it to case.yaml"));
+            let user_error = UserError::new("this file would be ignored").at(Place::file(misnamed));
+            return Err(user_error.hint("rename it to case.yaml"));
         }
         let holds = |name| path.join(name).exists();
         let is_case = if is_dir { holds(CASE_FILE) || holds(CASE_SOURCE) } else { is_cuda(path) };

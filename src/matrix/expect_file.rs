@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use serde_json::{Value, json};
 
 use super::{case_file::read_expect, yaml::Yaml};
-use crate::model::{Expectation, Mistake, Phase, Place, Verdict};
+use crate::model::{Expectation, Phase, Place, UserError, Verdict};
 
 const KEY: &str = "expect:";
 
@@ -34,11 +34,11 @@ pub fn amended_case_file(
     path: &Path,
     refuted: &[Expectation],
     added: &[Expectation],
-) -> Result<String, Mistake> {
+) -> Result<String, UserError> {
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => {
-            read.map_err(|it| Mistake::unreadable("cannot read it", &it).at(Place::file(path)))?
+            read.map_err(|it| UserError::unreadable("cannot read it", &it).at(Place::file(path)))?
         }
     };
     amend(path, &text, refuted, added)
@@ -49,7 +49,7 @@ fn amend(
     text: &str,
     refuted: &[Expectation],
     added: &[Expectation],
-) -> Result<String, Mistake> {
+) -> Result<String, UserError> {
     let body = text.trim_start_matches('\u{feff}');
     let old = read_expect(&Yaml::of(path, body))?;
     let kept: Vec<_> = old.iter().filter(|it| !refuted.contains(it)).cloned().collect();
@@ -98,8 +98,8 @@ fn amend(
 
     let new = lines.join(newline) + newline;
     if read_expect(&Yaml::of(path, &new)).ok() != Some(wanted) {
-        let mistake = Mistake::new("its `expect` is written in a way that --write cannot change");
-        return Err(mistake.at(Place::file(path)).hint("paste the entries in yourself"));
+        let error = UserError::new("its `expect` is written in a way that --write cannot change");
+        return Err(error.at(Place::file(path)).hint("paste the entries in yourself"));
     }
     Ok(format!("{}{new}", &text[..text.len() - body.len()]))
 }
@@ -114,7 +114,7 @@ mod tests {
         read_expect(&Yaml::of(Path::new("case.yaml"), &format!("expect: [{list}]"))).unwrap()
     }
 
-    fn amended(text: &str) -> Result<String, Mistake> {
+    fn amended(text: &str) -> Result<String, UserError> {
         let (refuted, added) =
             ("{toolkits: 12.4, verdict: error}", "{toolkits: 12.9, verdict: crash}");
         amend(Path::new("case.yaml"), text, &entries(refuted), &entries(added))

@@ -70,7 +70,7 @@ impl Names {
             };
             match node.kind() {
                 "identifier" | "field_identifier" | "type_identifier" => {
-                    drop(names.used.insert(text_of(node)))
+                    names.used.extend([text_of(node)])
                 }
                 "preproc_include" => {
                     names.included.extend(node.child_by_field_name("path").map(|path| {

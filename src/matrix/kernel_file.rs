@@ -10,7 +10,7 @@ use super::{
     yaml::{At, List, Many, Text, Yaml},
 };
 use crate::model::{
-    Argument, Buffer, Direction, Element, Fill, Kernel, Mistake, Number, Place, Value,
+    Argument, Buffer, Direction, Element, Fill, Kernel, Number, Place, UserError, Value,
 };
 
 /// All the buffers of one kernel. The host holds them three times over.
@@ -75,7 +75,7 @@ pub(super) fn read_kernel(
     yaml: &Yaml,
     dir: &Path,
     at: &At<KernelEntry>,
-) -> Result<Kernel, Mistake> {
+) -> Result<Kernel, UserError> {
     let entry = &at.value;
     let mut reader = Reader { yaml, dir, count: 0 };
     let args =
@@ -83,7 +83,7 @@ pub(super) fn read_kernel(
     let shared_memory = entry.shared_memory.as_ref().map(|text| {
         let size = text.as_str().parse::<bytesize::ByteSize>().ok();
         size.and_then(|size| u32::try_from(size.as_u64()).ok()).ok_or_else(|| {
-            yaml.mistake(text, format!("`{text}` is not a size such as 4096 or 64KiB"))
+            yaml.error_at(text, format!("`{text}` is not a size such as 4096 or 64KiB"))
         })
     });
     let kernel = Kernel {
@@ -103,8 +103,8 @@ pub(super) fn read_kernel(
     if sizes.fold(0, usize::saturating_add) > LARGEST_BUFFERS {
         let len = |it: &&Argument| if let Value::Buffer(own) = &it.value { own.len } else { 0 };
         let longest = kernel.args.iter().max_by_key(len).map(|it| it.place.clone());
-        let mistake = Mistake::new("the kernel's buffers are over the limit of 2 GiB").at(longest);
-        return Err(mistake.hint("lower their `len`"));
+        let error = UserError::new("the kernel's buffers are over the limit of 2 GiB").at(longest);
+        return Err(error.hint("lower their `len`"));
     }
     Ok(kernel)
 }
@@ -114,21 +114,21 @@ fn dimensions(
     list: &Option<List>,
     most: [u32; 3],
     in_all: u64,
-) -> Result<Option<[u32; 3]>, Mistake> {
+) -> Result<Option<[u32; 3]>, UserError> {
     let Some(at) = list else { return Ok(None) };
     let items = yaml.items(list);
     if !(1..=3).contains(&items.len()) {
-        return Err(yaml.mistake(at, "expected a number, or [x, y, z]"));
+        return Err(yaml.error_at(at, "expected a number, or [x, y, z]"));
     }
     let mut sizes = [1; 3];
     for (axis, text) in items.iter().enumerate() {
         sizes[axis] = (text.as_str().parse().ok().filter(|size| (1..=most[axis]).contains(size)))
             .ok_or_else(|| {
-            yaml.mistake(text, format!("`{text}` is not a number from 1 to {}", most[axis]))
+            yaml.error_at(text, format!("`{text}` is not a number from 1 to {}", most[axis]))
         })?;
     }
     if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > in_all {
-        return Err(yaml.mistake(at, format!("no GPU takes more than {in_all} in all")));
+        return Err(yaml.error_at(at, format!("no GPU takes more than {in_all} in all")));
     }
     Ok(Some(sizes))
 }
@@ -141,11 +141,11 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn argument(&mut self, entry: &ArgumentEntry, place: Place) -> Result<Argument, Mistake> {
+    fn argument(&mut self, entry: &ArgumentEntry, place: Place) -> Result<Argument, UserError> {
         self.count += 1;
         let name =
             entry.name.as_ref().map_or_else(|| format!("argument {}", self.count), Text::to_string);
-        let mistake = |message: &str| Mistake::new(format!("`{name}` {message}")).at(place.clone());
+        let error = |message: &str| UserError::new(format!("`{name}` {message}")).at(place.clone());
         let directions = [
             (Direction::In, &entry.input),
             (Direction::Out, &entry.out),
@@ -157,7 +157,7 @@ impl Reader<'_> {
         let has_buffer_keys = buffer_keys.iter().any(|key| key.is_some()) || entry.values.is_some();
         let value = match (buffers.as_slice(), &entry.scalar, &entry.value, &entry.fields) {
             (&[(direction, element)], None, None, None) => {
-                Value::Buffer(self.buffer(entry, direction, self.yaml.value(element)?, &mistake)?)
+                Value::Buffer(self.buffer(entry, direction, self.yaml.value(element)?, &error)?)
             }
             ([], Some(element), Some(value), None) if !has_buffer_keys => {
                 let element = self.yaml.value(element)?;
@@ -170,7 +170,7 @@ impl Reader<'_> {
                 Value::Struct(fields.collect::<Result<_, _>>()?)
             }
             _ => {
-                return Err(mistake("is not a buffer, a scalar or a struct").hint(
+                return Err(error("is not a buffer, a scalar or a struct").hint(
                     "write {in: f32, len: 8} (or out, inout), {type: i32, value: 8} or {fields: [...]}",
                 ));
             }
@@ -178,8 +178,8 @@ impl Reader<'_> {
         Ok(Argument { name, value, place })
     }
 
-    fn bits(&self, element: Element, text: &Text) -> Result<u64, Mistake> {
-        element.parse(text.as_str()).map_err(|error| self.yaml.mistake(text, error))
+    fn bits(&self, element: Element, text: &Text) -> Result<u64, UserError> {
+        element.parse(text.as_str()).map_err(|error| self.yaml.error_at(text, error))
     }
 
     fn buffer(
@@ -187,8 +187,8 @@ impl Reader<'_> {
         entry: &ArgumentEntry,
         direction: Direction,
         element: Element,
-        mistake: &dyn Fn(&str) -> Mistake,
-    ) -> Result<Buffer, Mistake> {
+        user_error: &dyn Fn(&str) -> UserError,
+    ) -> Result<Buffer, UserError> {
         let len = entry.len.as_ref().map(|len| self.bits(Element::U64, len)).transpose()?;
         let len = len.map(|len| len as usize);
         let named = entry.fill.as_ref().map(Text::as_str);
@@ -197,12 +197,12 @@ impl Reader<'_> {
             (None, None, None) if direction == Direction::Out && !bounded => (Fill::Poison, None),
             _ if direction == Direction::Out => {
                 return Err(
-                    mistake("is an `out` buffer, which has no fill").hint("make it `inout`")
+                    user_error("is an `out` buffer, which has no fill").hint("make it `inout`")
                 );
             }
-            (None | Some("random"), None, None) => (self.random(entry, element, mistake)?, None),
+            (None | Some("random"), None, None) => (self.random(entry, element, user_error)?, None),
             _ if bounded => {
-                return Err(mistake("has `min` or `max`, which only a random fill takes"));
+                return Err(user_error("has `min` or `max`, which only a random fill takes"));
             }
             (Some("zeros"), None, None) => (Fill::Zeros, None),
             (Some("iota"), None, None) => (Fill::Iota, None),
@@ -215,23 +215,25 @@ impl Reader<'_> {
             (None | Some("file"), None, Some(name)) => {
                 let path = sources::existing(self.yaml, self.dir, name)?;
                 let count = npy::count(&self.dir.join(&path), element)
-                    .map_err(|error| self.yaml.mistake(name, format!("{name}: {error}")))?;
+                    .map_err(|error| self.yaml.error_at(name, format!("{name}: {error}")))?;
                 if len.is_some_and(|len| len != count) {
-                    return Err(mistake(&format!(
+                    return Err(user_error(&format!(
                         "has another `len` than {name}, which holds {count}"
                     )));
                 }
                 (Fill::File(path), Some(count))
             }
             _ => {
-                return Err(mistake(
+                return Err(user_error(
                     "needs one fill: random, zeros, iota, edges, `values` or a `file`",
                 ));
             }
         };
         match (len.or(own_len), own_len) {
-            (None | Some(0), _) | (_, Some(0)) => Err(mistake("needs a `len` of 1 or more")),
-            (Some(len), Some(own)) if own > len => Err(mistake("has more `values` than its `len`")),
+            (None | Some(0), _) | (_, Some(0)) => Err(user_error("needs a `len` of 1 or more")),
+            (Some(len), Some(own)) if own > len => {
+                Err(user_error("has more `values` than its `len`"))
+            }
             (Some(len), _) => Ok(Buffer { direction, element, len, fill }),
         }
     }
@@ -240,8 +242,8 @@ impl Reader<'_> {
         &self,
         entry: &ArgumentEntry,
         element: Element,
-        mistake: &dyn Fn(&str) -> Mistake,
-    ) -> Result<Fill, Mistake> {
+        error: &dyn Fn(&str) -> UserError,
+    ) -> Result<Fill, UserError> {
         let (least, greatest) = if element.is_float() { (-1, 1) } else { element.integer_range() };
         let bound = |text: &Option<Text>, default| match text {
             Some(text) => self.bits(element, text),
@@ -253,7 +255,7 @@ impl Reader<'_> {
             (min, max) => (0.0..=f64::MAX).contains(&(max.as_f64() / 2.0 - min.as_f64() / 2.0)),
         };
         if !in_order {
-            return Err(mistake("needs a finite `min` and `max`, in that order"));
+            return Err(error("needs a finite `min` and `max`, in that order"));
         }
         Ok(Fill::Random { min, max, seed: self.yaml.number(&entry.seed)?.unwrap_or(self.count) })
     }

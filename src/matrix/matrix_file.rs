@@ -14,7 +14,7 @@ use super::{
     yaml::{At, Either, List, Many, Shape, Text, Yaml, nearest},
 };
 use crate::model::{
-    ArchChoice, ArchRange, Case, Cell, Mistake, Place, Provider, ToolkitRequest, ToolkitSpec,
+    ArchChoice, ArchRange, Case, Cell, Place, Provider, ToolkitRequest, ToolkitSpec, UserError,
     Variant, VersionRange,
 };
 
@@ -120,7 +120,7 @@ impl Default for Matrix {
 
 impl Matrix {
     /// Reads `path`. A `provider` or a `host_compiler` in `overrides` replaces the file's own.
-    pub fn load(path: &Path, overrides: &Overrides) -> Result<Self, Mistake> {
+    pub fn load(path: &Path, overrides: &Overrides) -> Result<Self, UserError> {
         let yaml = Yaml::read(path)?;
         let file: MatrixFile = yaml.parse()?;
         let dir = path.parent().unwrap_or(Path::new(""));
@@ -157,7 +157,7 @@ impl Matrix {
             let read = |(name, flags): (&String, &Option<List>)| {
                 Ok(Arc::new(Variant { name: name.clone(), flags: compiler_flags(&yaml, flags)? }))
             };
-            matrix.variants = variants.iter().map(read).collect::<Result<_, Mistake>>()?;
+            matrix.variants = variants.iter().map(read).collect::<Result<_, UserError>>()?;
         }
         for (entry, place) in yaml.entries(&file.exclude)? {
             matrix.exclusions.push(matrix.exclusion(&yaml, entry, place)?);
@@ -173,7 +173,7 @@ impl Matrix {
     }
 
     /// Toolkits as a command line names them: versions, ranges, and names from this matrix.
-    pub fn select(&self, text: &str) -> Result<Vec<ToolkitRequest>, Mistake> {
+    pub fn select(&self, text: &str) -> Result<Vec<ToolkitRequest>, UserError> {
         let named = |name: &str| {
             let is_it =
                 |it: &&ToolkitRequest| matches!(it, ToolkitRequest::One(spec) if spec.name == name);
@@ -189,7 +189,7 @@ impl Matrix {
                 continue;
             }
             let range: VersionRange = group.parse().map_err(|error: String| {
-                Mistake::new(error).hint("name a version, a range, or a toolkit of the matrix")
+                UserError::new(error).hint("name a version, a range, or a toolkit of the matrix")
             })?;
             requests.extend(requests_for(&range, &self.defaults));
         }
@@ -197,11 +197,11 @@ impl Matrix {
     }
 
     /// The variant of this name.
-    pub fn variant(&self, name: &str) -> Result<Arc<Variant>, Mistake> {
+    pub fn variant(&self, name: &str) -> Result<Arc<Variant>, UserError> {
         let names = || self.variants.iter().map(|variant| variant.name.as_str());
         let found = self.variants.iter().find(|variant| variant.name == name).cloned();
         found.ok_or_else(|| {
-            Mistake::new(format!("there is no variant `{name}`")).hint(
+            UserError::new(format!("there is no variant `{name}`")).hint(
                 match nearest(name, names()) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => format!("the variants are {}", names().collect::<Vec<_>>().join(", ")),
@@ -212,7 +212,7 @@ impl Matrix {
 
     /// The cases that it lists, less those that `exclude` leaves out whole. A command that names
     /// one of those still gets it.
-    pub fn listed_cases(&self) -> Result<Vec<Arc<Case>>, Mistake> {
+    pub fn listed_cases(&self) -> Result<Vec<Arc<Case>>, UserError> {
         let mut cases = super::find_cases(&self.cases)?;
         cases.retain(|case| {
             !self
@@ -249,7 +249,7 @@ impl Matrix {
         yaml: &Yaml,
         entry: &ExcludeEntry,
         place: Place,
-    ) -> Result<Exclusion, Mistake> {
+    ) -> Result<Exclusion, UserError> {
         for toolkits in yaml.items(&entry.toolkits) {
             self.select(toolkits.as_str()).map_err(|it| it.at(yaml.place(&toolkits)))?;
         }
@@ -258,7 +258,7 @@ impl Matrix {
         }
         if [&entry.toolkits, &entry.variant, &entry.case, &entry.arch].iter().all(|it| it.is_none())
         {
-            return Err(Mistake::new("this entry would exclude every cell").at(place));
+            return Err(UserError::new("this entry would exclude every cell").at(place));
         }
         let names = |list| yaml.items(list).iter().map(Text::to_string).collect();
         Ok(Exclusion {
@@ -284,16 +284,16 @@ struct ToolkitReader<'a> {
 }
 
 impl ToolkitReader<'_> {
-    fn versions(&self, text: &Text, like: ToolkitSpec) -> Result<Vec<ToolkitRequest>, Mistake> {
+    fn versions(&self, text: &Text, like: ToolkitSpec) -> Result<Vec<ToolkitRequest>, UserError> {
         let like = ToolkitSpec { place: Some(self.yaml.place(text)), ..like };
         Ok(requests_for(&self.yaml.value(text)?, &like))
     }
 
-    fn entry(&self, entry: &ToolkitEntry, place: Place) -> Result<Vec<ToolkitRequest>, Mistake> {
-        let mistake = |message: &str| Mistake::new(message).at(place.clone());
+    fn entry(&self, entry: &ToolkitEntry, place: Place) -> Result<Vec<ToolkitRequest>, UserError> {
+        let error = |message: &str| UserError::new(message).at(place.clone());
         let implied = match (&entry.image, &entry.path) {
             (Some(_), Some(_)) => {
-                return Err(mistake("a toolkit has an `image` or a `path`, not both"));
+                return Err(error("a toolkit has an `image` or a `path`, not both"));
             }
             (Some(_), None) => Some(Provider::Docker),
             (None, Some(_)) => Some(Provider::Local),
@@ -304,7 +304,7 @@ impl ToolkitReader<'_> {
             .zip(named)
             .is_some_and(|(implied, named)| implied != named && named != Provider::Auto)
         {
-            return Err(mistake("an `image` needs the provider docker, and a `path` local"));
+            return Err(error("an `image` needs the provider docker, and a `path` local"));
         }
         let own_host = entry.host_compiler.as_ref().map(|it| program(self.dir, it));
         let spec = ToolkitSpec {
@@ -325,7 +325,7 @@ impl ToolkitReader<'_> {
             .next()
             .filter(|_| implied.is_some() || entry.version.is_some());
         let name =
-            name.ok_or_else(|| mistake("a toolkit needs a `version`, an `image` or a `path`"))?;
+            name.ok_or_else(|| error("a toolkit needs a `version`, an `image` or a `path`"))?;
         let version = self.yaml.optional(&entry.version)?;
         Ok(vec![ToolkitRequest::One(ToolkitSpec { name: name.to_string(), version, ..spec })])
     }

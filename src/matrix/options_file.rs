@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use crate::model::{
-    Mistake, Place,
+    Place, UserError,
     flags::{self, Flag},
 };
 
@@ -12,11 +12,11 @@ const LARGEST_FILE: u64 = 4 << 20;
 
 /// The flags of `words`, with the contents of each options file in its place. Their names start at
 /// `dir`, those in an options file too.
-pub fn expand_options(words: &[String], dir: &Path) -> Result<Vec<Flag>, Mistake> {
+pub fn expand_options(words: &[String], dir: &Path) -> Result<Vec<Flag>, UserError> {
     expand(words, dir, 0)
 }
 
-fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mistake> {
+fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, UserError> {
     let mut plain = Vec::new();
     for flag in flags::parse(words) {
         let names: Vec<_> = match flag.words[0].strip_prefix('@') {
@@ -32,7 +32,7 @@ fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, Mista
                 DEEPEST => Err("this options file includes itself".into()),
                 _ => read(&path),
             };
-            let words = words.map_err(|cause| Mistake::new(cause).at(Place::file(&path)))?;
+            let words = words.map_err(|cause| UserError::new(cause).at(Place::file(&path)))?;
             plain.extend(expand(&words, dir, depth + 1)?);
         }
     }
@@ -85,7 +85,7 @@ mod tests {
             fs::write(dir.path().join("a"), [text.as_bytes(), &tail].concat()).unwrap();
             match expand_options(&["@a".into()], dir.path()) {
                 Ok(flags) => prop_assert!(flags.iter().all(|it| it.name != "-optf" && !it.words[0].starts_with('@'))),
-                Err(mistake) => prop_assert!(mistake.place.is_some()),
+                Err(user_error) => prop_assert!(user_error.place.is_some()),
             }
         }
     }

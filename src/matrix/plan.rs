@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Matrix;
-use crate::model::{Arch, Case, Cell, Mistake, ToolkitSpec};
+use crate::model::{Arch, Case, Cell, ToolkitSpec, UserError};
 
 const MOST_CELLS: usize = 1_000_000;
 
@@ -13,11 +13,11 @@ pub fn plan(
     cases: &[Arc<Case>],
     toolkits: &[Arc<ToolkitSpec>],
     archs: &[Arch],
-) -> Result<Vec<Cell>, Mistake> {
+) -> Result<Vec<Cell>, UserError> {
     let sides = [cases.len(), toolkits.len(), matrix.variants.len(), archs.len()];
     if sides.into_iter().fold(1, usize::saturating_mul) > MOST_CELLS {
-        let mistake = Mistake::new("this run is over the limit of 1,000,000 cells");
-        return Err(mistake.hint("split it into several matrices"));
+        let error = UserError::new("this run is over the limit of 1,000,000 cells");
+        return Err(error.hint("split it into several matrices"));
     }
     let mut cells = Vec::new();
     for case in cases {
@@ -45,7 +45,7 @@ pub fn plan(
         } else {
             "all of them are excluded"
         };
-        return Err(Mistake::new(format!("this run has no cells: {why}")));
+        return Err(UserError::new(format!("this run has no cells: {why}")));
     }
     Ok(cells)
 }

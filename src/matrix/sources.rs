@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 use walkdir::WalkDir;
 
 use super::yaml::{Text, Yaml, nearest};
-use crate::model::{Case, Mistake};
+use crate::model::{Case, UserError};
 
 static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#\s*if\s+0\b.*?#\s*(?:endif|else|elif)"#;
@@ -85,13 +85,13 @@ pub(super) fn define_main(case: &Case, files: &[PathBuf]) -> bool {
 }
 
 /// `name`, if it is a file that can be read.
-pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, Mistake> {
+pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, UserError> {
     let path = dir.join(name.as_str());
     let problem = match path.is_file().then(|| std::fs::File::open(&path)) {
         Some(Ok(_)) => return Ok(name.as_str().into()),
         Some(Err(error)) => {
             return Err(
-                Mistake::unreadable(format!("cannot read `{name}`"), &error).at(yaml.place(name))
+                UserError::unreadable(format!("cannot read `{name}`"), &error).at(yaml.place(name))
             );
         }
         None => format!("there is no file `{name}` in {}", dir.display()),
@@ -101,5 +101,5 @@ pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, 
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "add the file, or correct its name: paths start at the case's folder".into(),
     };
-    Err(yaml.mistake(name, problem).hint(hint))
+    Err(yaml.error_at(name, problem).hint(hint))
 }

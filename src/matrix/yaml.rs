@@ -10,7 +10,7 @@ use serde::{
 };
 use serde_saphyr::{Location, Spanned};
 
-use crate::model::{Mistake, Place};
+use crate::model::{Place, UserError};
 
 const LARGEST_FILE: u64 = 4 << 20;
 
@@ -56,21 +56,23 @@ pub struct Yaml<'a> {
 }
 
 impl<'a> Yaml<'a> {
-    pub fn read(path: &'a Path) -> Result<Self, Mistake> {
-        let mistake = |message: String| Mistake::new(message).at(Place::file(path));
+    pub fn read(path: &'a Path) -> Result<Self, UserError> {
+        let user_error = |message: String| UserError::new(message).at(Place::file(path));
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .map_err(|error| Mistake::unreadable("cannot read it", &error).at(Place::file(path)))?;
+            .map_err(|error| {
+                UserError::unreadable("cannot read it", &error).at(Place::file(path))
+            })?;
         if bytes.len() as u64 > LARGEST_FILE {
-            return Err(mistake("it is over the limit of 4 MiB for a YAML file".into())
+            return Err(user_error("it is over the limit of 4 MiB for a YAML file".into())
                 .hint("put long lists of values in a .npy `file`"));
         }
         let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
         if damaged {
             let line = text.lines().position(|line| line.contains('\u{fffd}'));
             let place = Place { file: path.into(), line: line.map(|index| index as u64 + 1) };
-            return Err(Mistake::new("it is not UTF-8 text").at(place).hint("save it as UTF-8"));
+            return Err(UserError::new("it is not UTF-8 text").at(place).hint("save it as UTF-8"));
         }
         Ok(Self { path, text: text.into_owned() })
     }
@@ -85,7 +87,7 @@ impl<'a> Yaml<'a> {
         Self { path, text: String::new() }
     }
 
-    pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, Mistake> {
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, UserError> {
         #[derive(Deserialize)]
         struct Format {
             schema: Option<At<u32>>,
@@ -95,18 +97,18 @@ impl<'a> Yaml<'a> {
         {
             let message =
                 format!("its format is {}, and this release reads up to {SCHEMA}", schema.value);
-            return Err(self.mistake(&schema, message).hint("update curegress"));
+            return Err(self.error_at(&schema, message).hint("update curegress"));
         }
         let parsed = serde_saphyr::from_str::<Option<T>>(&self.text);
         parsed.map(Option::unwrap_or_default).map_err(|error| self.explain(&error))
     }
 
-    fn explain(&self, error: &serde_saphyr::Error) -> Mistake {
+    fn explain(&self, error: &serde_saphyr::Error) -> UserError {
         let place = Place { file: self.path.into(), line: error.location().map(|it| it.line()) };
         // The parser may notice such a space only a line later.
         let nearby = [0, 1].map(|back| place.line.and_then(|line| line.checked_sub(back)));
-        if let Some(mistake) = nearby.into_iter().find_map(|line| self.odd_space(line)) {
-            return mistake;
+        if let Some(user_error) = nearby.into_iter().find_map(|line| self.odd_space(line)) {
+            return user_error;
         }
         if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } =
             error.without_snippet()
@@ -115,46 +117,46 @@ impl<'a> Yaml<'a> {
                 Some(key) => format!("did you mean `{key}`?"),
                 None => format!("the keys here are {}", expected.join(", ")),
             };
-            return Mistake::new(format!("unknown key `{field}`")).at(place).hint(hint);
+            return UserError::new(format!("unknown key `{field}`")).at(place).hint(hint);
         }
-        let mistake = Mistake::new(
+        let user_error = UserError::new(
             error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter),
         );
         let line =
             place.line.and_then(|line| self.text.lines().nth((line as usize).checked_sub(1)?));
         if line.is_some_and(|line| [": >", "- >", "[>", ", >"].iter().any(|it| line.contains(it))) {
-            return mistake.at(place).hint("put a range in quotes, as in \">=12.4\"");
+            return user_error.at(place).hint("put a range in quotes, as in \">=12.4\"");
         }
-        mistake.at(place).hint("check the indentation, brackets and quotes here and just above")
+        user_error.at(place).hint("check the indentation, brackets and quotes here and just above")
     }
 
     pub fn place<T>(&self, at: &At<T>) -> Place {
         Place { file: self.path.into(), line: Some(at.location.line()) }
     }
 
-    pub fn mistake<T>(&self, at: &At<T>, message: impl Into<String>) -> Mistake {
+    pub fn error_at<T>(&self, at: &At<T>, message: impl Into<String>) -> UserError {
         let place = self.place(at);
         let message = match self.odd_space(place.line) {
             Some(space) => format!("{}; {}", message.into(), space.message),
             None => message.into(),
         };
-        Mistake::new(message).at(place)
+        UserError::new(message).at(place)
     }
 
     /// `text` as a `T`, or a mistake at its line.
-    pub fn value<T: FromStr<Err: fmt::Display>>(&self, text: &Text) -> Result<T, Mistake> {
-        text.as_str().parse().map_err(|error: T::Err| self.mistake(text, error.to_string()))
+    pub fn value<T: FromStr<Err: fmt::Display>>(&self, text: &Text) -> Result<T, UserError> {
+        text.as_str().parse().map_err(|error: T::Err| self.error_at(text, error.to_string()))
     }
 
     pub fn optional<T: FromStr<Err: fmt::Display>>(
         &self,
         text: &Option<Text>,
-    ) -> Result<Option<T>, Mistake> {
+    ) -> Result<Option<T>, UserError> {
         text.as_ref().map(|text| self.value(text)).transpose()
     }
 
     /// A number, in quotes or not.
-    pub fn number<T: FromStr>(&self, text: &Option<Text>) -> Result<Option<T>, Mistake> {
+    pub fn number<T: FromStr>(&self, text: &Option<Text>) -> Result<Option<T>, UserError> {
         let parse = |text: &Text| {
             let digits = text.as_str().trim().replace('_', "");
             let radix =
@@ -167,14 +169,14 @@ impl<'a> Yaml<'a> {
                 } else {
                     "a whole number, 0 or more"
                 };
-                self.mistake(text, format!("`{text}` is not {wanted}"))
+                self.error_at(text, format!("`{text}` is not {wanted}"))
             })
         };
         text.as_ref().map(parse).transpose()
     }
 
     /// The mistake of a space that YAML takes for a letter, if the line of `place` has one.
-    fn odd_space(&self, line: Option<u64>) -> Option<Mistake> {
+    fn odd_space(&self, line: Option<u64>) -> Option<UserError> {
         let is_odd =
             |symbol: &char| !symbol.is_ascii() && (symbol.is_whitespace() || *symbol == '\u{200b}');
         let text = self.text.lines().nth((line? as usize).checked_sub(1)?)?;
@@ -185,7 +187,7 @@ impl<'a> Yaml<'a> {
             u32::from(space)
         );
         let place = Place { file: self.path.into(), line };
-        Some(Mistake::new(message).at(place).hint("type a plain space there"))
+        Some(UserError::new(message).at(place).hint("type a plain space there"))
     }
 
     /// The scalar, or else what is nested.
@@ -219,19 +221,19 @@ impl<'a> Yaml<'a> {
     pub fn entries<'b, T>(
         &self,
         many: &'b Option<Many<T>>,
-    ) -> Result<Vec<(&'b T, Place)>, Mistake> {
+    ) -> Result<Vec<(&'b T, Place)>, UserError> {
         let Some(many) = many else { return Ok(Vec::new()) };
         match &many.value {
             Shape::Mapping(one) => Ok(vec![(one, self.place(many))]),
             Shape::List(list) => Ok(list.iter().map(|it| (&it.value, self.place(it))).collect()),
-            _ => Err(self.mistake(many, "expected a list of entries, such as `- {key: value}`")),
+            _ => Err(self.error_at(many, "expected a list of entries, such as `- {key: value}`")),
         }
     }
 
     /// A list of words, or one string split as a shell would.
-    pub fn words(&self, list: &List) -> Result<Vec<String>, Mistake> {
+    pub fn words(&self, list: &List) -> Result<Vec<String>, UserError> {
         let split = |line: &Text| {
-            shlex::split(line.as_str()).ok_or_else(|| self.mistake(list, "a quote is not closed"))
+            shlex::split(line.as_str()).ok_or_else(|| self.error_at(list, "a quote is not closed"))
         };
         // In `[-DA -DB]`, the comma was left out.
         let item = |word: &Text| {
@@ -249,10 +251,10 @@ impl<'a> Yaml<'a> {
     pub fn range<T: FromStr<Err = String>>(
         &self,
         list: &Option<List>,
-    ) -> Result<Option<T>, Mistake> {
+    ) -> Result<Option<T>, UserError> {
         let items: Vec<_> = self.items(list).iter().map(Text::to_string).collect();
         let parse =
-            |list| items.join(" || ").parse().map_err(|error: String| self.mistake(list, error));
+            |list| items.join(" || ").parse().map_err(|error: String| self.error_at(list, error));
         list.as_ref().map(parse).transpose()
     }
 }

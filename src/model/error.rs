@@ -27,16 +27,16 @@ impl fmt::Display for Place {
 
 /// A mistake in the command, the matrix or a case: exit 2.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mistake {
+pub struct UserError {
     pub place: Option<Place>,
     pub message: String,
     pub hint: Option<String>,
     /// The file could not be read because the machine is short of something. As an [`Error`], this
-    /// is a [`Fault`].
+    /// is a [`InfraError`].
     is_shortage: bool,
 }
 
-impl Mistake {
+impl UserError {
     pub fn new(message: impl Into<String>) -> Self {
         Self { place: None, message: message.into(), hint: None, is_shortage: false }
     }
@@ -57,7 +57,7 @@ impl Mistake {
     }
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for UserError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(place) = &self.place {
             write!(f, "{place}: ")?;
@@ -68,15 +68,16 @@ impl fmt::Display for Mistake {
 
 /// A failure of the machine, the engine, the network or the driver: `unknown`, exit 3.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
+pub struct InfraError {
     pub cause: String,
-    pub cure: Option<String>,
+    #[serde(rename = "cure")]
+    pub hint: Option<String>,
 }
 
-impl Fault {
+impl InfraError {
     pub fn new(cause: impl Into<String>) -> Self {
         let cause = cause.into();
-        let cure = if ["No space left", "quota exceeded"].iter().any(|it| cause.contains(it)) {
+        let hint = if ["No space left", "quota exceeded"].iter().any(|it| cause.contains(it)) {
             Some(
                 "free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk",
             )
@@ -89,7 +90,7 @@ impl Fault {
         } else {
             None
         };
-        Self { cause, cure: cure.map(str::to_owned) }
+        Self { cause, hint: hint.map(str::to_owned) }
     }
 
     /// `{what}: {error}`, with the error's chain of causes.
@@ -105,8 +106,8 @@ impl Fault {
     }
 
     /// Sets the cure, unless the cause already gave a more exact one.
-    pub fn cure(self, cure: impl Into<String>) -> Self {
-        Self { cure: self.cure.or_else(|| Some(cure.into())), ..self }
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: self.hint.or_else(|| Some(hint.into())), ..self }
     }
 
     /// Says what was being done: `{what}: {cause}`.
@@ -115,7 +116,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for InfraError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)
     }
@@ -123,22 +124,22 @@ impl fmt::Display for Fault {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Error {
-    Mistake(Mistake),
-    Fault(Fault),
+    User(UserError),
+    Infra(InfraError),
 }
 
-impl From<Mistake> for Error {
-    fn from(mistake: Mistake) -> Self {
-        match mistake.is_shortage {
-            true => Self::Fault(Fault::new(mistake.to_string())),
-            false => Self::Mistake(mistake),
+impl From<UserError> for Error {
+    fn from(error: UserError) -> Self {
+        match error.is_shortage {
+            true => Self::Infra(InfraError::new(error.to_string())),
+            false => Self::User(error),
         }
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<InfraError> for Error {
+    fn from(error: InfraError) -> Self {
+        Self::Infra(error)
     }
 }
 
@@ -146,33 +147,33 @@ impl Error {
     /// What to do about it.
     pub fn advice(&self) -> Option<&str> {
         match self {
-            Self::Mistake(mistake) => mistake.hint.as_deref(),
-            Self::Fault(fault) => fault.cure.as_deref(),
+            Self::User(user_error) => user_error.hint.as_deref(),
+            Self::Infra(infra_error) => infra_error.hint.as_deref(),
         }
     }
 
     /// As a fault, where it concerns something that the user did not ask for.
-    pub fn into_fault(self) -> Fault {
-        Fault { cause: self.to_string(), cure: self.advice().map(str::to_owned) }
+    pub fn into_infra_error(self) -> InfraError {
+        InfraError { cause: self.to_string(), hint: self.advice().map(str::to_owned) }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Mistake(mistake) => mistake.fmt(f),
-            Self::Fault(fault) => fault.fmt(f),
+            Self::User(user_error) => user_error.fmt(f),
+            Self::Infra(infra_error) => infra_error.fmt(f),
         }
     }
 }
 
-/// Turns a library's error into a [`Fault`].
+/// Turns a library's error into a [`InfraError`].
 pub trait Context<T> {
-    fn context(self, what: impl fmt::Display) -> Result<T, Fault>;
+    fn context(self, what: impl fmt::Display) -> Result<T, InfraError>;
 }
 
 impl<T, E: std::error::Error> Context<T> for Result<T, E> {
-    fn context(self, what: impl fmt::Display) -> Result<T, Fault> {
-        self.map_err(|error| Fault::from_error(what, &error))
+    fn context(self, what: impl fmt::Display) -> Result<T, InfraError> {
+        self.map_err(|error| InfraError::from_error(what, &error))
     }
 }

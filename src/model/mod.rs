@@ -27,7 +27,7 @@ pub use case::{
 };
 pub use cell::{Cell, CellId, Variant};
 pub use element::{Element, Number};
-pub use error::{Context, Error, Fault, Mistake, Place};
+pub use error::{Context, Error, InfraError, Place, UserError};
 pub use event::{Event, Events};
 pub use kernel::{Argument, Buffer, Direction, Fill, Kernel, Value};
 pub use outcome::{

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
+use super::InfraError;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -83,7 +83,8 @@ pub struct Outcome {
     pub detail: Option<String>,
     /// What to do about `unknown`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cure: Option<String>,
+    #[serde(rename = "cure")]
+    pub hint: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
 }
@@ -95,7 +96,7 @@ impl Outcome {
             phase: phase.into(),
             signature: None,
             detail: None,
-            cure: None,
+            hint: None,
             differences: Vec::new(),
         }
     }
@@ -114,10 +115,10 @@ impl Outcome {
     }
 
     /// Why it is `unknown`, if it is.
-    pub fn fault(&self) -> Option<Fault> {
-        (self.verdict == Verdict::Unknown).then(|| Fault {
+    pub fn infra_error(&self) -> Option<InfraError> {
+        (self.verdict == Verdict::Unknown).then(|| InfraError {
             cause: self.detail.clone().unwrap_or_default(),
-            cure: self.cure.clone(),
+            hint: self.hint.clone(),
         })
     }
 
@@ -134,9 +135,13 @@ impl Outcome {
     }
 }
 
-impl From<Fault> for Outcome {
-    fn from(fault: Fault) -> Self {
-        Self { detail: Some(fault.cause), cure: fault.cure, ..Self::new(Verdict::Unknown, None) }
+impl From<InfraError> for Outcome {
+    fn from(infra_error: InfraError) -> Self {
+        Self {
+            detail: Some(infra_error.cause),
+            hint: infra_error.hint,
+            ..Self::new(Verdict::Unknown, None)
+        }
     }
 }
 

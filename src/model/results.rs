@@ -88,7 +88,8 @@ pub struct CellResult {
     pub reason: Option<String>,
     /// True where it is `unknown` through a mistake in its case.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub mistake: bool,
+    #[serde(rename = "mistake")]
+    pub is_user_error: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checked: Option<Checked>,
     /// `self` where the kernel was its own reference, else the reference's kernel or source.
@@ -130,7 +131,7 @@ impl CellResult {
             kind: None,
             expected: None,
             reason: None,
-            mistake: false,
+            is_user_error: false,
             checked: None,
             reference: None,
             reference_toolkits: Vec::new(),
@@ -160,7 +161,7 @@ impl CellResult {
 pub enum Answer {
     Yes,
     No,
-    Mistake,
+    UserError,
     Unknown,
 }
 
@@ -171,8 +172,8 @@ impl Results {
             Verdict::Built => self.require_gpu,
             _ => false,
         };
-        if self.cells.iter().any(|cell| cell.mistake) {
-            Answer::Mistake
+        if self.cells.iter().any(|cell| cell.is_user_error) {
+            Answer::UserError
         } else if self.cells.iter().any(CellResult::is_surprise) {
             Answer::No
         } else if self.cells.iter().any(open) {

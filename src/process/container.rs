@@ -22,7 +22,7 @@ use futures::StreamExt;
 use tokio::sync::Mutex;
 
 use super::shell::Shell;
-use crate::model::{Context, Fault};
+use crate::model::{Context, InfraError};
 
 /// Every container of ours has this label, with its run's id as the value.
 const LABEL: &str = "curegress";
@@ -36,7 +36,7 @@ pub(super) const JOBS: &str = "/tmp";
 /// A live run starts its container long before this.
 const UNSTARTED_FOR: Duration = Duration::from_secs(300);
 
-const ENGINE_CURE: &str = "check the engine with `docker info`, and run again";
+const ENGINE_HINT: &str = "check the engine with `docker info`, and run again";
 
 /// The GPUs that a container gets.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -79,30 +79,30 @@ impl Container {
     }
 
     /// The name of the running container.
-    pub(super) async fn started(&self) -> Result<String, Fault> {
+    pub(super) async fn started(&self) -> Result<String, InfraError> {
         let mut running = self.running.lock().await;
         if let Some(running) = &*running {
             return Ok(running.name.clone());
         }
-        let mut first_fault = None;
+        let mut first_error = None;
         for request in self.device_requests().await {
             match self.start(request).await {
                 Ok(started) => return Ok(running.insert(started).name.clone()),
-                Err(fault) => first_fault = first_fault.or(Some(fault)),
+                Err(error) => first_error = first_error.or(Some(error)),
             }
             self.remove().await;
         }
-        let fault = first_fault.unwrap_or_else(|| Fault::new("no container was asked for"));
+        let error = first_error.unwrap_or_else(|| InfraError::new("no container was asked for"));
         Err(match self.gpus {
-            GpuRequest::None | GpuRequest::NoneForPrograms => fault.cure(ENGINE_CURE),
-            _ => fault.during("the Docker Engine cannot give a container a GPU").cure(
+            GpuRequest::None | GpuRequest::NoneForPrograms => error.hint(ENGINE_HINT),
+            _ => error.during("the Docker Engine cannot give a container a GPU").hint(
                 "install NVIDIA's container toolkit and restart the engine, or use --provider conda",
             ),
         })
     }
 
     /// A shell of the container `name` for one job: one that waits, or else a new one.
-    pub(super) async fn shell(&self, name: &str) -> Result<Shell, Fault> {
+    pub(super) async fn shell(&self, name: &str) -> Result<Shell, InfraError> {
         if let Some(running) = self.running.lock().await.as_mut().filter(|it| it.name == name) {
             running.idle.retain_mut(Shell::is_waiting);
             if let Some(shell) = running.idle.pop() {
@@ -120,13 +120,13 @@ impl Container {
     }
 
     /// After a job that went wrong: kills what is left, so that the next job starts afresh.
-    pub(super) async fn lose(&self, name: &str, fault: Fault) -> Fault {
+    pub(super) async fn lose(&self, name: &str, error: InfraError) -> InfraError {
         let mut running = self.running.lock().await;
         if running.as_ref().is_some_and(|running| running.name == name) {
             *running = None;
             remove(&self.docker, name).await;
         }
-        fault.cure(ENGINE_CURE)
+        error.hint(ENGINE_HINT)
     }
 
     pub async fn remove(&self) {
@@ -162,7 +162,7 @@ impl Container {
         vec![Some(classic), Some(cdi)]
     }
 
-    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, Fault> {
+    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, InfraError> {
         static STARTED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
         let name =
             format!("{}-{}", self.run, STARTED.fetch_add(1, std::sync::atomic::Ordering::Relaxed));

@@ -7,7 +7,7 @@ use std::{path::Path, time::Duration};
 
 use nix::sys::statvfs::statvfs;
 
-use crate::model::{Context, Fault};
+use crate::model::{Context, InfraError};
 
 /// With less room than this at any time in a job, some write of it may have failed in silence.
 pub(super) const LEAST_FREE: u64 = 16 << 20;
@@ -15,20 +15,23 @@ pub(super) const LEAST_FREE: u64 = 16 << 20;
 /// With more room than this, a disk is not about to fill.
 pub(super) const PLENTY: u64 = 1 << 30;
 
-pub(super) fn full(folder: impl std::fmt::Display) -> Fault {
-    Fault::new(format!("No space left on the disk of {folder}"))
+pub(super) fn full(folder: impl std::fmt::Display) -> InfraError {
+    InfraError::new(format!("No space left on the disk of {folder}"))
 }
 
 /// Does `work` to its end, and fails if the disk of `folder` was short of room meanwhile.
-pub(super) async fn watch<T>(folder: &Path, work: impl Future<Output = T>) -> Result<T, Fault> {
+pub(super) async fn watch<T>(
+    folder: &Path,
+    work: impl Future<Output = T>,
+) -> Result<T, InfraError> {
     let mut work = std::pin::pin!(work);
     loop {
         let pause = match room(folder) {
             Ok(..PLENTY) => Duration::from_millis(5),
             Ok(_) => Duration::from_millis(200),
-            Err(fault) => {
+            Err(error) => {
                 work.await;
-                return Err(fault);
+                return Err(error);
             }
         };
         if let Ok(done) = tokio::time::timeout(pause, &mut work).await {
@@ -38,7 +41,7 @@ pub(super) async fn watch<T>(folder: &Path, work: impl Future<Output = T>) -> Re
 }
 
 /// The free bytes, if they are enough.
-fn room(folder: &Path) -> Result<u64, Fault> {
+fn room(folder: &Path) -> Result<u64, InfraError> {
     let disk = statvfs(folder).context(format!("cannot read {}", folder.display()))?;
     match disk.blocks_available().saturating_mul(disk.fragment_size()) {
         // Some file systems state no size.

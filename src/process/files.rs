@@ -12,7 +12,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::model::{Context, Fault};
+use crate::model::{Context, InfraError};
 
 /// The start of the name of a file or folder that is still being written.
 pub const PARTIAL: &str = ".partial-";
@@ -37,7 +37,7 @@ pub fn abandon_writes() {
 pub fn write_with(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Fault> {
+) -> Result<(), InfraError> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let begin = || {
         fs::create_dir_all(folder)?;
@@ -69,12 +69,12 @@ pub fn write_with(
     written.context(format!("cannot write {}", path.display()))
 }
 
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Fault> {
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), InfraError> {
     write_with(path, |file| file.write_all(bytes.as_ref()))
 }
 
 /// Saves a value of the cache: a line of JSON under its checksum.
-pub fn save(path: &Path, value: &impl Serialize) -> Result<(), Fault> {
+pub fn save(path: &Path, value: &impl Serialize) -> Result<(), InfraError> {
     let json = serde_json::to_string(value).context(format!("cannot write {}", path.display()))?;
     write(path, format!("{}\n{json}", blake3::hash(json.as_bytes())))
 }
@@ -103,7 +103,7 @@ pub fn hash(path: &Path) -> io::Result<String> {
 }
 
 /// Waits for the lock at `path`. It is held until the file is dropped, or its process dies.
-pub async fn lock(path: &Path) -> Result<File, Fault> {
+pub async fn lock(path: &Path) -> Result<File, InfraError> {
     let what = || format!("cannot lock {}", path.display());
     fs::create_dir_all(path.parent().unwrap_or(path)).context(what())?;
     let file = File::options().create(true).append(true).open(path).context(what())?;

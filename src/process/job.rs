@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use super::{Container, Scratch, exec, local};
-use crate::model::{Exit, Fault};
+use super::{Container, Scratch, container_job, local};
+use crate::model::{Exit, InfraError};
 
 /// Of a longer output, the end is kept.
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
@@ -33,7 +33,7 @@ pub struct Job<'a> {
     /// Whether standard output joins standard error, in order.
     pub one_stream: bool,
     /// Whether it is the user's program, whose children may leave its process group.
-    pub may_stray: bool,
+    pub kill_orphans: bool,
     /// Whether what inherits its environment ends with this run. A job that sbatch submits must not.
     pub marked: bool,
     /// The files and folders of this machine that it needs. A container gets copies of these
@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
             time: Duration::from_secs(120),
             memory: None,
             one_stream: false,
-            may_stray: false,
+            kill_orphans: false,
             marked: true,
             inputs: Vec::new(),
             outputs: &[],
@@ -104,10 +104,10 @@ pub enum Site {
 
 impl Site {
     /// Runs `job` to its end, and leaves none of its processes behind.
-    pub async fn run(&self, job: &Job<'_>) -> Result<Finished, Fault> {
+    pub async fn run(&self, job: &Job<'_>) -> Result<Finished, InfraError> {
         match self {
             Self::Host => local::run(job).await,
-            Self::Container(container) => exec::run(container, job).await,
+            Self::Container(container) => container_job::run(container, job).await,
         }
     }
 
@@ -115,7 +115,7 @@ impl Site {
     pub fn scratch(&self, scratch: &Scratch) -> PathBuf {
         match self {
             Self::Host => scratch.path().to_owned(),
-            Self::Container(_) => exec::job_folder(scratch).join(exec::WORK),
+            Self::Container(_) => container_job::job_folder(scratch).join(container_job::WORK),
         }
     }
 
@@ -123,8 +123,8 @@ impl Site {
     pub fn path(&self, scratch: &Scratch, input: &Path) -> PathBuf {
         match self {
             Self::Host => input.to_owned(),
-            Self::Container(_) => exec::job_folder(scratch)
-                .join(exec::INPUTS)
+            Self::Container(_) => container_job::job_folder(scratch)
+                .join(container_job::INPUTS)
                 .join(input.strip_prefix("/").unwrap_or(input)),
         }
     }

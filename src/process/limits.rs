@@ -1,10 +1,10 @@
-//! The limits that this process itself runs under.
+//! The limits and the C library that this process itself runs under.
 
 use std::sync::Barrier;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use crate::model::{Context, Fault};
+use crate::model::{Context, InfraError};
 
 /// Ours at rest, with the pipes of one compiler and the files of one download.
 const LEAST_OPEN_FILES: u64 = 32;
@@ -16,10 +16,10 @@ const USUAL_OPEN_FILES: u64 = 1024;
 const LEAST_THREADS: usize = 8;
 
 /// Fails with the cause where a limit is so low that the work would fail in some odd place.
-pub fn check_own_limits() -> Result<(), Fault> {
+pub fn check_own_limits() -> Result<(), InfraError> {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).context("cannot read `ulimit -n`")?;
     if hard < LEAST_OPEN_FILES {
-        return Err(Fault::new(format!(
+        return Err(InfraError::new(format!(
             "Too many open files: the limit is {hard}, and curegress needs {LEAST_OPEN_FILES}"
         )));
     }
@@ -35,4 +35,17 @@ pub fn check_own_limits() -> Result<(), Fault> {
     }
     all_started.wait();
     Ok(())
+}
+
+/// The version of the GNU C library that this process runs on.
+#[allow(unsafe_code)]
+pub fn glibc_version() -> Option<String> {
+    // SAFETY: it takes no argument, and returns a string that lasts for ever.
+    #[cfg(target_env = "gnu")]
+    return unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }
+        .to_str()
+        .ok()
+        .map(String::from);
+    #[cfg(not(target_env = "gnu"))]
+    None
 }

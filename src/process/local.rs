@@ -29,9 +29,9 @@ use tokio::{
 use super::{
     disk,
     job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
-    strays, within,
+    orphans, within,
 };
-use crate::model::{Context, Exit, Fault};
+use crate::model::{Context, Exit, InfraError};
 
 /// How long a killed process may take to let go of its pipes.
 const GRACE: Duration = Duration::from_secs(2);
@@ -53,7 +53,7 @@ pub struct Pipes {
 
 impl Child {
     /// Starts `job`. Its time limit is for the caller to keep.
-    pub fn spawn(job: &Job<'_>) -> Result<(Self, Pipes), Fault> {
+    pub fn spawn(job: &Job<'_>) -> Result<(Self, Pipes), InfraError> {
         Self::start(job).context(format!("cannot start {}", job.argv[0]))
     }
 
@@ -66,7 +66,7 @@ impl Child {
             .current_dir(job.cwd.as_deref().unwrap_or(job.scratch.path()))
             .env_clear()
             .envs(job.env.iter().cloned())
-            .envs(job.marked.then(|| (strays::VARIABLE, job.scratch.mark())))
+            .envs(job.marked.then(|| (orphans::VARIABLE, job.scratch.mark())))
             .stdin(stdin)
             .stdout(if job.one_stream { Stdio::from(err.try_clone()?) } else { out.into() })
             .stderr(err)
@@ -178,13 +178,13 @@ impl Drain {
     }
 }
 
-pub(super) async fn run(job: &Job<'_>) -> Result<Finished, Fault> {
+pub(super) async fn run(job: &Job<'_>) -> Result<Finished, InfraError> {
     let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(job)?;
     drop(stdin);
     let (stdout, stderr) = (Drain::new(stdout, LONGEST_STDOUT), Drain::new(stderr, LONGEST_STDERR));
     let ended = disk::watch(job.scratch.path(), child.finish(job.time)).await;
-    if job.may_stray {
-        strays::kill_marked(job.scratch.mark());
+    if job.kill_orphans {
+        orphans::kill_marked(job.scratch.mark());
     }
     let (stdout, stderr) = (stdout.finish().await, stderr.finish().await);
     let (exit, peak_memory, elapsed) = ended?;
@@ -206,7 +206,7 @@ mod tests {
     async fn shell(script: &str, time: Duration) -> Finished {
         let workspace = Workspace::new().unwrap();
         let scratch = workspace.scratch().unwrap();
-        let job = Job { time, may_stray: true, ..Job::new(["/bin/sh", "-c", script], &scratch) };
+        let job = Job { time, kill_orphans: true, ..Job::new(["/bin/sh", "-c", script], &scratch) };
         run(&job).await.unwrap()
     }
 

@@ -3,21 +3,21 @@
 
 mod clock;
 mod container;
+mod container_job;
 mod disk;
-mod exec;
 pub mod files;
 mod job;
 mod limits;
 mod local;
 mod memo;
+mod orphans;
 mod scratch;
 mod shell;
-mod strays;
 
 pub use clock::within;
 pub use container::{Container, GpuRequest, remove_stopped};
 pub use job::{Finished, Job, Site};
-pub use limits::check_own_limits;
+pub use limits::{check_own_limits, glibc_version};
 pub use local::{Child, Pipes};
 pub use memo::Memo;
 pub use scratch::{Scratch, Workspace};

@@ -9,8 +9,8 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::strays;
-use crate::model::{Context, Fault};
+use super::orphans;
+use crate::model::{Context, InfraError};
 
 const PREFIX: &str = "curegress-run-";
 const LOCK: &str = "alive";
@@ -30,7 +30,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Also clears away the folders and processes of runs that were killed.
-    pub fn new() -> Result<Self, Fault> {
+    pub fn new() -> Result<Self, InfraError> {
         let parent = Some(std::env::temp_dir()).filter(|it| it.is_absolute() && is_shell_safe(it));
         let parent = parent.unwrap_or_else(|| "/tmp".into());
         clear_dead_runs(&parent);
@@ -59,7 +59,7 @@ impl Workspace {
         self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub fn scratch(&self) -> Result<Scratch, Fault> {
+    pub fn scratch(&self) -> Result<Scratch, InfraError> {
         let number = self.jobs.fetch_add(1, Ordering::Relaxed);
         let path = self.path().join(number.to_string());
         fs::create_dir(&path).context(format!("cannot make {}", path.display()))?;
@@ -67,7 +67,7 @@ impl Workspace {
     }
 
     /// A path to the folder `real` that nvcc can pass through its shell.
-    pub fn alias(&self, real: &Path) -> Result<PathBuf, Fault> {
+    pub fn alias(&self, real: &Path) -> Result<PathBuf, InfraError> {
         if is_shell_safe(real) {
             return Ok(real.to_owned());
         }
@@ -86,7 +86,7 @@ impl Workspace {
 }
 
 fn clear(run: &Path) {
-    strays::kill_marked(&format!("{}.", run.file_name().unwrap_or_default().to_string_lossy()));
+    orphans::kill_marked(&format!("{}.", run.file_name().unwrap_or_default().to_string_lossy()));
     // After a signal, a thread may still be writing there. It does not know the new name.
     let moved = run.with_extension("gone");
     let _ = fs::remove_dir_all(if fs::rename(run, &moved).is_ok() { &moved } else { run });
@@ -123,13 +123,13 @@ impl Scratch {
         &self,
         name: impl AsRef<Path>,
         contents: impl AsRef<[u8]>,
-    ) -> Result<PathBuf, Fault> {
+    ) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
         fs::write(&path, contents).context(format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 
-    pub fn copy(&self, name: impl AsRef<Path>, from: &Path) -> Result<PathBuf, Fault> {
+    pub fn copy(&self, name: impl AsRef<Path>, from: &Path) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
         fs::copy(from, &path).context(format!(
             "cannot copy {} to {}",
@@ -139,13 +139,13 @@ impl Scratch {
         Ok(path)
     }
 
-    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf, Fault> {
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
         fs::create_dir_all(&path).context(format!("cannot make {}", path.display()))?;
         Ok(path)
     }
 
-    pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> Result<PathBuf, Fault> {
+    pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
         std::os::unix::fs::symlink(target, &path)
             .context(format!("cannot write {}", path.display()))?;
@@ -157,9 +157,9 @@ impl Scratch {
         String::from_utf8_lossy(&fs::read(self.path.join(name)).unwrap_or_default()).into_owned()
     }
 
-    fn prepare(&self, name: &Path) -> Result<PathBuf, Fault> {
+    fn prepare(&self, name: &Path) -> Result<PathBuf, InfraError> {
         if !name.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
-            return Err(Fault::new(format!("`{}` lies outside its folder", name.display())));
+            return Err(InfraError::new(format!("`{}` lies outside its folder", name.display())));
         }
         let path = self.path.join(name);
         let folder = path.parent().unwrap_or(&self.path);

@@ -1,4 +1,4 @@
-//! A connection to `exec.sh` in a container. It serves job after job, since starting a process
+//! A connection to `container_job.sh` in a container. It serves job after job, since starting a process
 //! through the engine costs a tenth of a small build.
 
 use std::{path::Path, pin::Pin, time::SystemTime};
@@ -12,7 +12,7 @@ use bollard::{
 use futures::{FutureExt, StreamExt, TryStreamExt, stream::BoxStream};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use crate::model::{Context, Fault};
+use crate::model::{Context, InfraError};
 
 const LOST: &str = "lost the container";
 
@@ -25,9 +25,13 @@ pub(super) struct Shell {
 }
 
 impl Shell {
-    pub async fn open(docker: &Docker, container: &str) -> Result<Self, Fault> {
+    pub async fn open(docker: &Docker, container: &str) -> Result<Self, InfraError> {
         let config = ExecConfig {
-            cmd: Some(["sh", "-c", include_str!("exec.sh"), "curegress"].map(String::from).into()),
+            cmd: Some(
+                ["sh", "-c", include_str!("container_job.sh"), "curegress"]
+                    .map(String::from)
+                    .into(),
+            ),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
@@ -37,7 +41,7 @@ impl Shell {
         let options = StartExecOptions { output_capacity: Some(1 << 16), ..Default::default() };
         match docker.start_exec(&exec.id, Some(options)).await.context(LOST)? {
             StartExecResults::Attached { input, output } => Ok(Self { input, output }),
-            StartExecResults::Detached => Err(Fault::new(LOST)),
+            StartExecResults::Detached => Err(InfraError::new(LOST)),
         }
     }
 
@@ -47,7 +51,7 @@ impl Shell {
     }
 
     /// Sends the tar of a job that is to lie in `folder`, and gives the whole tar of its results.
-    pub async fn ask(&mut self, folder: &Path, archive: &[u8]) -> Result<Vec<u8>, Fault> {
+    pub async fn ask(&mut self, folder: &Path, archive: &[u8]) -> Result<Vec<u8>, InfraError> {
         // No output of the job holds these words by chance.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let closing = format!("the end of job {}\n", now.as_nanos());
@@ -75,7 +79,7 @@ impl Shell {
         }
         // The engine says on standard output why it could not start the script.
         let said = if complaint.is_empty() && !reply.contains(&0) { reply } else { complaint };
-        Err(Fault::new(match String::from_utf8_lossy(&said).trim() {
+        Err(InfraError::new(match String::from_utf8_lossy(&said).trim() {
             "" => "the container was killed, or the engine died".into(),
             said => format!("the container could not run the job: {said}"),
         }))

@@ -19,7 +19,7 @@ use crate::model::{Answer, CellResult, Checked, Difference, Results, Verdict};
 const MOST_LINKS: usize = 12;
 
 #[derive(Serialize)]
-struct Evidence<'a> {
+struct CellDetails<'a> {
     name: String,
     verdict: Verdict,
     facts: Vec<(&'static str, String)>,
@@ -82,7 +82,7 @@ pub fn html(outline: &Outline) -> String {
         title => printable(&outline.title),
         answer => match outline.answer {
             Answer::Yes => "yes",
-            Answer::No | Answer::Mistake => "no",
+            Answer::No | Answer::UserError => "no",
             Answer::Unknown => "open",
         },
         headline => printable(&outline.headline),
@@ -108,7 +108,7 @@ pub fn html(outline: &Outline) -> String {
         + "\n"
 }
 
-fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) -> Evidence<'a> {
+fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) -> CellDetails<'a> {
     let toolkit = results.toolkits.iter().find(|it| it.name == cell.id.toolkit);
     let compiler = toolkit.and_then(|it| {
         let host = it.host_compiler.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
@@ -130,14 +130,14 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
         ("Finding", finding.filter(|it| *it != cell.verdict().as_str()).map(str::to_owned)),
         ("Signature", cell.outcome.signature.clone()),
         ("Detail", cell.outcome.detail.clone()),
-        ("To mend it", cell.outcome.cure.clone()),
+        ("To mend it", cell.outcome.hint.clone()),
         ("Checked", checked),
         ("Compiler", compiler),
         ("GPU", cell.gpu.as_ref().map(ToString::to_string)),
         ("Build", cell.build_seconds.map(|it| format!("{it:.2} s{cached}"))),
         ("Run", cell.run_seconds.map(|it| format!("{:.3} ms", it * 1e3))),
     ];
-    Evidence {
+    CellDetails {
         name: printable(&cell_name(cell)),
         verdict: cell.verdict(),
         facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),

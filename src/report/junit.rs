@@ -76,7 +76,7 @@ fn test(cell: &CellResult, finding: Option<(Weight, &Finding)>) -> TestCase {
     status.set_type(verdict.as_str());
     if against.is_some() {
         let mut evidence = summary::evidence_and_command(cell);
-        evidence.extend(cell.outcome.cure.iter().map(|it| format!("to mend it: {it}")));
+        evidence.extend(cell.outcome.hint.iter().map(|it| format!("to mend it: {it}")));
         status.set_description(lines(&evidence.join("\n")));
     }
     let mut test =

@@ -129,11 +129,11 @@ fn by_signature<'a>(
 
 /// The cells that give no answer: `unknown`, and `built` where a run was needed.
 fn open_section(results: &Results) -> Section<'_> {
-    let unknown = summary::unknowns(results).into_iter().map(|((cause, cure), cells)| Finding {
+    let unknown = summary::unknowns(results).into_iter().map(|((cause, hint), cells)| Finding {
         title: "unknown".into(),
         quoted: cause,
         cells,
-        evidence: cure.map(|it| format!("to mend it: {it}")).into_iter().collect(),
+        evidence: hint.map(|it| format!("to mend it: {it}")).into_iter().collect(),
     });
     let built =
         results.cells.iter().filter(|cell| results.require_gpu && cell.verdict() == Verdict::Built);

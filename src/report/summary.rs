@@ -162,6 +162,6 @@ pub(super) fn unknowns(
     results: &Results,
 ) -> IndexMap<(Option<String>, Option<String>), Vec<&CellResult>> {
     grouped(results.cells.iter().filter(|cell| cell.verdict() == Verdict::Unknown), |cell| {
-        (cell.outcome.detail.clone(), cell.outcome.cure.clone())
+        (cell.outcome.detail.clone(), cell.outcome.hint.clone())
     })
 }

@@ -32,7 +32,7 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
         evidence.extend(cell.reproduce.iter().map(|command| format!("again: {command}")));
         lines.extend(evidence.iter().map(|it| format!("    {}", printable(it))));
     }
-    for ((cause, cure), cells) in summary::unknowns(results) {
+    for ((cause, hint), cells) in summary::unknowns(results) {
         let which = if cells.len() == 1 {
             cell_name(cells[0])
         } else {
@@ -42,7 +42,7 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
         lines.extend(
             cause
                 .into_iter()
-                .chain(cure.map(|it| format!("to mend it: {it}")))
+                .chain(hint.map(|it| format!("to mend it: {it}")))
                 .map(|it| format!("    {}", printable(&it))),
         );
     }

@@ -22,11 +22,13 @@ pub(super) fn row(variant: &str, arch: &str, all: &[Trial]) -> String {
 
 /// The `answer`, the `table` that it comes from, and what the verdicts rest on.
 pub(super) fn page(table: &str, results: &Results, answer: &[String]) -> String {
-    let cures = results.cells.iter().filter_map(|cell| cell.outcome.cure.as_ref());
-    let cures: indexmap::IndexSet<_> = cures.collect();
-    let mut notes: Vec<_> = cures.iter().map(|cure| format!("To mend `unknown`: {cure}.")).collect();
+    let hints = results.cells.iter().filter_map(|cell| cell.outcome.hint.as_ref());
+    let hints: indexmap::IndexSet<_> = hints.collect();
+    let mut notes: Vec<_> =
+        hints.iter().map(|hint| format!("To mend `unknown`: {hint}.")).collect();
     notes.extend(summary::caveats(results).into_iter().chain(summary::provenance(results)));
-    let text = |lines: &[String]| lines.iter().map(|line| printable(line) + "\n").collect::<String>();
+    let text =
+        |lines: &[String]| lines.iter().map(|line| printable(line) + "\n").collect::<String>();
     format!("{}\n{table}\n{}", text(answer), text(&notes))
 }
 

@@ -96,7 +96,7 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
             let cases: IndexSet<_> = same.iter().flat_map(|(_, it)| &it.cases).collect();
             evidence.extend(cases.into_iter().cloned());
         }
-        evidence.extend(outcome.cure.iter().map(|cure| format!("to mend it: {cure}")));
+        evidence.extend(outcome.hint.iter().map(|hint| format!("to mend it: {hint}")));
         if matches!(change, Change::Regressed | Change::Changed) {
             evidence.extend(outcome.differences.iter().flat_map(summary::difference));
             evidence.extend(first.reproduce.iter().map(|it| format!("again: {it}")));

@@ -3,21 +3,23 @@
 use super::{Terminal, columns, printable, trials::label};
 use crate::{
     model::{Checked, Phase, Verdict, counted, shell},
-    triage::{Cost, Lever, Mix, Pulled, Sighting, Trial, Workarounds},
+    triage::{Cost, FlagChange, FlagTrial, InitialCheck, StageSwap, Trial, Workarounds},
 };
 
 pub fn workaround_table(
-    sighting: &Sighting,
+    initial: &InitialCheck,
     failure: &Trial,
     found: &Workarounds,
     terminal: Terminal,
 ) -> String {
     let text = |lines: Vec<String>| lines.iter().map(|it| printable(it) + "\n").collect::<String>();
-    let (case, cell) = (&sighting.case, label(failure, &sighting.tested));
+    let (case, cell) = (&initial.case, label(failure, &initial.tested));
     let mut tables = String::new();
     let mut lines = vec![format!("{case} on {cell}: {}", failure.outcome.summary())];
-    let tried =
-        counted(found.workarounds.len() + found.unconfirmed.len() + found.useless.len(), "flag change");
+    let tried = counted(
+        found.workarounds.len() + found.unconfirmed.len() + found.useless.len(),
+        "flag change",
+    );
     for (list, heading) in
         [(&found.workarounds, "workaround"), (&found.unconfirmed, "builds, not run")]
     {
@@ -53,7 +55,7 @@ pub fn workaround_table(
 /// Headings and rows. `code` marks up flags.
 pub(super) fn cost_table<'a>(
     found: &Workarounds,
-    list: &[Pulled],
+    list: &[FlagTrial],
     heading: &'a str,
     code: impl Fn(&str) -> String,
 ) -> (Vec<&'a str>, Vec<Vec<String>>) {
@@ -65,7 +67,7 @@ pub(super) fn cost_table<'a>(
             [cost.registers, cost.spill_bytes].map(|it| known(it.map(|it| it.to_string())));
         [name].into_iter().chain(amounts).chain(is_timed.then(|| known(time))).collect()
     };
-    let mut rows: Vec<_> = list.iter().map(|it| row(lever(&it.lever, &code), &it.cost)).collect();
+    let mut rows: Vec<_> = list.iter().map(|it| row(change(&it.change, &code), &it.cost)).collect();
     if found.usual_cost.registers.is_some() {
         rows.push(row(
             format!("(for comparison: {} as it is)", found.usual_toolkit),
@@ -77,9 +79,9 @@ pub(super) fn cost_table<'a>(
     (headings.collect(), rows)
 }
 
-fn lever(lever: &Lever, code: impl Fn(&str) -> String) -> String {
-    let [added, dropped] = [&lever.flags, &lever.without].map(|it| code(&shell::join(it)));
-    match (lever.flags.is_empty(), lever.without.is_empty()) {
+fn change(change: &FlagChange, code: impl Fn(&str) -> String) -> String {
+    let [added, dropped] = [&change.flags, &change.without].map(|it| code(&shell::join(it)));
+    match (change.flags.is_empty(), change.without.is_empty()) {
         (true, _) => format!("without {dropped}"),
         (_, true) => added,
         _ => format!("{added} in place of {dropped}"),
@@ -125,9 +127,9 @@ pub(super) fn stage(failure: &Trial, found: &Workarounds) -> Vec<String> {
         }
         None => "not known, since the toolkits cannot be mixed for this case".into(),
     };
-    let mix = |Mix { front_end, ptxas, outcome }: &Mix| {
-        let cure = outcome.cure.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
-        format!("  front end of {front_end}, ptxas of {ptxas}: {}{cure}", outcome.summary())
+    let mix = |StageSwap { front_end, ptxas, outcome }: &StageSwap| {
+        let hint = outcome.hint.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+        format!("  front end of {front_end}, ptxas of {ptxas}: {}{hint}", outcome.summary())
     };
     [format!("Guilty stage: {sentence}.")].into_iter().chain(blame.mixes.iter().map(mix)).collect()
 }

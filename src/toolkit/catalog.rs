@@ -10,9 +10,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Toolkits;
+use super::ToolkitManager;
 use crate::{
-    model::{Event, Fault, Provider, Version},
+    model::{Event, InfraError, Provider, Version},
     process::files,
 };
 
@@ -49,13 +49,13 @@ pub enum Freshness {
     Now,
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// What `conda` or `pypi` can supply, oldest first.
     pub async fn releases(
         &self,
         provider: Provider,
         freshness: Freshness,
-    ) -> Result<Arc<Vec<Release>>, Fault> {
+    ) -> Result<Arc<Vec<Release>>, InfraError> {
         let path = self.store.index().join(format!("{provider}-releases"));
         let age = || SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
         let saved = files::load::<Vec<Release>>(&path).map(Arc::new);
@@ -73,12 +73,12 @@ impl Toolkits {
                 _ => self.pypi()?.releases().await?,
             };
             let _ = files::save(&path, &releases);
-            Ok::<_, Fault>(Arc::new(releases))
+            Ok::<_, InfraError>(Arc::new(releases))
         };
         match (self.catalogs.get(provider, fetch).await, saved) {
-            (Err(fault), Some(saved)) if freshness == Freshness::Today => {
+            (Err(error), Some(saved)) if freshness == Freshness::Today => {
                 self.events.emit(Event::Note(&format!(
-                    "Newer {provider} releases may be missing: {fault}"
+                    "Newer {provider} releases may be missing: {error}"
                 )));
                 Ok(saved)
             }
@@ -92,7 +92,7 @@ impl Toolkits {
         provider: Provider,
         version: Version,
         freshness: Freshness,
-    ) -> Result<Option<Release>, Fault> {
+    ) -> Result<Option<Release>, InfraError> {
         if let Some(pinned) = self.pinned(provider, version) {
             return Ok(Some(pinned));
         }
@@ -111,7 +111,7 @@ impl Toolkits {
     }
 
     /// From now on, the minor release of `release` means it.
-    pub fn pin(&self, release: &Release) -> Result<(), Fault> {
+    pub fn pin(&self, release: &Release) -> Result<(), InfraError> {
         files::save(&self.pin_path(release.provider, release.nvcc), release)
     }
 

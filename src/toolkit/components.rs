@@ -9,9 +9,9 @@ use std::{
 
 use regex::{Regex, RegexSet};
 
-use super::{Store, Toolkit, Toolkits, conda, pypi};
+use super::{Store, Toolkit, ToolkitManager, conda, pypi};
 use crate::{
-    model::{Context, Fault, Provider},
+    model::{Context, InfraError, Provider},
     process::{Job, Site},
 };
 
@@ -115,9 +115,13 @@ pub struct Addon {
     pub programs: Vec<PathBuf>,
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// Installs `component` beside a toolkit from packages. Any other toolkit is taken as it is.
-    pub async fn addon(&self, toolkit: &Toolkit, component: Component) -> Result<Addon, Fault> {
+    pub async fn addon(
+        &self,
+        toolkit: &Toolkit,
+        component: Component,
+    ) -> Result<Addon, InfraError> {
         let Some(release) = &toolkit.release else { return Ok(Addon::default()) };
         let (Row { name, package, .. }, beside) =
             (&COMPONENTS[component.0], &toolkit.info.packages);
@@ -166,11 +170,11 @@ impl Toolkits {
         })
     }
 
-    async fn write_driver_stub(&self, toolkit: &Toolkit, prefix: &Path) -> Result<(), Fault> {
+    async fn write_driver_stub(&self, toolkit: &Toolkit, prefix: &Path) -> Result<(), InfraError> {
         let mut files = walkdir::WalkDir::new(&toolkit.root).max_depth(4).into_iter().flatten();
         let header = files
             .find(|it| it.path().ends_with("include/cuda.h"))
-            .ok_or_else(|| Fault::new("the toolkit has no cuda.h"))?;
+            .ok_or_else(|| InfraError::new("the toolkit has no cuda.h"))?;
         let mut names = BTreeSet::new();
         for name in ["cuda.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h"] {
             let text = std::fs::read(header.path().with_file_name(name)).unwrap_or_default();
@@ -209,7 +213,7 @@ impl Toolkits {
         job.env = toolkit.environment(&scratch, &[]);
         let finished = Site::Host.run(&job).await?;
         if !finished.succeeded() {
-            return Err(Fault::new(finished.stderr_text().trim()));
+            return Err(InfraError::new(finished.stderr_text().trim()));
         }
         let stub =
             std::fs::read(scratch.path().join("libcuda.so")).context("cannot read the stub")?;

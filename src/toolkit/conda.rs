@@ -7,16 +7,15 @@ use rattler::{install::Installer, package_cache::PackageCache};
 use rattler_conda_types::{Channel, GenericVirtualPackage, MatchSpec, RepoDataRecord, Subdir};
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo::Solver};
-use rattler_virtual_packages::{LibC, VirtualPackage};
 use url::Url;
 
 use super::{
     Release,
-    download::{Downloader, NETWORK_CURE, shown, source},
+    download::{Downloader, NETWORK_HINT, shown, source},
 };
 use crate::{
-    model::{Context, Fault, Provider, Version},
-    process::blocking,
+    model::{Context, InfraError, Provider, Version},
+    process::{blocking, glibc_version},
 };
 
 /// The smallest package that compiles and links.
@@ -34,7 +33,7 @@ pub(super) fn platform() -> Subdir {
 
 /// The version of this machine's C library.
 pub(super) fn glibc() -> Option<Version> {
-    LibC::current().ok()??.version.to_string().parse().ok()
+    glibc_version()?.parse().ok()
 }
 
 /// What to ask for, to get one build of nvcc.
@@ -48,7 +47,7 @@ pub(super) fn minor_spec(nvcc: Version) -> String {
 }
 
 impl Conda {
-    pub(super) fn new(cache: PathBuf, downloader: Downloader) -> Result<Self, Fault> {
+    pub(super) fn new(cache: PathBuf, downloader: Downloader) -> Result<Self, InfraError> {
         let gateway = Gateway::builder()
             .with_client(downloader.client.clone())
             .with_cache_dir(cache)
@@ -58,7 +57,7 @@ impl Conda {
     }
 
     /// The builds of nvcc that solve: the channel also lists some whose parts it lacks.
-    pub(super) async fn releases(&self) -> Result<Vec<Release>, Fault> {
+    pub(super) async fn releases(&self) -> Result<Vec<Release>, InfraError> {
         let available = self.query(&[NVCC.into()]).await?;
         let records = available.iter().flat_map(RepoData::iter).map(|it| &it.package_record);
         let nvccs = records.filter(|it| it.name.as_normalized() == NVCC);
@@ -84,7 +83,7 @@ impl Conda {
         specs: &[String],
         beside: &[String],
         [prefix, downloads, home]: [&Path; 3],
-    ) -> Result<Vec<String>, Fault> {
+    ) -> Result<Vec<String>, InfraError> {
         let (available, wanted) = (self.query(specs).await?, specs.to_vec());
         let mut records = blocking(move || solve(&available, &wanted)).await?;
         let name =
@@ -97,13 +96,16 @@ impl Conda {
         let fetch = async |mut record: RepoDataRecord| {
             let path = downloads.join(record.identifier.to_string());
             let unhashed = || {
-                Fault::new(format!("the channel lists no SHA-256 hash of {}", record.identifier))
+                InfraError::new(format!(
+                    "the channel lists no SHA-256 hash of {}",
+                    record.identifier
+                ))
             };
             let sha256 = hex::encode(record.package_record.sha256.ok_or_else(unhashed)?);
             self.downloader.file(&record.url, &sha256, &path).await?;
             record.url = Url::from_file_path(&path)
-                .map_err(|()| Fault::new("the cache's path is not absolute"))?;
-            Ok::<_, Fault>(record)
+                .map_err(|()| InfraError::new("the cache's path is not absolute"))?;
+            Ok::<_, InfraError>(record)
         };
         let records = try_join_all(records.into_iter().map(fetch)).await?;
         let _task = self.downloader.events.step(format!("unpacking {}", specs[0]));
@@ -115,7 +117,7 @@ impl Conda {
         Ok(packages)
     }
 
-    async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, Fault> {
+    async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, InfraError> {
         let _task = self.downloader.events.step("reading conda-forge's index");
         let channels = [Channel::from_url(self.channel.clone())];
         let query = self
@@ -124,37 +126,41 @@ impl Conda {
             .recursive(true);
         let answer =
             query.await.context(format!("cannot read the index of {}", shown(&self.channel)));
-        let hide_login = |fault: Fault| match self.channel.password() {
-            Some(password) => Fault { cause: fault.cause.replace(password, "***"), ..fault },
-            None => fault,
+        let hide_login = |error: InfraError| match self.channel.password() {
+            Some(password) => InfraError { cause: error.cause.replace(password, "***"), ..error },
+            None => error,
         };
-        Ok(answer.map_err(|fault| hide_login(fault).cure(NETWORK_CURE))?.repodata)
+        Ok(answer.map_err(|error| hide_login(error).hint(NETWORK_HINT))?.repodata)
     }
 }
 
-fn parse(specs: &[String]) -> Result<Vec<MatchSpec>, Fault> {
+fn parse(specs: &[String]) -> Result<Vec<MatchSpec>, InfraError> {
     specs.iter().map(|spec| spec.parse::<MatchSpec>().context(spec)).collect()
 }
 
-fn solve(available: &[RepoData], specs: &[String]) -> Result<Vec<RepoDataRecord>, Fault> {
+fn solve(available: &[RepoData], specs: &[String]) -> Result<Vec<RepoDataRecord>, InfraError> {
     // Only the system is described: what builds must not depend on this machine's GPU.
-    let linux =
-        rattler_virtual_packages::Linux::current().context("cannot read the kernel's version")?;
-    let libc = LibC::current().context("cannot read the C library's version")?;
+    let kernel = sysinfo::System::kernel_version().unwrap_or_default();
+    let kernel =
+        kernel.split(|symbol: char| !symbol.is_ascii_digit()).take(2).collect::<Vec<_>>().join(".");
     let system = [
-        Some(VirtualPackage::Unix),
-        linux.map(VirtualPackage::Linux),
-        libc.map(VirtualPackage::LibC),
+        ("__unix", "0".into()),
+        ("__linux", kernel),
+        ("__glibc", glibc_version().unwrap_or_default()),
     ];
-    let virtual_packages = system.into_iter().flatten().map(GenericVirtualPackage::from).collect();
+    let describe = |(name, version): (&str, String)| {
+        let (name, version) = (name.parse().ok()?, version.parse().ok()?);
+        Some(GenericVirtualPackage { name, version, build_string: "0".parse().ok()? })
+    };
+    let virtual_packages = system.into_iter().filter_map(describe).collect();
     let task = SolverTask {
         specs: parse(specs)?,
         virtual_packages,
         ..SolverTask::from_iter(available.iter().map(RepoData::iter))
     };
     let unsolved = |_| {
-        Fault::new(format!("conda-forge cannot supply {}", specs.join(" with ")))
-            .cure("try another provider")
+        InfraError::new(format!("conda-forge cannot supply {}", specs.join(" with ")))
+            .hint("try another provider")
     };
     Ok(Solver.solve(task).map_err(unsolved)?.records)
 }

@@ -12,14 +12,14 @@ use docker_credential::DockerCredential;
 use futures::TryStreamExt;
 
 use crate::{
-    model::{Context, Error, Events, Fault, Mistake},
+    model::{Context, Error, Events, InfraError, UserError},
     process::{Container, GpuRequest, Memo, Site, blocking, remove_stopped},
 };
 
-const CURE: &str = "start the engine or set DOCKER_HOST, or use --provider conda";
-const PATIENCE: Duration = Duration::from_secs(20);
+const HINT: &str = "start the engine or set DOCKER_HOST, or use --provider conda";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A pull that reports nothing for this long is stuck.
-const PULL_PATIENCE: Duration = Duration::from_secs(600);
+const PULL_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct DockerEngine {
     docker: Docker,
@@ -71,7 +71,7 @@ fn client(host: Option<&str>) -> Result<Docker, EngineError> {
 }
 
 impl DockerEngine {
-    pub(super) async fn connect(run: String) -> Result<Arc<Self>, Fault> {
+    pub(super) async fn connect(run: String) -> Result<Arc<Self>, InfraError> {
         let host = std::env::var("DOCKER_HOST").ok().filter(|it| !it.is_empty());
         let is_remote = host.as_ref().is_some_and(|host| !host.starts_with("unix:"));
         let ask = async {
@@ -98,11 +98,11 @@ impl DockerEngine {
             }))
         };
         let what = "the Docker Engine does not answer";
-        tokio::time::timeout(PATIENCE, ask)
+        tokio::time::timeout(CONNECT_TIMEOUT, ask)
             .await
             .context(what)
             .and_then(|it| it.context(what))
-            .map_err(|it| it.cure(CURE))
+            .map_err(|it| it.hint(HINT))
     }
 
     /// The image of this name, pulled if the engine does not hold it.
@@ -116,7 +116,7 @@ impl DockerEngine {
             self.pull(name, events).await?;
             found = self.docker.inspect_image(name).await;
         }
-        let found = found.context(format!("cannot inspect {name}")).map_err(|it| it.cure(CURE))?;
+        let found = found.context(format!("cannot inspect {name}")).map_err(|it| it.hint(HINT))?;
         let id = found.id.unwrap_or_else(|| name.into());
         let digest = found
             .repo_digests
@@ -128,9 +128,9 @@ impl DockerEngine {
 
     async fn pull(&self, name: &str, events: &Events) -> Result<(), Error> {
         let mut attempts = 0;
-        let fault = loop {
+        let error = loop {
             attempts += 1;
-            let Err(fault) = self.pull_once(name, events).await else { return Ok(()) };
+            let Err(error) = self.pull_once(name, events).await else { return Ok(()) };
             let passing = [
                 "EOF",
                 "connection reset",
@@ -140,28 +140,28 @@ impl DockerEngine {
                 "Service Unavailable",
                 "toomanyrequests",
             ];
-            if attempts == 3 || !passing.iter().any(|it| fault.cause.contains(it)) {
-                break fault;
+            if attempts == 3 || !passing.iter().any(|it| error.cause.contains(it)) {
+                break error;
             }
             tokio::time::sleep(Duration::from_secs(attempts)).await;
         };
-        let says = |words: &[&str]| words.iter().any(|it| fault.cause.contains(it));
+        let says = |words: &[&str]| words.iter().any(|it| error.cause.contains(it));
         if says(&["manifest unknown", "invalid reference format"]) {
-            return Err(Mistake::new(format!("there is no image {name}"))
+            return Err(UserError::new(format!("there is no image {name}"))
                 .hint("check its tag, or name another `image`")
                 .into());
         }
-        let cure = if says(&["toomanyrequests"]) {
+        let hint = if says(&["toomanyrequests"]) {
             "wait for the registry's rate limit to pass, or raise it with `docker login`"
         } else if says(&["denied", "unauthorized", "no basic auth"]) {
             "check the image's name, and log in with `docker login`"
         } else {
             "check that the engine can reach the registry, or use --provider conda"
         };
-        Err(fault.cure(cure).into())
+        Err(error.hint(hint).into())
     }
 
-    async fn pull_once(&self, name: &str, events: &Events) -> Result<(), Fault> {
+    async fn pull_once(&self, name: &str, events: &Events) -> Result<(), InfraError> {
         // With no tag, the engine would pull every tag.
         let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
         let from_image = Some(if has_tag { name.to_owned() } else { format!("{name}:latest") });
@@ -173,7 +173,7 @@ impl DockerEngine {
             login,
         );
         let (mut layers, what) = (HashMap::new(), format!("cannot pull {name}"));
-        while let Some(item) = tokio::time::timeout(PULL_PATIENCE, stream.try_next())
+        while let Some(item) = tokio::time::timeout(PULL_TIMEOUT, stream.try_next())
             .await
             .context(&what)?
             .context(&what)?

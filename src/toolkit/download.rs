@@ -6,15 +6,15 @@ use reqwest::{Client, Response, StatusCode, header};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::model::{Context, Events, Fault};
+use crate::model::{Context, Events, InfraError};
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
-pub(super) const NETWORK_CURE: &str =
+pub(super) const NETWORK_HINT: &str =
     "check the network and run again: installed toolkits need none";
 
 /// The address in this variable, else `default`, as a folder.
-pub(super) fn source(variable: &str, default: &str) -> Result<Url, Fault> {
+pub(super) fn source(variable: &str, default: &str) -> Result<Url, InfraError> {
     let named = std::env::var(variable).ok().filter(|it| !it.is_empty());
     let text = format!("{}/", named.as_deref().unwrap_or(default).trim_end_matches('/'));
     Url::parse(&text).context(format!("{variable} is not an address"))
@@ -25,10 +25,10 @@ pub(super) fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
-enum Setback {
+enum DownloadError {
     /// Worth another try, after the wait that the server asked for.
-    Passing(Fault, Option<Duration>),
-    Lasting(Fault),
+    Transient(InfraError, Option<Duration>),
+    Permanent(InfraError),
 }
 
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub(super) struct Downloader {
 }
 
 impl Downloader {
-    pub(super) fn new(events: Events) -> Result<Self, Fault> {
+    pub(super) fn new(events: Events) -> Result<Self, InfraError> {
         let client = Client::builder()
             .user_agent(concat!("curegress/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))
@@ -52,7 +52,7 @@ impl Downloader {
         &self,
         url: &Url,
         accept: &str,
-    ) -> Result<Option<bytes::Bytes>, Fault> {
+    ) -> Result<Option<bytes::Bytes>, InfraError> {
         retrying(url, async || match self.get(url, accept).await? {
             Some(response) => response.bytes().await.map(Some).map_err(passing),
             None => Ok(None),
@@ -60,16 +60,24 @@ impl Downloader {
         .await
     }
 
-    pub(super) async fn file(&self, url: &Url, sha256: &str, path: &Path) -> Result<(), Fault> {
+    pub(super) async fn file(
+        &self,
+        url: &Url,
+        sha256: &str,
+        path: &Path,
+    ) -> Result<(), InfraError> {
         let task = self.events.step(path.file_name().unwrap_or_default().to_string_lossy());
         let unwritable = |error| {
-            Setback::Lasting(Fault::new(format!("cannot write {}: {error}", path.display())))
+            DownloadError::Permanent(InfraError::new(format!(
+                "cannot write {}: {error}",
+                path.display()
+            )))
         };
         retrying(url, async || {
             let missing = || {
-                Setback::Lasting(
-                    Fault::new("the server does not have it")
-                        .cure("run `curegress toolkits --update`, or try another provider"),
+                DownloadError::Permanent(
+                    InfraError::new("the server does not have it")
+                        .hint("run `curegress toolkits --update`, or try another provider"),
                 )
             };
             let mut response = self.get(url, "*/*").await?.ok_or_else(missing)?;
@@ -82,8 +90,8 @@ impl Downloader {
                 task.progress(done, total);
             }
             if !hex::encode(hasher.finalize()).eq_ignore_ascii_case(sha256) {
-                return Err(Setback::Passing(
-                    Fault::new("what arrived does not have its SHA-256 hash"),
+                return Err(DownloadError::Transient(
+                    InfraError::new("what arrived does not have its SHA-256 hash"),
                     None,
                 ));
             }
@@ -92,7 +100,7 @@ impl Downloader {
         .await
     }
 
-    async fn get(&self, url: &Url, accept: &str) -> Result<Option<Response>, Setback> {
+    async fn get(&self, url: &Url, accept: &str) -> Result<Option<Response>, DownloadError> {
         let response = self
             .client
             .get(url.clone())
@@ -101,7 +109,7 @@ impl Downloader {
             .await
             .map_err(passing)?;
         let status = response.status();
-        let fault = || Fault::new(format!("the server answered {status}"));
+        let error = || InfraError::new(format!("the server answered {status}"));
         let wait = || {
             response
                 .headers()
@@ -114,38 +122,45 @@ impl Downloader {
         };
         match status {
             StatusCode::NOT_FOUND => Ok(None),
-            StatusCode::TOO_MANY_REQUESTS => {
-                Err(Setback::Passing(fault().cure("wait for the rate limit to pass"), wait()))
-            }
+            StatusCode::TOO_MANY_REQUESTS => Err(DownloadError::Transient(
+                error().hint("wait for the rate limit to pass"),
+                wait(),
+            )),
             _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
-                Err(Setback::Passing(fault(), wait()))
+                Err(DownloadError::Transient(error(), wait()))
             }
             _ if status.is_success() => Ok(Some(response)),
-            _ => Err(Setback::Lasting(fault())),
+            _ => Err(DownloadError::Permanent(error())),
         }
     }
 }
 
-fn passing(error: reqwest::Error) -> Setback {
-    Setback::Passing(Fault::from_error("the transfer failed", &error.without_url()), None)
+fn passing(error: reqwest::Error) -> DownloadError {
+    DownloadError::Transient(
+        InfraError::from_error("the transfer failed", &error.without_url()),
+        None,
+    )
 }
 
-async fn retrying<T>(url: &Url, attempt: impl AsyncFn() -> Result<T, Setback>) -> Result<T, Fault> {
+async fn retrying<T>(
+    url: &Url,
+    attempt: impl AsyncFn() -> Result<T, DownloadError>,
+) -> Result<T, InfraError> {
     let mut made = 0;
     loop {
         made += 1;
         match attempt().await {
             Ok(value) => return Ok(value),
-            Err(Setback::Passing(_, wait)) if made < ATTEMPTS => {
+            Err(DownloadError::Transient(_, wait)) if made < ATTEMPTS => {
                 tokio::time::sleep(
                     wait.unwrap_or(Duration::from_millis(125 << made)).min(LONGEST_WAIT),
                 )
                 .await;
             }
-            Err(Setback::Passing(fault, _) | Setback::Lasting(fault)) => {
-                return Err(fault
+            Err(DownloadError::Transient(error, _) | DownloadError::Permanent(error)) => {
+                return Err(error
                     .during(format!("cannot download {}", shown(url)))
-                    .cure(NETWORK_CURE));
+                    .hint(NETWORK_HINT));
             }
         }
     }

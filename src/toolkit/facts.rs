@@ -8,14 +8,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Toolkits, ready::environment};
+use super::{ToolkitManager, instance::environment};
 use crate::{
-    model::{Arch, Context, Fault, HostCompiler, Version},
+    model::{Arch, Context, HostCompiler, InfraError, Version},
     process::{Job, Site, blocking, files},
 };
 
 /// A program of this machine or of an image.
-pub(super) struct Asked<'a> {
+pub(super) struct Tool<'a> {
     pub(super) site: &'a Site,
     pub(super) program: &'a Path,
     /// Changes whenever the program does.
@@ -63,9 +63,9 @@ fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// Changes with the toolkit whose nvcc this is, or for whose nvcc this stands.
-    pub(super) async fn identity(&self, root: &Path, nvcc: &Path) -> Result<String, Fault> {
+    pub(super) async fn identity(&self, root: &Path, nvcc: &Path) -> Result<String, InfraError> {
         let mut parts = toolkit_parts(root, nvcc);
         // With `--keep`, no file has a process id in its name.
         let plan = self.dry_run(nvcc, "--dryrun --keep x.cu").await?;
@@ -77,7 +77,7 @@ impl Toolkits {
     }
 
     /// A hash of these files' contents, so that a copied or restored cache still serves.
-    pub(super) async fn contents(&self, paths: Vec<PathBuf>) -> Result<String, Fault> {
+    pub(super) async fn contents(&self, paths: Vec<PathBuf>) -> Result<String, InfraError> {
         let key = ("contents", stamp(&paths));
         let hash = move || {
             paths
@@ -88,13 +88,13 @@ impl Toolkits {
         self.store.remember(&key, async || Ok(files::key(&blocking(hash).await?))).await
     }
 
-    pub(super) async fn nvcc_facts(&self, nvcc: &Asked<'_>) -> Result<NvccFacts, Fault> {
+    pub(super) async fn nvcc_facts(&self, nvcc: &Tool<'_>) -> Result<NvccFacts, InfraError> {
         let ask = async || {
             let said = self.ask(nvcc, &["--version"]).await?;
             let version =
                 said.split_whitespace().find_map(|word| word.strip_prefix('V')?.parse().ok());
             let version = version.ok_or_else(|| {
-                Fault::new(format!(
+                InfraError::new(format!(
                     "{} is not nvcc: it said {:?}",
                     nvcc.program.display(),
                     said.trim()
@@ -114,7 +114,7 @@ impl Toolkits {
         self.store.remember(&("nvcc", nvcc.identity), ask).await
     }
 
-    pub(super) async fn host_facts(&self, host: &Asked<'_>) -> Result<HostFacts, Fault> {
+    pub(super) async fn host_facts(&self, host: &Tool<'_>) -> Result<HostFacts, InfraError> {
         let ask = async || {
             let macros = self.ask(host, &["-x", "c++", "-dM", "-E", "/dev/null"]).await?;
             let number = |name: &str| {
@@ -135,7 +135,7 @@ impl Toolkits {
             let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])
                 .map(|it| ("g++", it));
             let (name, version) = clang.or(gcc).ok_or_else(|| {
-                Fault::new(format!("{} is neither g++ nor clang++", host.program.display()))
+                InfraError::new(format!("{} is neither g++ nor clang++", host.program.display()))
             })?;
             let library = self.ask(host, &["-print-file-name=libstdc++.a"]).await?;
             let mut parts = Vec::new();
@@ -156,13 +156,17 @@ impl Toolkits {
     }
 
     /// The standard output of a call that must succeed.
-    pub(super) async fn ask(&self, asked: &Asked<'_>, arguments: &[&str]) -> Result<String, Fault> {
-        let (scratch, program) = (self.workspace.scratch()?, asked.program.to_string_lossy());
+    pub(super) async fn ask(
+        &self,
+        tool: &Tool<'_>,
+        arguments: &[&str],
+    ) -> Result<String, InfraError> {
+        let (scratch, program) = (self.workspace.scratch()?, tool.program.to_string_lossy());
         let mut job = Job::new([&*program].into_iter().chain(arguments.iter().copied()), &scratch);
-        job.env = environment(asked.site, &scratch, &[]);
-        let finished = asked.site.run(&job).await?;
+        job.env = environment(tool.site, &scratch, &[]);
+        let finished = tool.site.run(&job).await?;
         if !finished.succeeded() {
-            return Err(Fault::new(format!(
+            return Err(InfraError::new(format!(
                 "{program} does not run: {}",
                 finished.stderr_text().trim()
             )));

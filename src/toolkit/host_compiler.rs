@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Toolkits, conda,
-    facts::{Asked, HostFacts, stamp},
+    ToolkitManager, conda,
+    facts::{HostFacts, Tool, stamp},
 };
 use crate::{
-    model::{Error, Fault, Mistake, ToolkitSpec, Version},
+    model::{Error, InfraError, ToolkitSpec, UserError, Version},
     process::Site,
 };
 
@@ -32,7 +32,7 @@ fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
     gcc.major <= toolkit.newest_gcc() && !GLIBC_CLASHES.iter().any(clashes)
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// For a toolkit on this machine.
     pub(super) async fn host_compiler(
         &self,
@@ -44,7 +44,7 @@ impl Toolkits {
                 return Ok(self.conda_compiler(major).await?);
             }
             let absent = |_| {
-                Mistake::new(format!("there is no host compiler `{named}`"))
+                UserError::new(format!("there is no host compiler `{named}`"))
                     .at(spec.place.clone())
                     .hint("install it, or give a number such as 12 for that g++ from conda-forge")
             };
@@ -62,21 +62,21 @@ impl Toolkits {
     pub async fn system_compiler_for(
         &self,
         toolkit: Version,
-    ) -> Result<(crate::model::HostCompiler, bool), Fault> {
+    ) -> Result<(crate::model::HostCompiler, bool), InfraError> {
         let compiler = self.system_compiler().await?.facts.compiler;
         let serves = fits(compiler.version, conda::glibc(), toolkit);
         Ok((compiler, serves))
     }
 
-    async fn system_compiler(&self) -> Result<Host, Fault> {
+    async fn system_compiler(&self) -> Result<Host, InfraError> {
         self.examine(
-            &which::which("g++").map_err(|_| Fault::new("there is no g++ on the PATH"))?,
+            &which::which("g++").map_err(|_| InfraError::new("there is no g++ on the PATH"))?,
             None,
         )
         .await
     }
 
-    async fn conda_compiler(&self, major: u32) -> Result<Host, Fault> {
+    async fn conda_compiler(&self, major: u32) -> Result<Host, InfraError> {
         let platform = conda::platform();
         // An old C library fits every toolkit's headers, and its programs run on more machines.
         let specs = [format!("gxx_impl_{platform} {major}.*"), format!("sysroot_{platform} <2.35")];
@@ -92,12 +92,12 @@ impl Toolkits {
         self.examine(&program, Some(major.to_string())).await
     }
 
-    async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, Fault> {
+    async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, InfraError> {
         let examine = async || {
             let own = vec![program.to_owned()];
             let plan = self.dry_run(program, "-### -x c++ -E /dev/null").await?.unwrap_or_default();
             let facts = self
-                .host_facts(&Asked { site: &Site::Host, program, identity: &(stamp(&own) + &plan) })
+                .host_facts(&Tool { site: &Site::Host, program, identity: &(stamp(&own) + &plan) })
                 .await?;
             let identity = self.contents([own, facts.parts.clone()].concat()).await? + &plan;
             Ok(Host { program: program.to_owned(), facts, identity, choice: None })

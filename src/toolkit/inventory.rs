@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Freshness, Release, Store, Toolkits, images, locate::package_providers, pypi};
-use crate::model::{Error, Fault, Mistake, Provider, ToolkitSpec, Version};
+use super::{Freshness, Release, Store, ToolkitManager, images, locate::package_providers, pypi};
+use crate::model::{Error, InfraError, Provider, ToolkitSpec, UserError, Version};
 
 /// One release from one provider.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -18,14 +18,14 @@ pub struct Offer {
     pub installed: bool,
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// All offers, oldest first, and why any provider's are missing.
     pub async fn offers(
         &self,
         provider: Provider,
         freshness: Freshness,
-    ) -> (Vec<Offer>, Vec<Fault>) {
-        let (mut found, mut faults) = (Vec::new(), Vec::new());
+    ) -> (Vec<Offer>, Vec<InfraError>) {
+        let (mut found, mut errors) = (Vec::new(), Vec::new());
         let sources = package_providers(provider);
         let mut installed: Vec<_> = self
             .store
@@ -37,7 +37,7 @@ impl Toolkits {
         for &provider in sources {
             match self.releases(provider, freshness).await {
                 Ok(releases) => found.extend(releases.iter().map(|it| (provider, it.nvcc))),
-                Err(fault) => faults.push(fault),
+                Err(error) => errors.push(error),
             }
         }
         if matches!(provider, Provider::Auto | Provider::Docker) {
@@ -52,7 +52,7 @@ impl Toolkits {
                         }),
                     );
                 }
-                Err(fault) => faults.extend((provider == Provider::Docker).then_some(fault)),
+                Err(error) => errors.extend((provider == Provider::Docker).then_some(error)),
             }
         }
         let offer = |&(provider, patch): &(Provider, Version)| Offer {
@@ -69,12 +69,12 @@ impl Toolkits {
                 .collect::<BTreeSet<_>>()
                 .into_iter()
                 .collect(),
-            faults,
+            errors,
         )
     }
 
     /// Moves each minor release to its newest patch. Gives nvcc's numbers before and after.
-    pub async fn update(&self, provider: Provider) -> Result<Vec<(Version, Version)>, Fault> {
+    pub async fn update(&self, provider: Provider) -> Result<Vec<(Version, Version)>, InfraError> {
         let mut moved = Vec::new();
         for &provider in package_providers(provider) {
             let releases = self.releases(provider, Freshness::Now).await?;
@@ -97,7 +97,7 @@ impl Toolkits {
     /// Installs a toolkit though an image may hold it, and gives the folder with its `bin/nvcc`.
     pub async fn install_from_packages(&self, spec: &ToolkitSpec) -> Result<PathBuf, Error> {
         let absent = || {
-            Mistake::new(format!("there are no packages of toolkit {}", spec.name))
+            UserError::new(format!("there are no packages of toolkit {}", spec.name))
                 .hint("`curegress toolkits` lists those that there are")
         };
         let release = self
@@ -112,7 +112,7 @@ impl Toolkits {
         &self,
         spec: &ToolkitSpec,
         release: &Release,
-    ) -> Result<(PathBuf, Vec<String>), Fault> {
+    ) -> Result<(PathBuf, Vec<String>), InfraError> {
         let installed = self.install_release(release).await?;
         let minor = release.nvcc.minor_release();
         if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
@@ -126,7 +126,7 @@ impl Toolkits {
         Ok((root, installed.packages))
     }
 
-    pub async fn uninstall(&self, name: &str) -> Result<(), Fault> {
+    pub async fn uninstall(&self, name: &str) -> Result<(), InfraError> {
         self.store.remove(name).await?;
         if let Some((provider, nvcc)) = Store::release_of(name) {
             self.unpin(provider, nvcc);

@@ -6,8 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Freshness, Release, Toolkits, images};
-use crate::model::{Error, Fault, Mistake, Provider, ToolkitRequest, ToolkitSpec, Version};
+use super::{Freshness, Release, ToolkitManager, images};
+use crate::model::{Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version};
 
 #[derive(Debug, Clone)]
 pub(super) enum Source {
@@ -33,7 +33,7 @@ pub(super) fn package_providers(provider: Provider) -> &'static [Provider] {
     }
 }
 
-impl Toolkits {
+impl ToolkitManager {
     /// The columns that `requests` ask for. One that does not exist is a mistake. One whose
     /// provider is down is kept, and its cells will be `unknown`.
     pub async fn resolve(
@@ -72,17 +72,17 @@ impl Toolkits {
                 }
             };
             for spec in more {
-                if let Err(mistake @ Error::Mistake(_)) = self.locate(&spec).await {
-                    return Err(mistake);
+                if let Err(error @ Error::User(_)) = self.locate(&spec).await {
+                    return Err(error);
                 }
                 match specs.iter().find(|it| it.name == spec.name) {
                     None => specs.push(Arc::new(spec)),
                     Some(twin) if Self::key(twin) == Self::key(&spec) => {}
                     Some(_) => {
-                        let mistake =
-                            Mistake::new(format!("two toolkits are named `{}`", spec.name))
+                        let error =
+                            UserError::new(format!("two toolkits are named `{}`", spec.name))
                                 .at(spec.place);
-                        return Err(mistake.hint("give one of them a `name`").into());
+                        return Err(error.hint("give one of them a `name`").into());
                     }
                 }
             }
@@ -95,7 +95,7 @@ impl Toolkits {
         &self,
         like: &ToolkitSpec,
         freshness: Freshness,
-    ) -> Result<Vec<Arc<ToolkitSpec>>, Fault> {
+    ) -> Result<Vec<Arc<ToolkitSpec>>, InfraError> {
         let provider = like.sibling(Version::new(0, 0)).provider;
         let minors: BTreeSet<_> = self
             .available(provider, freshness)
@@ -111,7 +111,7 @@ impl Toolkits {
         &self,
         provider: Provider,
         freshness: Freshness,
-    ) -> Result<Vec<Version>, Fault> {
+    ) -> Result<Vec<Version>, InfraError> {
         let mut versions = BTreeSet::new();
         for &provider in package_providers(provider) {
             versions.extend(self.releases(provider, freshness).await?.iter().map(|it| it.nvcc));
@@ -208,7 +208,7 @@ impl Toolkits {
     async fn engine_for(
         &self,
         provider: Provider,
-    ) -> Option<Result<Arc<super::DockerEngine>, Fault>> {
+    ) -> Option<Result<Arc<super::DockerEngine>, InfraError>> {
         match provider {
             Provider::Auto | Provider::Docker => Some(self.engine().await),
             _ => None,
@@ -220,22 +220,22 @@ impl Toolkits {
         &self,
         provider: Provider,
         version: Version,
-    ) -> Result<Option<Release>, Fault> {
+    ) -> Result<Option<Release>, InfraError> {
         let providers = package_providers(provider);
         if let Some(pinned) = providers.iter().find_map(|&it| self.pinned(it, version)) {
             return Ok(Some(pinned));
         }
-        let mut fault = None;
+        let mut error = None;
         for freshness in [Freshness::Any, Freshness::Now] {
             for &provider in providers {
                 match self.release(provider, version, freshness).await {
                     Ok(Some(release)) => return Ok(Some(release)),
                     Ok(None) => {}
-                    Err(new) => fault = fault.or(Some(new)),
+                    Err(new) => error = error.or(Some(new)),
                 }
             }
         }
-        fault.map_or(Ok(None), Err)
+        error.map_or(Ok(None), Err)
     }
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
@@ -252,12 +252,12 @@ impl Toolkits {
             "use one of {}, or name an `image` or a `path` in the matrix",
             names.join(", ")
         );
-        Mistake::new(message).at(spec.place.clone()).hint(hint).into()
+        UserError::new(message).at(spec.place.clone()).hint(hint).into()
     }
 }
 
 /// The nvcc at the spec's path, else that of the usual folder for its version, else the user's own.
-fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, Mistake> {
+fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, UserError> {
     let inside = |dir: &Path| {
         [dir.join("bin/nvcc"), dir.join("nvcc"), dir.to_owned()].into_iter().find(|it| it.is_file())
     };
@@ -278,7 +278,7 @@ fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, Mistake> {
             || format!("for toolkit {}", spec.name),
             |it| format!("in {}", it.display()),
         );
-        Mistake::new(format!("there is no nvcc {place}"))
+        UserError::new(format!("there is no nvcc {place}"))
             .at(spec.place.clone())
             .hint("set `path` to the folder that holds bin/nvcc")
     })

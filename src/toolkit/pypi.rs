@@ -23,7 +23,7 @@ use super::{
     download::{Downloader, shown, source},
 };
 use crate::{
-    model::{Context, Fault, Provider, Version},
+    model::{Context, InfraError, Provider, Version},
     process::{Memo, blocking},
 };
 
@@ -65,21 +65,24 @@ struct Wheel {
 pub(super) struct Pypi {
     index: Url,
     downloader: Downloader,
-    pages: Memo<String, Result<Arc<Vec<Wheel>>, Fault>>,
+    pages: Memo<String, Result<Arc<Vec<Wheel>>, InfraError>>,
 }
 
 impl Pypi {
-    pub(super) fn new(downloader: Downloader) -> Result<Self, Fault> {
+    pub(super) fn new(downloader: Downloader) -> Result<Self, InfraError> {
         let index = source("CUREGRESS_PYPI_INDEX", "https://pypi.org/simple")?;
         Ok(Self { index, downloader, pages: Memo::default() })
     }
 
     /// The releases of `cuda-toolkit` whose compiler's wheels all exist.
-    pub(super) async fn releases(&self) -> Result<Vec<Release>, Fault> {
+    pub(super) async fn releases(&self) -> Result<Vec<Release>, InfraError> {
         let _task = self.downloader.events.step("reading PyPI's index");
         let wheels = self.wheels("cuda-toolkit").await?;
         if wheels.is_empty() {
-            return Err(Fault::new(format!("{} does not list cuda-toolkit", shown(&self.index))));
+            return Err(InfraError::new(format!(
+                "{} does not list cuda-toolkit",
+                shown(&self.index)
+            )));
         }
         let real = wheels.iter().filter(|it| it.version.release()[0] >= FIRST_MAJOR.into());
         Ok(try_join_all(real.map(|wheel| self.release(wheel)))
@@ -89,7 +92,7 @@ impl Pypi {
             .collect())
     }
 
-    async fn release(&self, wheel: &Wheel) -> Result<Option<Release>, Fault> {
+    async fn release(&self, wheel: &Wheel) -> Result<Option<Release>, InfraError> {
         let Some(bytes) = self.downloader.document(&wheel.url, "*/*").await? else {
             return Ok(None);
         };
@@ -126,8 +129,9 @@ impl Pypi {
         extras: &[&str],
         beside: &[String],
         [prefix, downloads]: [&Path; 2],
-    ) -> Result<Vec<String>, Fault> {
-        let lacking = |what| Fault::new(format!("PyPI has no {what}")).cure("try another provider");
+    ) -> Result<Vec<String>, InfraError> {
+        let lacking =
+            |what| InfraError::new(format!("PyPI has no {what}")).hint("try another provider");
         let mut wheels = self.choose(&release.extras, extras).await?.map_err(lacking)?;
         let package = |wheel: &Wheel| format!("{}={}", wheel.project, wheel.version);
         wheels.retain(|wheel| !beside.contains(&package(wheel)));
@@ -160,7 +164,7 @@ impl Pypi {
         &self,
         extras: &BTreeMap<String, Vec<(String, String)>>,
         wanted: &[&str],
-    ) -> Result<Result<Vec<Wheel>, String>, Fault> {
+    ) -> Result<Result<Vec<Wheel>, String>, InfraError> {
         let mut chosen = BTreeMap::new();
         for extra in wanted {
             let Some(requirements) = extras.get(*extra) else {
@@ -186,7 +190,7 @@ impl Pypi {
     }
 
     /// The project's final releases for this machine, oldest first.
-    async fn wheels(&self, project: &str) -> Result<Arc<Vec<Wheel>>, Fault> {
+    async fn wheels(&self, project: &str) -> Result<Arc<Vec<Wheel>>, InfraError> {
         let read = async || {
             let url = self.index.join(&format!("{project}/")).context(project)?;
             let page =

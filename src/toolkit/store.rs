@@ -8,19 +8,20 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    model::{Context, Fault, Provider, Version},
+    model::{Context, InfraError, Provider, Version},
     process::files,
 };
 
 const RECORD: &str = "installed.json";
 
 /// `CUREGRESS_CACHE_DIR`, else the user's cache folder.
-pub fn cache_dir() -> Result<PathBuf, Fault> {
+pub fn cache_dir() -> Result<PathBuf, InfraError> {
     let named =
         std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
     let dir = named.or_else(|| Some(dirs::cache_dir()?.join("curegress")));
-    let dir =
-        dir.ok_or_else(|| Fault::new("there is no home folder").cure("set CUREGRESS_CACHE_DIR"))?;
+    let dir = dir.ok_or_else(|| {
+        InfraError::new("there is no home folder").hint("set CUREGRESS_CACHE_DIR")
+    })?;
     std::path::absolute(dir).context("cannot find the cache")
 }
 
@@ -100,8 +101,8 @@ impl Store {
     pub async fn install(
         &self,
         name: &str,
-        fill: impl AsyncFnOnce(&Path, &Path, &Path) -> Result<Vec<String>, Fault>,
-    ) -> Result<Installed, Fault> {
+        fill: impl AsyncFnOnce(&Path, &Path, &Path) -> Result<Vec<String>, InfraError>,
+    ) -> Result<Installed, InfraError> {
         if let Some(installed) = self.find(name) {
             return Ok(installed);
         }
@@ -122,7 +123,7 @@ impl Store {
     }
 
     /// Removes an install. It vanishes at once, so that no run finds half of it.
-    pub async fn remove(&self, name: &str) -> Result<(), Fault> {
+    pub async fn remove(&self, name: &str) -> Result<(), InfraError> {
         let _lock = self.lock(name).await?;
         let remove = || {
             let staging = self.staging(name)?;
@@ -148,8 +149,8 @@ impl Store {
     pub(super) async fn remember<T: Serialize + DeserializeOwned>(
         &self,
         key: &(impl Serialize + std::fmt::Debug),
-        work: impl AsyncFnOnce() -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        work: impl AsyncFnOnce() -> Result<T, InfraError>,
+    ) -> Result<T, InfraError> {
         let path = self.index().join("facts").join(files::key(key));
         if let Some(value) = files::load(&path) {
             return Ok(value);
@@ -164,7 +165,7 @@ impl Store {
         self.installs().join(".locks").join(name)
     }
 
-    async fn lock(&self, name: &str) -> Result<fs::File, Fault> {
+    async fn lock(&self, name: &str) -> Result<fs::File, InfraError> {
         files::lock(&self.lock_path(name)).await
     }
 

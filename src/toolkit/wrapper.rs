@@ -11,10 +11,10 @@ use std::{
 use regex::Regex;
 
 use super::{
-    Toolkits,
-    facts::{Asked, stamp},
+    ToolkitManager,
+    facts::{Tool, stamp},
 };
-use crate::{model::Fault, process::Site};
+use crate::{model::InfraError, process::Site};
 
 static SHELL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^#!.*sh\b").expect("valid"));
 
@@ -24,20 +24,20 @@ static READING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("valid")
 });
 
-impl Toolkits {
+impl ToolkitManager {
     /// What `program` prints with the `arguments` of a dry run, if it is a script. One that reads
     /// nothing is asked once, and any other in every run.
     pub(super) async fn dry_run(
         &self,
         program: &Path,
         arguments: &str,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<Option<String>, InfraError> {
         let mut start = [0; 2];
         let _ = File::open(program).and_then(|mut it| it.read_exact(&mut start));
         if start != *b"#!" {
             return Ok(None);
         }
-        let shell = Asked { site: &Site::Host, program: Path::new("sh"), identity: "" };
+        let shell = Tool { site: &Site::Host, program: Path::new("sh"), identity: "" };
         let (line, path) = (format!(r#""$0" {arguments} 2>&1 || true"#), program.to_string_lossy());
         let ask = async || self.ask(&shell, &["-c", &line, &path]).await;
         let text = fs::read_to_string(program).unwrap_or_default();

@@ -1,30 +1,30 @@
 //! Questions over cells: upgrade, verify, bisect, reduce, workaround. Answers are values.
 
 mod bisect;
+mod bug_report;
 mod change;
-mod checkup;
-mod dossier;
-mod drift;
+mod doctor;
+mod initial_check;
 mod reduce;
+mod run_diff;
 mod selftest;
-mod sighting;
 mod trial;
 mod upgrade;
 mod verify;
 mod workaround;
 
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
+pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
 pub use change::{Change, basis, passes, same_failure};
-pub use checkup::{Ability, Check, Checkup, Health, checkup};
-pub use dossier::{Dossier, Exhibit, Launch, Private, dossier};
-pub use drift::{CellDrift, Drift, Shift};
-pub use reduce::{Ending, Reduction, Wishes, reduce};
+pub use doctor::{Ability, Check, Diagnosis, Health, diagnose};
+pub use initial_check::{Failing, InitialCheck, OtherToolkits, find_failure};
+pub use reduce::{Ending, ReduceOptions, Reduction, reduce};
+pub use run_diff::{CellDiff, ChangeKind, RunDiff};
 pub use selftest::{ControlResult, Selftest, newest_that_runs, selftest};
-pub use sighting::{Failing, Sighting, Surroundings, sight};
 pub use trial::Trial;
 pub use upgrade::{
     Candidate, Finding, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,
     UPGRADE_SCHEMA, Upgrade, compare_toolkits, measure_costs,
 };
 pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};
-pub use workaround::{Cost, Lever, Mix, Pulled, Workarounds, workarounds};
+pub use workaround::{Cost, FlagChange, FlagTrial, StageSwap, Workarounds, workarounds};

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::signature::{demangle, signal_outcome, signature};
-use crate::model::{Exit, Fault, KernelResources, Outcome, Phase, Verdict};
+use crate::model::{Exit, InfraError, KernelResources, Outcome, Phase, Verdict};
 
 /// The cause of `unknown` where a toolkit's headers refuse the host compiler.
 pub const UNSUPPORTED_HOST: &str = "this toolkit does not support the host compiler";
@@ -106,8 +106,8 @@ impl<'a> CompilerLog<'a> {
         if exit == Exit::TimedOut {
             return failure(Verdict::Timeout, "over the time limit");
         }
-        if let Some(fault) = self.machine_fault() {
-            return fault.into();
+        if let Some(error) = self.machine_error() {
+            return error.into();
         }
         let signal = self.signal(exit);
         let died = signal.map(|(stage, number)| signal_outcome(stage, number, Phase::Build));
@@ -128,7 +128,7 @@ impl<'a> CompilerLog<'a> {
             }
             (None, _) => {
                 let last = self.lines.last().unwrap_or(&"it printed nothing");
-                Fault::new(format!("{stage} left no output and no diagnostic: {last}")).into()
+                InfraError::new(format!("{stage} left no output and no diagnostic: {last}")).into()
             }
         }
     }
@@ -225,15 +225,15 @@ impl<'a> CompilerLog<'a> {
         last.is_some_and(|line| COUNTED_ERRORS.is_match(line))
     }
 
-    fn machine_fault(&self) -> Option<Fault> {
+    fn machine_error(&self) -> Option<InfraError> {
         let ours = |line: &&&str| line.contains("host_config.h") && WRONG_HOST.is_match(line);
         if self.lines.iter().any(|line| ours(&line)) {
-            let fault = Fault::new(UNSUPPORTED_HOST);
-            return Some(fault.cure("name an older one with `host_compiler`, or leave that unset"));
+            let error = InfraError::new(UNSUPPORTED_HOST);
+            return Some(error.hint("name an older one with `host_compiler`, or leave that unset"));
         }
         let broken = |line: &&str| BROKEN_MACHINE.is_match(line) || UNREADABLE.is_match(line);
         let line = self.own_lines().find(broken).filter(|_| !self.counted_errors())?;
-        Some(Fault::new(format!("{} could not work here: {}", self.stage(), line.trim())))
+        Some(InfraError::new(format!("{} could not work here: {}", self.stage(), line.trim())))
     }
 
     fn signal(&self, exit: Exit) -> Option<(&'a str, i32)> {

@@ -1,7 +1,7 @@
 //! Which of CUDA's error codes are the code's doing, and which the machine's. The driver and the
 //! runtime number them alike.
 
-use crate::model::{Fault, Outcome, Phase, Verdict};
+use crate::model::{InfraError, Outcome, Phase, Verdict};
 
 const NEWER_DRIVER: &str = "install a newer NVIDIA driver (CUDA 12 needs 525, CUDA 13 needs 580)";
 const CHECK_DRIVER: &str = "check the driver with nvidia-smi and `curegress doctor`";
@@ -103,8 +103,8 @@ pub fn device_failure(code: u32) -> Outcome {
     match blame {
         Blame::Code => Outcome::failure(Verdict::Crash, Phase::Run, signature),
         Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
-        Blame::Machine(cure) => {
-            Fault::new(format!("{words} (CUDA error {code})")).cure(cure).into()
+        Blame::Machine(hint) => {
+            InfraError::new(format!("{words} (CUDA error {code})")).hint(hint).into()
         }
     }
 }

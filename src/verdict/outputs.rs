@@ -4,7 +4,7 @@ use super::{
     compare::{compare_buffer, differences_outcome},
     stdout::compare_stdout,
 };
-use crate::model::{Direction, Fault, Fill, Kernel, Outcome, Tolerance};
+use crate::model::{Direction, Fill, InfraError, Kernel, Outcome, Tolerance};
 
 /// Outputs are the buffers of `kernel`, or with none a program's standard output.
 pub fn compare_outputs(
@@ -12,19 +12,21 @@ pub fn compare_outputs(
     tolerance: Tolerance,
     got: &[Vec<u8>],
     want: &[Vec<u8>],
-) -> Result<Outcome, Fault> {
+) -> Result<Outcome, InfraError> {
     let differences = match (kernel, got, want) {
         (None, [got], [want]) => compare_stdout(tolerance, got, want).into_iter().collect(),
         (None, ..) => {
-            return Err(Fault::new(
+            return Err(InfraError::new(
                 "the program printed more than the 64 MiB that can be compared",
             )
-            .cure("make it print less"));
+            .hint("make it print less"));
         }
         (Some(kernel), ..) => {
             let sizes = || kernel.outputs().map(|(_, buffer)| buffer.len * buffer.element.size());
             if ![got, want].iter().all(|outputs| outputs.iter().map(Vec::len).eq(sizes())) {
-                return Err(Fault::new("the outputs do not have the sizes that the case gives"));
+                return Err(InfraError::new(
+                    "the outputs do not have the sizes that the case gives",
+                ));
             }
             let buffers = kernel.outputs().zip(got.iter().zip(want));
             buffers

@@ -9,7 +9,7 @@ use super::{
     probe_log::{CallKind, FailedCall, ProbeLog},
     signature::{signal_outcome, signature},
 };
-use crate::model::{Exit, Fault, Outcome, Phase, ProgramRules, Verdict, cuda_errors};
+use crate::model::{Exit, InfraError, Outcome, Phase, ProgramRules, Verdict, cuda_errors};
 
 /// How the C and C++ libraries and NVIDIA's own say that the machine failed them. The probe does
 /// not see the calls that a shared library makes.
@@ -47,9 +47,12 @@ impl ProgramRun {
             return died;
         }
         if !self.probe.entered_main && self.failures(rules).next().is_none() {
-            return Fault::new(format!("the program never reached main: {}", self.last_words()))
-                .cure("if a shared library is missing or too old, run where it was built")
-                .into();
+            return InfraError::new(format!(
+                "the program never reached main: {}",
+                self.last_words()
+            ))
+            .hint("if a shared library is missing or too old, run where it was built")
+            .into();
         }
         let own = self.own_outcome(rules);
         if own.verdict == Verdict::Pass && !self.failures(rules).any(FailedCall::is_final) {
@@ -64,7 +67,8 @@ impl ProgramRun {
         match [&self.stderr, &self.stdout].iter().find_map(|text| MACHINE_FAILED.find(text)) {
             Some(line) => {
                 let line = String::from_utf8_lossy(line.as_bytes());
-                Fault::new(format!("this machine failed the program: {:.200}", line.trim())).into()
+                InfraError::new(format!("this machine failed the program: {:.200}", line.trim()))
+                    .into()
             }
             None => own,
         }
@@ -133,11 +137,11 @@ impl ProgramRun {
             }
             (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong("program", assertion),
             (Exit::Signal(number), ..) => signal_outcome("program", number, Phase::Run),
-            (Exit::Code(0), _, None) => {
-                Fault::new("the program ended in a way that hid its CUDA errors from the probe")
-                    .cure("let it return from main, or call exit")
-                    .into()
-            }
+            (Exit::Code(0), _, None) => InfraError::new(
+                "the program ended in a way that hid its CUDA errors from the probe",
+            )
+            .hint("let it return from main, or call exit")
+            .into(),
             (Exit::Code(0), _, Some(0)) => self.output_outcome(rules),
             // The system keeps 8 bits of a status, so `return errors;` can look like success.
             (Exit::Code(0), _, Some(status)) | (Exit::Code(status), ..) => {
@@ -160,8 +164,9 @@ impl ProgramRun {
         }
         let missing = rules.must_match.iter().find(|pattern| find(pattern).is_none());
         if self.is_cut && (missing.is_some() || !rules.must_not_match.is_empty()) {
-            let fault = Fault::new("the program printed more than can be held against `output`");
-            return fault.cure("make it print less").into();
+            let error =
+                InfraError::new("the program printed more than can be held against `output`");
+            return error.hint("make it print less").into();
         }
         match missing {
             Some(pattern) => wrong("output", &format!("it does not match '{pattern}'")),
@@ -178,16 +183,17 @@ impl FailedCall {
     /// The outcome of a run that this call decides.
     pub fn outcome(&self) -> Outcome {
         if CallKind::of(&self.function) == CallKind::HostAllocation {
-            let fault = Fault::new("the program asked for more host memory than this machine gave");
-            return fault.cure("run it on a machine with more free memory").into();
+            let error =
+                InfraError::new("the program asked for more host memory than this machine gave");
+            return error.hint("run it on a machine with more free memory").into();
         }
         let outcome = device_failure(self.code);
         if self.function.is_empty() || is_sticky(self.code) {
             return outcome;
         }
         let function = self.function.trim_start_matches('_');
-        match outcome.fault() {
-            Some(fault) => fault.during(format!("{function} failed")).into(),
+        match outcome.infra_error() {
+            Some(error) => error.during(format!("{function} failed")).into(),
             None => outcome.detail(format!(
                 "{function} failed, and was not retried with success; if the program means it to \
                  fail, write `provokes: [{}]`",

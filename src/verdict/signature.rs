@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use nix::sys::signal::Signal;
 use regex::{Captures, Regex};
 
-use crate::model::{Fault, Outcome, Phase, Verdict};
+use crate::model::{InfraError, Outcome, Phase, Verdict};
 
 const LONGEST: usize = 200;
 
@@ -63,8 +63,8 @@ pub fn signal_outcome(stage: &str, number: i32, phase: Phase) -> Outcome {
         }
         other => {
             let name = other.map_or_else(|_| format!("signal {number}"), |it| it.to_string());
-            Fault::new(format!("{stage} was killed from outside, by {name}"))
-                .cure("run it again; if the machine ran out of memory, lower --jobs")
+            InfraError::new(format!("{stage} was killed from outside, by {name}"))
+                .hint("run it again; if the machine ran out of memory, lower --jobs")
                 .into()
         }
     }

@@ -127,8 +127,7 @@ fn keys(schema: &Value) -> Vec<String> {
 
 #[test]
 fn every_key_of_each_schema_is_described() {
-    for (file, name) in [("matrix", "toolkits.md"), ("case", "cases.md"), ("results", "json.md")]
-    {
+    for (file, name) in [("matrix", "toolkits.md"), ("case", "cases.md"), ("results", "json.md")] {
         let keys = keys(&Project::new().run(&format!("schema {file}")).exits(0).value());
         let text = page(name);
         let missing: BTreeSet<_> =

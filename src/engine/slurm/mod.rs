@@ -9,6 +9,6 @@ mod plan;
 mod queue;
 mod submission;
 
-pub use plan::{Batch, GpuType, Plan, Stage, WorkFolder};
+pub use plan::{Batch, GpuType, Plan, TaskKind, WorkFolder};
 pub use queue::Queue;
 pub use submission::{SLURM_FILE, SbatchOptions, States, Submission, TASK_COMMAND};

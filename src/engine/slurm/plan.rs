@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     engine::{inputs_key, read_json},
-    model::{Arch, Cell, CellId, Context, Fault, Mistake, Results, Target, words},
+    model::{Arch, Cell, CellId, Context, InfraError, Results, Target, UserError, words},
     process::files,
 };
 
@@ -14,12 +14,12 @@ const SCHEMA: u32 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+pub enum TaskKind {
     Build,
     Run,
 }
 
-words!(Stage, "a stage", { Build => "build", Run => "run" });
+words!(TaskKind, "a stage", { Build => "build", Run => "run" });
 
 /// One kind of GPU node, and the options of sbatch that get it.
 #[derive(Debug, Clone)]
@@ -75,11 +75,13 @@ impl Batch {
     }
 
     /// Its own among `cells`, which were planned again on a node, perhaps days later.
-    pub fn pick(&self, mut cells: Vec<Cell>) -> Result<Vec<Cell>, Fault> {
+    pub fn pick(&self, mut cells: Vec<Cell>) -> Result<Vec<Cell>, InfraError> {
         let own: std::collections::HashSet<_> = self.cells.iter().collect();
         cells.retain(|cell| own.contains(&cell.id()));
         if cells.len() != own.len() || inputs_key(&cells) != self.inputs {
-            return Err(Fault::new("the cases or the matrix changed after the run was submitted"));
+            return Err(InfraError::new(
+                "the cases or the matrix changed after the run was submitted",
+            ));
         }
         Ok(cells)
     }
@@ -117,7 +119,7 @@ fn split<T, K: Ord + Copy>(items: Vec<T>, key: impl Fn(&T) -> K, most: usize) ->
 pub struct WorkFolder(pub PathBuf);
 
 impl WorkFolder {
-    pub fn create(parent: &Path, plan: &Plan) -> Result<Self, Fault> {
+    pub fn create(parent: &Path, plan: &Plan) -> Result<Self, InfraError> {
         let create = || {
             std::fs::create_dir_all(parent)?;
             let folder = tempfile::Builder::new().prefix("slurm-").tempdir_in(parent)?;
@@ -128,18 +130,18 @@ impl WorkFolder {
         Ok(folder)
     }
 
-    pub fn plan(&self) -> Result<Plan, Mistake> {
+    pub fn plan(&self) -> Result<Plan, UserError> {
         read_json(&self.plan_file(), SCHEMA)
     }
 
     /// The folder for a task's journal, results and logs.
-    pub fn results(&self, stage: Stage, batch: usize) -> PathBuf {
-        self.0.join(format!("{stage}-{batch}"))
+    pub fn results(&self, kind: TaskKind, batch: usize) -> PathBuf {
+        self.0.join(format!("{kind}-{batch}"))
     }
 
     /// What a task and Slurm printed.
-    pub(super) fn output(&self, stage: Stage, batch: impl std::fmt::Display) -> PathBuf {
-        self.0.join(format!("{stage}-{batch}.out"))
+    pub(super) fn output(&self, kind: TaskKind, batch: impl std::fmt::Display) -> PathBuf {
+        self.0.join(format!("{kind}-{batch}.out"))
     }
 
     pub fn bundle(&self, batch: usize) -> PathBuf {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Error, Exit, Fault, Mistake},
+    model::{Error, Exit, InfraError, UserError},
     process::{Job, Site, Workspace},
 };
 
@@ -68,7 +68,7 @@ impl fmt::Display for State {
 pub struct Queue(Workspace);
 
 impl Queue {
-    pub fn new() -> Result<Self, Fault> {
+    pub fn new() -> Result<Self, InfraError> {
         Workspace::new().map(Self)
     }
 
@@ -77,36 +77,37 @@ impl Queue {
         let own = ["sbatch".into(), "--parsable".into(), format!("--wrap={line}")];
         let printed = self.ask([own.into(), options].concat()).await?.map_err(|said| {
             match OUT_OF_REACH.iter().any(|it| said.contains(it)) {
-                true => Error::from(Fault::new(said).cure("see whether `sinfo` answers")),
-                false => Mistake::new(format!("Slurm refused a job: {said}"))
+                true => Error::from(InfraError::new(said).hint("see whether `sinfo` answers")),
+                false => UserError::new(format!("Slurm refused a job: {said}"))
                     .hint("check --sbatch, --sbatch-build and --sbatch-gpu")
                     .into(),
             }
         })?;
         let id = printed.lines().rev().find_map(parse_job_id);
-        Ok(id.ok_or_else(|| Fault::new(format!("sbatch gave no job id: {}", printed.trim())))?)
+        Ok(id
+            .ok_or_else(|| InfraError::new(format!("sbatch gave no job id: {}", printed.trim())))?)
     }
 
     /// The tasks of `job` that Slurm still knows, by their index. It forgets them minutes after
     /// they end.
-    pub(super) async fn states(&self, job: &JobId) -> Result<Vec<(usize, State)>, Fault> {
+    pub(super) async fn states(&self, job: &JobId) -> Result<Vec<(usize, State)>, InfraError> {
         let words = ["squeue", "--noheader", "--array", "--states=all", "--format=%K|%T|%r"];
         match self.ask(job.command(&words, "--jobs=")).await? {
             Ok(printed) => Ok(printed.lines().filter_map(parse_state).collect()),
             Err(said) if said.contains("Invalid job id specified") => Ok(Vec::new()),
-            Err(said) => Err(Fault::new(said).during("squeue failed")),
+            Err(said) => Err(InfraError::new(said).during("squeue failed")),
         }
     }
 
-    pub(super) async fn cancel(&self, job: &JobId) -> Result<(), Fault> {
+    pub(super) async fn cancel(&self, job: &JobId) -> Result<(), InfraError> {
         let asked = self.ask(job.command(&["scancel", "--quiet"], "")).await?;
         asked.map(drop).map_err(|said| {
-            Fault::new(said).during(format!("job {} was not cancelled", job.number))
+            InfraError::new(said).during(format!("job {} was not cancelled", job.number))
         })
     }
 
     /// What the command printed, or else what it said of its failure.
-    async fn ask(&self, argv: Vec<String>) -> Result<Result<String, String>, Fault> {
+    async fn ask(&self, argv: Vec<String>) -> Result<Result<String, String>, InfraError> {
         // A user's default filters would hide our jobs, which would then pass for ended.
         let is_filter = |name: &str| name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_");
         let env = std::env::vars_os()
@@ -119,14 +120,14 @@ impl Queue {
             marked: false,
             ..Job::new(argv, &scratch)
         };
-        let finished = Site::Host.run(&job).await.map_err(|fault| {
-            fault.cure("run this on a machine of the cluster, with Slurm's commands on PATH")
+        let finished = Site::Host.run(&job).await.map_err(|error| {
+            error.hint("run this on a machine of the cluster, with Slurm's commands on PATH")
         })?;
         let said = finished.stderr_text().lines().collect::<Vec<_>>().join(" ");
         match finished.exit {
             Exit::Code(0) => Ok(Ok(finished.stdout_text().into_owned())),
             Exit::Code(_) => Ok(Err(said)),
-            _ => Err(Fault::new(format!("{} hung or was killed. {said}", job.argv[0]))),
+            _ => Err(InfraError::new(format!("{} hung or was killed. {said}", job.argv[0]))),
         }
     }
 }

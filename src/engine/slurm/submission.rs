@@ -10,12 +10,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    GpuType, Plan, Queue, Stage, WorkFolder,
+    GpuType, Plan, Queue, TaskKind, WorkFolder,
     queue::{JobId, State},
 };
 use crate::{
     engine::{RESULTS_FILE, read_json},
-    model::{Context, Error, Fault, Mistake, Place, shell},
+    model::{Context, Error, InfraError, Place, UserError, shell},
     process::files,
 };
 
@@ -29,7 +29,7 @@ const SCHEMA: u32 = 1;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How long a controller may be away, as for a restart.
-const PATIENCE: Duration = Duration::from_secs(300);
+const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(300);
 /// How long NFS may hide a file that another machine wrote.
 const FILE_DELAY: Duration = Duration::from_secs(60);
 
@@ -57,7 +57,8 @@ struct Record {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Array {
-    stage: Stage,
+    #[serde(rename = "stage")]
+    kind: TaskKind,
     /// The GPU type of a run's tasks.
     gpu: Option<usize>,
     job: JobId,
@@ -65,7 +66,7 @@ struct Array {
 
 /// The tasks that Slurm still knows.
 #[derive(Default)]
-pub struct States(pub(super) BTreeMap<(Stage, usize), State>);
+pub struct States(pub(super) BTreeMap<(TaskKind, usize), State>);
 
 impl States {
     fn have_ended(&self) -> bool {
@@ -76,13 +77,13 @@ impl States {
 /// `build: 3 COMPLETED, 1 RUNNING; run: 4 PENDING (Dependency)`.
 impl fmt::Display for States {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut stages = BTreeMap::<_, BTreeMap<_, usize>>::new();
-        for ((stage, _), state) in &self.0 {
-            *stages.entry(stage).or_default().entry(state).or_default() += 1;
+        let mut kinds = BTreeMap::<_, BTreeMap<_, usize>>::new();
+        for ((kind, _), state) in &self.0 {
+            *kinds.entry(kind).or_default().entry(state).or_default() += 1;
         }
-        let told = stages.iter().map(|(stage, counts)| {
+        let told = kinds.iter().map(|(kind, counts)| {
             let counts: Vec<_> = counts.iter().map(|(it, count)| format!("{count} {it}")).collect();
-            format!("{stage}: {}", counts.join(", "))
+            format!("{kind}: {}", counts.join(", "))
         });
         f.write_str(&told.collect::<Vec<_>>().join("; "))
     }
@@ -120,28 +121,28 @@ impl Submission {
         // Slurm reads `%` in the whole path as a pattern.
         let pattern = WorkFolder(work.replace('%', "%%").into());
         let runs = options.gpus.iter().enumerate();
-        let runs = runs.map(|(place, gpu)| (Stage::Run, Some(place), &gpu.options));
-        for (stage, gpu, own) in [(Stage::Build, None, &options.build)].into_iter().chain(runs) {
+        let runs = runs.map(|(place, gpu)| (TaskKind::Run, Some(place), &gpu.options));
+        for (kind, gpu, own) in [(TaskKind::Build, None, &options.build)].into_iter().chain(runs) {
             let batches = &self.plan.batches;
             let mut tasks =
                 (0..batches.len()).filter(|&it| gpu.is_none() || batches[it].gpu == gpu);
             let Some(first) = tasks.next() else { continue };
-            let mut words = vec![format!("--job-name=curegress-{stage}")];
+            let mut words = vec![format!("--job-name=curegress-{kind}")];
             words.extend(options.all.iter().chain(own).cloned());
             words.extend([
                 format!("--array={first}-{}", tasks.next_back().unwrap_or(first)),
                 format!("--chdir={}", here.display()),
-                format!("--output={}", pattern.output(stage, "%a").display()),
+                format!("--output={}", pattern.output(kind, "%a").display()),
                 "--open-mode=append".into(),
             ]);
             if let Some(builds) = self.arrays.first() {
                 words.push(format!("--dependency=aftercorr:{}", builds.job.number));
                 words.push("--kill-on-invalid-dep=yes".into());
             }
-            let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, stage.as_str()]
+            let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, kind.as_str()]
                 .map(String::from);
             let job = queue.submit(&shell::join(task.iter().chain(flags)), words).await?;
-            self.arrays.push(Array { stage, gpu, job });
+            self.arrays.push(Array { kind, gpu, job });
         }
         let work = self.work.0.file_name().unwrap_or_default().into();
         let record = Record { schema: SCHEMA, work, arrays: self.arrays.clone() };
@@ -149,11 +150,11 @@ impl Submission {
         Ok(files::write_with(&self.folder.join(SLURM_FILE), write)?)
     }
 
-    pub fn read(folder: &Path) -> Result<Self, Mistake> {
+    pub fn read(folder: &Path) -> Result<Self, UserError> {
         let file = folder.join(SLURM_FILE);
         if !file.exists() {
-            let mistake = Mistake::new(format!("there is no {SLURM_FILE} here"));
-            return Err(mistake.at(Place::file(folder)).hint("name the folder of a `run --slurm`"));
+            let error = UserError::new(format!("there is no {SLURM_FILE} here"));
+            return Err(error.at(Place::file(folder)).hint("name the folder of a `run --slurm`"));
         }
         let Record { work, arrays, .. } = read_json(&file, SCHEMA)?;
         let work = WorkFolder(folder.join(work));
@@ -166,24 +167,24 @@ impl Submission {
     }
 
     /// Slurm's name for a task, such as `17_3`.
-    pub(super) fn task_name(&self, stage: Stage, batch: usize) -> String {
-        let gpu = self.plan.batches[batch].gpu.filter(|_| stage == Stage::Run);
-        let array = self.arrays.iter().find(|it| (it.stage, it.gpu) == (stage, gpu));
+    pub(super) fn task_name(&self, kind: TaskKind, batch: usize) -> String {
+        let gpu = self.plan.batches[batch].gpu.filter(|_| kind == TaskKind::Run);
+        let array = self.arrays.iter().find(|it| (it.kind, it.gpu) == (kind, gpu));
         format!("{}_{batch}", array.map_or(0, |it| it.job.number))
     }
 
     /// How its tasks stand just after they were submitted.
     pub fn pending(&self) -> States {
-        let tasks = (0..self.plan.batches.len()).map(|batch| (Stage::Build, batch));
-        let runs = tasks.clone().map(|(_, batch)| (Stage::Run, batch));
+        let tasks = (0..self.plan.batches.len()).map(|batch| (TaskKind::Build, batch));
+        let runs = tasks.clone().map(|(_, batch)| (TaskKind::Run, batch));
         States(tasks.chain(runs).map(|task| (task, State::named("PENDING"))).collect())
     }
 
-    pub async fn states(&self, queue: &Queue) -> Result<States, Fault> {
+    pub async fn states(&self, queue: &Queue) -> Result<States, InfraError> {
         let mut states = States::default();
-        for Array { stage, job, .. } in &self.arrays {
+        for Array { kind, job, .. } in &self.arrays {
             let tasks = queue.states(job).await?;
-            states.0.extend(tasks.into_iter().map(|(batch, state)| ((*stage, batch), state)));
+            states.0.extend(tasks.into_iter().map(|(batch, state)| ((*kind, batch), state)));
         }
         Ok(states)
     }
@@ -192,8 +193,8 @@ impl Submission {
     pub async fn wait(
         &self,
         queue: &Queue,
-        mut seen: impl FnMut(&Result<States, Fault>),
-    ) -> Result<States, Fault> {
+        mut seen: impl FnMut(&Result<States, InfraError>),
+    ) -> Result<States, InfraError> {
         let started = Instant::now();
         let (mut answered, mut busy) = (started, started);
         loop {
@@ -205,8 +206,8 @@ impl Submission {
                 }
                 Ok(states) if self.lacks_files(&states) && busy.elapsed() < FILE_DELAY => {}
                 Ok(states) => return Ok(states),
-                Err(fault) if answered == started || answered.elapsed() > PATIENCE => {
-                    return Err(fault);
+                Err(error) if answered == started || answered.elapsed() > CONTROLLER_TIMEOUT => {
+                    return Err(error);
                 }
                 Err(_) => {}
             }
@@ -216,14 +217,13 @@ impl Submission {
     }
 
     fn lacks_files(&self, states: &States) -> bool {
-        states.0.iter().any(|(&(stage, batch), state)| {
-            state.name == "COMPLETED"
-                && !self.work.results(stage, batch).join(RESULTS_FILE).exists()
+        states.0.iter().any(|(&(kind, batch), state)| {
+            state.name == "COMPLETED" && !self.work.results(kind, batch).join(RESULTS_FILE).exists()
         })
     }
 
     /// Cancels the jobs, and does not wait for their tasks to go.
-    pub async fn cancel(&self, queue: &Queue) -> Result<States, Fault> {
+    pub async fn cancel(&self, queue: &Queue) -> Result<States, InfraError> {
         let cancels = self.arrays.iter().map(|it| queue.cancel(&it.job));
         futures::future::join_all(cancels).await.into_iter().collect::<Result<(), _>>()?;
         let mut states = self.states(queue).await?;
@@ -235,9 +235,9 @@ impl Submission {
 }
 
 /// A path that Slurm takes as it is: a backslash would turn its patterns off.
-fn text(path: &Path) -> Result<String, Mistake> {
+fn text(path: &Path) -> Result<String, UserError> {
     path.to_str().filter(|it| !it.contains('\\')).map(String::from).ok_or_else(|| {
-        Mistake::new("Slurm cannot write to a path that has a backslash or is not UTF-8")
+        UserError::new("Slurm cannot write to a path that has a backslash or is not UTF-8")
             .at(Place::file(path))
             .hint("name another folder with --out")
     })

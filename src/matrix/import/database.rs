@@ -8,7 +8,7 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::model::{Mistake, Place};
+use crate::model::{Place, UserError};
 
 const DATABASE_FILE: &str = "compile_commands.json";
 const LARGEST_FILE: u64 = 1 << 30;
@@ -17,7 +17,7 @@ const HOW_TO_GET_ONE: &str =
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Written")]
-pub(super) struct Entry {
+pub(super) struct CompileCommand {
     pub directory: PathBuf,
     pub file: PathBuf,
     /// Nothing if a quote of its `command` is not closed.
@@ -33,7 +33,7 @@ struct Written {
     command: Option<String>,
 }
 
-impl TryFrom<Written> for Entry {
+impl TryFrom<Written> for CompileCommand {
     type Error = &'static str;
 
     fn try_from(entry: Written) -> Result<Self, Self::Error> {
@@ -52,17 +52,17 @@ pub(super) fn locate(path: &Path) -> PathBuf {
 }
 
 /// Its entries, each with an absolute `directory`.
-pub(super) fn read(path: &Path) -> Result<Vec<Entry>, Mistake> {
+pub(super) fn read(path: &Path) -> Result<Vec<CompileCommand>, UserError> {
     let mut bytes = Vec::new();
     let absolute = File::open(path)
         .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
         .and_then(|_| std::path::absolute(path))
         .map_err(|error| {
-            let mistake = Mistake::unreadable("cannot read it", &error);
-            mistake.at(Place::file(path)).hint(HOW_TO_GET_ONE)
+            let user_error = UserError::unreadable("cannot read it", &error);
+            user_error.at(Place::file(path)).hint(HOW_TO_GET_ONE)
         })?;
     if bytes.len() as u64 > LARGEST_FILE {
-        return Err(Mistake::new("it is over the limit of 1 GiB").at(Place::file(path)));
+        return Err(UserError::new("it is over the limit of 1 GiB").at(Place::file(path)));
     }
     let mut entries = parse(path, &bytes)?;
     for entry in &mut entries {
@@ -71,16 +71,16 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>, Mistake> {
     Ok(entries)
 }
 
-fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Entry>, Mistake> {
+fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<CompileCommand>, UserError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|error| {
-        let mistake = match error.is_eof() {
-            true => Mistake::new(format!("it is truncated: {error}"))
+        let user_error = match error.is_eof() {
+            true => UserError::new(format!("it is truncated: {error}"))
                 .hint("configure the project again"),
-            false => Mistake::new(format!("it is not a list of compile commands: {error}"))
+            false => UserError::new(format!("it is not a list of compile commands: {error}"))
                 .hint(HOW_TO_GET_ONE),
         };
-        mistake.at(Place { file: path.into(), line: Some(error.line() as u64) })
+        user_error.at(Place { file: path.into(), line: Some(error.line() as u64) })
     })
 }
 
@@ -112,7 +112,7 @@ mod tests {
             bytes[place] = byte;
             match parse(path, &bytes) {
                 Ok(entries) => prop_assert_eq!(entries.len(), 2),
-                Err(mistake) => prop_assert!(mistake.place.is_some_and(|it| it.line > Some(0))),
+                Err(user_error) => prop_assert!(user_error.place.is_some_and(|it| it.line > Some(0))),
             }
         }
     }

@@ -47,7 +47,7 @@ pub(super) struct Replay {
 
 pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result<Replay, Omission> {
     let written = expand_options(call.arguments, &call.dir)
-        .map_err(|mistake| Omission::Unusable(mistake.to_string()))?;
+        .map_err(|error| Omission::Unusable(error.to_string()))?;
     let is_source = has_extension(source, SOURCES) || written.iter().any(|it| it.is(&["-x"]));
     if !is_source || written.iter().any(|it| it.is(PREPROCESSING) || it.is(WITHOUT_BUILDING)) {
         return Err(Omission::NotCompiled);

@@ -13,17 +13,17 @@ use super::{
     answer::{Imported, SCHEMA},
     case_files::{self, USERS_PART},
     command::{Call, find_call},
-    database::{self, Entry},
+    database::{self, CompileCommand},
     old_toolkit::OldToolkit,
     replay::{GUESTS, Replay, in_real_folder, replay},
 };
 use crate::{
     matrix::{CASE_FILE, is_cuda},
-    model::{Mistake, Place, flags},
+    model::{Place, UserError, flags},
 };
 
 /// The cases of the database at `path`, for `folder`, where they replace an earlier import's.
-pub fn import(path: &Path, folder: &Path) -> Result<Import, Mistake> {
+pub fn import(path: &Path, folder: &Path) -> Result<Import, UserError> {
     let entries = database::read(&database::locate(path))?;
     let calls: Vec<_> =
         entries.iter().map(|it| find_call(it.words.as_ref()?, &it.directory)).collect();
@@ -53,7 +53,7 @@ pub fn import(path: &Path, folder: &Path) -> Result<Import, Mistake> {
 }
 
 fn unit(
-    entry: &Entry,
+    entry: &CompileCommand,
     call: Option<&Call>,
     source: &Path,
     old: &mut OldToolkit,
@@ -74,15 +74,15 @@ fn add_cases(
     import: &mut Import,
     units: &[(PathBuf, Replay)],
     folder: &Path,
-) -> Result<(), Mistake> {
+) -> Result<(), UserError> {
     let mut earlier = case_files::earlier(folder);
     let sources: Vec<_> = units.iter().map(|(source, _)| source.as_path()).collect();
     for (name, (source, replay)) in case_files::names(&sources).into_iter().zip(units) {
         let (users_part, home) = (earlier.remove(&name), folder.join(&name));
         let is_free = fs::read_dir(&home).map_or(!home.exists(), |mut it| it.next().is_none());
         if users_part.is_none() && !is_free {
-            let mistake = Mistake::new("this is not from an import, so nothing was written");
-            return Err(mistake.at(Place::file(home)).hint("name another folder with -o"));
+            let error = UserError::new("this is not from an import, so nothing was written");
+            return Err(error.at(Place::file(home)).hint("name another folder with -o"));
         }
         let source = source.display().to_string();
         let text =
@@ -105,11 +105,11 @@ fn add_guests(
     import: &mut Import,
     units: &[(PathBuf, Replay)],
     folder: &Path,
-) -> Result<(), Mistake> {
+) -> Result<(), UserError> {
     let copies = folder.join(GUESTS.trim_start_matches("../"));
     for header in units.iter().flat_map(|(_, it)| &it.guests).collect::<BTreeSet<_>>() {
         let text = fs::read(header).map_err(|error| {
-            Mistake::unreadable("cannot read it", &error).at(Place::file(header))
+            UserError::unreadable("cannot read it", &error).at(Place::file(header))
         })?;
         import.files.push((copies.join(header.file_name().unwrap_or_default()), text));
     }

@@ -9,15 +9,15 @@ use std::path::Path;
 pub use page::bug_title;
 
 use super::{printable, reduce::caveats};
-use crate::triage::{Dossier, Private};
+use crate::triage::{BugReport, Redactor};
 
 pub const REPRO_SCRIPT: &str = "repro.sh";
 
 /// Each name with its text.
-pub fn bug_files(dossier: &Dossier, private: &Private) -> Vec<(String, String)> {
-    let script = script::Script::new(dossier, &bug_title(dossier, private));
+pub fn bug_files(bug_report: &BugReport, redactor: &Redactor) -> Vec<(String, String)> {
+    let script = script::Script::new(bug_report, &bug_title(bug_report, redactor));
     let mut files = vec![
-        ("report.md".into(), page::page(dossier, &script.commands, private)),
+        ("report.md".into(), page::page(bug_report, &script.commands, redactor)),
         (REPRO_SCRIPT.into(), script.text),
     ];
     files.extend(script.sources);
@@ -26,7 +26,7 @@ pub fn bug_files(dossier: &Dossier, private: &Private) -> Vec<(String, String)> 
 
 /// For a terminal. `telling` are those of `files` that hold a private word.
 pub fn bug_summary(
-    dossier: &Dossier,
+    bug_report: &BugReport,
     title: &str,
     folder: &Path,
     files: &[&str],
@@ -34,7 +34,7 @@ pub fn bug_summary(
 ) -> String {
     let mut lines = vec![title.to_owned(), String::new()];
     lines.extend(files.iter().map(|it| format!("Wrote {}", folder.join(it).display())));
-    lines.extend(dossier.reduction.iter().flat_map(caveats));
+    lines.extend(bug_report.reduction.iter().flat_map(caveats));
     if !telling.is_empty() {
         lines.push(format!(
             "Your home folder, user name or host name could not be taken out of {}.",

@@ -7,7 +7,7 @@ use crate::{
         printable,
         workaround::{cost_table, stage},
     },
-    triage::{Dossier, Launch, Private, Trial},
+    triage::{BugReport, Launch, Redactor, Trial},
 };
 
 const MOST_LOG_LINES: usize = 40;
@@ -16,8 +16,8 @@ const LONGEST_LINE: usize = 300;
 /// A longer source is only attached.
 const LONGEST_SOURCE: usize = 32 << 10;
 
-pub fn bug_title(dossier: &Dossier, private: &Private) -> String {
-    let result = &dossier.exhibit.failing.result;
+pub fn bug_title(bug_report: &BugReport, redactor: &Redactor) -> String {
+    let result = &bug_report.reproducer.failing.result;
     let what = match (result.verdict(), result.outcome.phase) {
         (Verdict::Crash, Some(Phase::Build)) => "crashes",
         (Verdict::Timeout, Some(Phase::Build)) => "does not finish",
@@ -27,54 +27,54 @@ pub fn bug_title(dossier: &Dossier, private: &Private) -> String {
         (Verdict::Timeout, _) => "gives code that does not finish",
         _ => "gives code that crashes",
     };
-    let signature = private.hide_in_log(result.outcome.signature.as_deref().unwrap_or_default());
+    let signature = redactor.redact_log(result.outcome.signature.as_deref().unwrap_or_default());
     printable(&format!(
         "nvcc {} {what} for {} ({signature})",
-        version(&dossier.toolkit),
+        version(&bug_report.toolkit),
         result.id.arch
     ))
 }
 
 /// `commands` are those of the script.
-pub(super) fn page(dossier: &Dossier, commands: &[String], private: &Private) -> String {
-    let sentence = |text: &str| plain(&private.hide_in_log(text));
-    let (exhibit, found) = (&dossier.exhibit, &dossier.workarounds);
-    let mut blocks = vec![format!("# {}", plain(&bug_title(dossier, private)))];
+pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redactor) -> String {
+    let sentence = |text: &str| plain(&redactor.redact_log(text));
+    let (reproducer, found) = (&bug_report.reproducer, &bug_report.workarounds);
+    let mut blocks = vec![format!("# {}", plain(&bug_title(bug_report, redactor)))];
     let mut section = |heading: &str, more: Vec<String>| {
         blocks.extend([format!("## {heading}")].into_iter().chain(more));
     };
 
-    section("Environment", vec![environment(dossier, private)]);
+    section("Environment", vec![environment(bug_report, redactor)]);
     section("Command", vec![
         fenced("sh", &commands.join("\n")),
         "`sh repro.sh` writes the files into a temporary folder and runs this, with `$NVCC` or else \
          the nvcc on `PATH`. Its arguments go to nvcc. It exits 0 if it does not see the bug."
             .into(),
     ]);
-    section("Expected", vec![expected(dossier)]);
-    section("Actual", actual(dossier, private));
-    section("Affected versions", vec![versions(dossier, private)]);
+    section("Expected", vec![expected(bug_report)]);
+    section("Actual", actual(bug_report, redactor));
+    section("Affected versions", vec![versions(bug_report, redactor)]);
 
-    let lines = stage(&Trial::from(&exhibit.failing.result), found);
+    let lines = stage(&Trial::from(&reproducer.failing.result), found);
     let mixes: Vec<_> = lines[1..].iter().map(|it| format!("- {}", sentence(it))).collect();
     let mixes = (!mixes.is_empty()).then(|| mixes.join("\n"));
     section("Stage", [sentence(&lines[0])].into_iter().chain(mixes).collect());
 
     let list = [&found.workarounds[..], &found.unconfirmed].concat();
-    let (headings, rows) = cost_table(found, &list, "Flags", |it| code(&private.hide(it)));
-    let rows = rows.iter().map(|row| row.iter().map(|it| private.hide(it)).collect());
+    let (headings, rows) = cost_table(found, &list, "Flags", |it| code(&redactor.redact(it)));
+    let rows = rows.iter().map(|row| row.iter().map(|it| redactor.redact(it)).collect());
     let costs = table(headings.into_iter().map(String::from).collect(), rows);
-    section("Workarounds", match (list.is_empty(), &exhibit.launch) {
+    section("Workarounds", match (list.is_empty(), &reproducer.launch) {
         (true, _) => vec!["None was found among optimisation levels, `-fmad=false`, register caps, other standards and `-G`.".into()],
         (_, None) => vec!["The source below builds with each of these. Nothing was run.".into(), costs],
         (_, Some(_)) => vec!["With each of these it ran and passed.".into(), costs],
     });
 
-    let reduced = dossier.reduction.iter().map(|it| {
-        let bytes = exhibit.sources[0].1.len();
+    let reduced = bug_report.reduction.iter().map(|it| {
+        let bytes = reproducer.sources[0].1.len();
         format!("Reduced from {} bytes to {bytes}. It is not meant to be run.", it.original_bytes)
     });
-    let sources = exhibit.sources.iter().map(|(name, text)| match text.len() {
+    let sources = reproducer.sources.iter().map(|(name, text)| match text.len() {
         ..=LONGEST_SOURCE => format!("{}:\n\n{}", code(name), fenced("cuda", text.trim_end())),
         bytes => format!("{} is attached ({bytes} bytes).", code(name)),
     });
@@ -90,8 +90,8 @@ fn host_compiler(toolkit: &ToolkitInfo) -> String {
     toolkit.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
-fn environment(dossier: &Dossier, private: &Private) -> String {
-    let (toolkit, result) = (&dossier.toolkit, &dossier.exhibit.failing.result);
+fn environment(bug_report: &BugReport, redactor: &Redactor) -> String {
+    let (toolkit, result) = (&bug_report.toolkit, &bug_report.reproducer.failing.result);
     // An image's registry may be a company's own.
     let image = toolkit.image.as_ref().and_then(|it| it.rsplit('/').next());
     let origin =
@@ -103,15 +103,15 @@ fn environment(dossier: &Dossier, private: &Private) -> String {
     let facts = [
         ("nvcc", format!("{} ({origin})", version(toolkit))),
         ("Host compiler", host_compiler(toolkit)),
-        ("System", dossier.system.clone()),
+        ("System", bug_report.system.clone()),
         ("Target", result.id.arch.clone()),
         ("GPU", gpu),
     ];
-    facts.map(|(name, value)| format!("- {name}: {}", plain(&private.hide(&value)))).join("\n")
+    facts.map(|(name, value)| format!("- {name}: {}", plain(&redactor.redact(&value)))).join("\n")
 }
 
-fn expected(dossier: &Dossier) -> String {
-    let result = &dossier.exhibit.failing.result;
+fn expected(bug_report: &BugReport) -> String {
+    let result = &bug_report.reproducer.failing.result;
     let reference = match result.reference_toolkits.as_slice() {
         [] => String::new(),
         names => format!(
@@ -119,9 +119,11 @@ fn expected(dossier: &Dossier) -> String {
             plain(&names.join(" and "))
         ),
     };
-    let builds =
-        dossier.versions.iter().any(|(_, it)| matches!(it.verdict, Verdict::Pass | Verdict::Built));
-    match &dossier.exhibit.launch {
+    let builds = bug_report
+        .versions
+        .iter()
+        .any(|(_, it)| matches!(it.verdict, Verdict::Pass | Verdict::Built));
+    match &bug_report.reproducer.launch {
         None if builds => "It builds, as it does with other versions (see below).".into(),
         None => "It builds, or nvcc says what is wrong with it. No version that was tried builds it, so it may not be valid code.".into(),
         Some(Launch::Kernel { expected, .. }) if !expected.is_empty() => {
@@ -134,13 +136,13 @@ fn expected(dossier: &Dossier) -> String {
     }
 }
 
-fn actual(dossier: &Dossier, private: &Private) -> Vec<String> {
-    let result = &dossier.exhibit.failing.result;
-    let mut blocks = vec![code(&private.hide_in_log(&result.outcome.summary()))];
+fn actual(bug_report: &BugReport, redactor: &Redactor) -> Vec<String> {
+    let result = &bug_report.reproducer.failing.result;
+    let mut blocks = vec![code(&redactor.redact_log(&result.outcome.summary()))];
     let detail =
-        result.outcome.detail.iter().map(|it| format!("{}.", plain(&private.hide_in_log(it))));
+        result.outcome.detail.iter().map(|it| format!("{}.", plain(&redactor.redact_log(it))));
     blocks.extend(detail);
-    blocks.extend(result.outcome.differences.iter().flat_map(|it| difference(it, private)));
+    blocks.extend(result.outcome.differences.iter().flat_map(|it| difference(it, redactor)));
     // The last run, or with none the build, less the commands that name this machine's folders.
     let log = match result.output.rsplit_once("\n--- run on ") {
         Some((_, run)) => run.split_once('\n').map_or("", |it| it.1),
@@ -148,7 +150,7 @@ fn actual(dossier: &Dossier, private: &Private) -> Vec<String> {
     };
     let lines = log.lines().filter(|it| !it.starts_with("$ nvcc ") && !it.starts_with("#$ "));
     let short = |line| {
-        console::truncate_str(&printable(&private.hide_in_log(line)), LONGEST_LINE, "...")
+        console::truncate_str(&printable(&redactor.redact_log(line)), LONGEST_LINE, "...")
             .into_owned()
     };
     let lines: Vec<_> = lines.map(short).collect();
@@ -157,9 +159,9 @@ fn actual(dossier: &Dossier, private: &Private) -> Vec<String> {
     blocks
 }
 
-fn difference(difference: &Difference, private: &Private) -> [String; 2] {
+fn difference(difference: &Difference, redactor: &Redactor) -> [String; 2] {
     let Difference { buffer, len, differing, first, .. } = difference;
-    let value = |text: &str| code(&private.hide(text));
+    let value = |text: &str| code(&redactor.redact(text));
     let rows = first.iter().map(|it| vec![it.index.to_string(), value(&it.want), value(&it.got)]);
     [
         format!("{differing} of the {len} values of {} are wrong. The first:", value(buffer)),
@@ -167,20 +169,20 @@ fn difference(difference: &Difference, private: &Private) -> [String; 2] {
     ]
 }
 
-fn versions(dossier: &Dossier, private: &Private) -> String {
+fn versions(bug_report: &BugReport, redactor: &Redactor) -> String {
     let result = |outcome: &Outcome| match outcome.verdict {
-        Verdict::Pass if dossier.exhibit.launch.is_none() => "builds".into(),
+        Verdict::Pass if bug_report.reproducer.launch.is_none() => "builds".into(),
         Verdict::Pass => "right".into(),
         Verdict::Built => "builds; not run".into(),
         // Its cause is a matter of this machine.
         Verdict::Unknown => "not tested".into(),
-        _ => code(&private.hide_in_log(&outcome.summary())),
+        _ => code(&redactor.redact_log(&outcome.summary())),
     };
     let row = |(toolkit, outcome): &(ToolkitInfo, Outcome)| {
-        vec![plain(&private.hide(&version(toolkit))), host_compiler(toolkit), result(outcome)]
+        vec![plain(&redactor.redact(&version(toolkit))), host_compiler(toolkit), result(outcome)]
     };
     table(
         ["nvcc", "Host compiler", "Result"].map(String::from).into(),
-        dossier.versions.iter().map(row),
+        bug_report.versions.iter().map(row),
     )
 }

@@ -6,7 +6,7 @@ use super::host;
 use crate::{
     build::Product,
     model::{Limits, ProgramRules, Verdict, flags::CUDA_HOME, shell},
-    triage::{Dossier, Exhibit, Launch},
+    triage::{BugReport, Launch, Reproducer},
 };
 
 const START: &str = r#"#
@@ -34,13 +34,13 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub fn new(dossier: &Dossier, title: &str) -> Self {
-        let exhibit = &dossier.exhibit;
+    pub fn new(bug_report: &BugReport, title: &str) -> Self {
+        let reproducer = &bug_report.reproducer;
         let (text, commands, files, steps) = Default::default();
         let mut script = Self { text, commands, sources: Vec::new(), files, steps };
-        exhibit.sources.iter().for_each(|(name, text)| script.source(name, text));
-        script.build(exhibit);
-        script.run(exhibit);
+        reproducer.sources.iter().for_each(|(name, text)| script.source(name, text));
+        script.build(reproducer);
+        script.run(reproducer);
         let home = match script.steps.contains(CUDA_HOME) {
             true => "CUDA_HOME=$(dirname \"$NVCC\")/..\n",
             false => "",
@@ -84,21 +84,21 @@ impl Script {
         self.commands.push(call("nvcc") + end);
     }
 
-    fn build(&mut self, exhibit: &Exhibit) {
-        let (limits, bug) = (exhibit.recipe.limits, &exhibit.failing.result.outcome);
+    fn build(&mut self, reproducer: &Reproducer) {
+        let (limits, bug) = (reproducer.recipe.limits, &reproducer.failing.result.outcome);
         let mut before = String::new();
         let is_greedy = bug.signature.as_ref().is_some_and(|it| it.ends_with("out of memory"));
         if is_greedy || limits.build_memory != Limits::default().build_memory {
             before += &format!("ulimit -v {}; ", limits.build_memory.as_u64() >> 10);
         }
-        if bug.verdict == Verdict::Timeout && exhibit.launch.is_none() {
+        if bug.verdict == Verdict::Timeout && reproducer.launch.is_none() {
             before += &timeout(limits.build_time);
         }
-        let mut calls = exhibit.recipe.calls();
+        let mut calls = reproducer.recipe.calls();
         let status = bug.signature.as_ref().and_then(|it| it.strip_prefix("program: exit status "));
         let wraps_to_zero =
             status.and_then(|it| it.parse::<i32>().ok()).is_some_and(|it| it % 256 == 0);
-        if exhibit.recipe.product == Product::Program
+        if reproducer.recipe.product == Product::Program
             && (bug.stage() == Some("device") || wraps_to_zero)
         {
             self.source("check.cpp", CHECK);
@@ -110,8 +110,8 @@ impl Script {
         calls.iter().for_each(|words| self.nvcc(&before, words));
     }
 
-    fn run(&mut self, exhibit: &Exhibit) {
-        let (case, verdict) = (&exhibit.failing.cell.case, exhibit.failing.result.verdict());
+    fn run(&mut self, reproducer: &Reproducer) {
+        let (case, verdict) = (&reproducer.failing.cell.case, reproducer.failing.result.verdict());
         let mut start = String::new();
         if !case.env.is_empty() {
             let settings = case.env.iter().map(|(name, value)| format!("{name}={value}"));
@@ -120,7 +120,7 @@ impl Script {
         if verdict == Verdict::Timeout {
             start += &timeout(case.limits.run_time);
         }
-        let line = match &exhibit.launch {
+        let line = match &reproducer.launch {
             None => return,
             Some(Launch::Kernel { symbol, kernel, tolerance, inputs, expected }) => {
                 let (program, data) = host::program(kernel, *tolerance, inputs, expected);
@@ -131,7 +131,7 @@ impl Script {
                     "",
                     &["-cudart", "none", "host.cpp", "-ldl", "-o", "host"].map(String::from),
                 );
-                let image = exhibit.recipe.calls().concat().pop().unwrap_or_default();
+                let image = reproducer.recipe.calls().concat().pop().unwrap_or_default();
                 format!("{start}./host {image} {}", host::symbol_word(symbol, &image))
             }
             Some(Launch::Program { args, data, folders, rules, expected }) => {

@@ -4,14 +4,14 @@ use crate::model::{CellResult, Verdict, Version};
 
 /// One cell of the line.
 #[derive(Debug, Clone)]
-pub(super) struct Step {
+pub(super) struct ToolkitResult {
     /// nvcc's number, or the version as it was asked for if the toolkit could not be had.
     pub version: Version,
     pub result: CellResult,
 }
 
 /// The places of each two steps whose verdicts differ, with only `unknown` between them.
-pub(super) fn edges(steps: &[Step]) -> Vec<(usize, usize)> {
+pub(super) fn edges(steps: &[ToolkitResult]) -> Vec<(usize, usize)> {
     let verdict = |index: usize| steps[index].result.verdict();
     let known: Vec<_> = (0..steps.len()).filter(|&it| verdict(it) != Verdict::Unknown).collect();
     known.windows(2).map(|it| (it[0], it[1])).filter(|&(a, b)| verdict(a) != verdict(b)).collect()
@@ -35,7 +35,7 @@ pub(super) mod tests {
     use crate::{model::CellId, triage::change::tests::outcomes};
 
     /// Some minor releases have several steps, as they do once their patches were tried.
-    pub fn lines() -> impl Strategy<Value = Vec<Step>> {
+    pub fn lines() -> impl Strategy<Value = Vec<ToolkitResult>> {
         prop::collection::vec((outcomes(), any::<bool>()), 0..12).prop_map(|cells| {
             let mut minor = 0;
             let step = |(index, (outcome, is_new)): (u32, (_, bool))| {
@@ -43,7 +43,7 @@ pub(super) mod tests {
                 let version = Version::new(12, minor).with_patch(20 + index);
                 let [case, variant, arch] = ["a", "default", "sm_90"].map(String::from);
                 let id = CellId { case, toolkit: version.to_string(), variant, arch };
-                Step { version, result: CellResult::new(id, outcome) }
+                ToolkitResult { version, result: CellResult::new(id, outcome) }
             };
             (0..).zip(cells).map(step).collect()
         })

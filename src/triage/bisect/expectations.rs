@@ -1,6 +1,6 @@
 //! A line of verdicts into entries for `expect`. Pure.
 
-use super::edges::Step;
+use super::edges::ToolkitResult;
 use crate::model::{Expectation, Outcome, Phase, Version, VersionRange};
 
 /// What makes a case's `expect` agree with a search, and keeps what the search did not see.
@@ -14,8 +14,8 @@ pub struct Amendment {
 
 /// An entry for each stretch of like failures, with that stretch. The newest one has no end: a
 /// bug is expected until a release is seen to fix it.
-pub(super) fn entries(steps: &[Step]) -> Vec<(Expectation, &[Step])> {
-    let kind = |step: &Step| (step.result.verdict(), step.result.outcome.phase);
+pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitResult])> {
+    let kind = |step: &ToolkitResult| (step.result.verdict(), step.result.outcome.phase);
     let mut entries = Vec::new();
     let mut start = 0;
     for stretch in steps.chunk_by(|a, b| kind(a) == kind(b)) {
@@ -54,7 +54,7 @@ pub(super) fn entries(steps: &[Step]) -> Vec<(Expectation, &[Step])> {
 }
 
 /// The minor release, unless the neighbour across the edge is a patch of the same one.
-fn bound(step: &Step, neighbour: Option<&Step>) -> Version {
+fn bound(step: &ToolkitResult, neighbour: Option<&ToolkitResult>) -> Version {
     let minor = step.version.minor_release();
     if neighbour.is_some_and(|it| it.version.minor_release() == minor) {
         step.version
@@ -76,7 +76,7 @@ mod tests {
         #[test]
         fn with_the_entries_every_known_cell_is_as_expected(steps in lines()) {
             let entries: Vec<_> = entries(&steps).into_iter().map(|(entry, _)| entry).collect();
-            for Step { version, mut result } in steps {
+            for ToolkitResult { version, mut result } in steps {
                 let holding: Vec<_> = entries.iter().filter(|it| it.covers_toolkit(version)).cloned().collect();
                 judge(&mut result, &holding);
                 prop_assert_eq!(holding.len(), usize::from(result.verdict().is_failure()));

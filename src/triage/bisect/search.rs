@@ -7,7 +7,7 @@ use futures::future::join_all;
 use super::{
     Amendment, Bisection, Edge, PatchEdge,
     answer::SCHEMA,
-    edges::{Step, edges, patches_between},
+    edges::{ToolkitResult, edges, patches_between},
     expectations::entries,
 };
 use crate::{
@@ -34,10 +34,10 @@ pub struct Search<'a> {
 /// One variant and architecture, along the toolkits.
 struct Line<'a> {
     row: &'a Cell,
-    searched: Vec<Step>,
+    searched: Vec<ToolkitResult>,
     edges: Vec<Edge>,
     /// The searched toolkits and the patch releases together, oldest first.
-    steps: Vec<Step>,
+    steps: Vec<ToolkitResult>,
     infos: HashMap<String, ToolkitInfo>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Line<'a> {
         &mut self,
         engine: &Engine,
         toolkits: &[(Version, Arc<ToolkitSpec>)],
-    ) -> Vec<Step> {
+    ) -> Vec<ToolkitResult> {
         let cells: Vec<_> = toolkits.iter().map(|(_, spec)| self.row.on(spec)).collect();
         let mut results = engine.cells(&cells).await;
         // An edge must not be a build that a crash spared by chance.
@@ -134,7 +134,8 @@ impl<'a> Line<'a> {
         for ((version, spec), result) in toolkits.iter().zip(results) {
             let toolkit = engine.toolkits.ready(spec);
             self.infos.extend(toolkit.iter().map(|it| (spec.name.clone(), it.info.clone())));
-            steps.push(Step { version: toolkit.map_or(*version, |it| it.version), result });
+            steps
+                .push(ToolkitResult { version: toolkit.map_or(*version, |it| it.version), result });
         }
         self.steps.extend(steps.iter().cloned());
         steps
@@ -143,7 +144,7 @@ impl<'a> Line<'a> {
     async fn narrow(
         &mut self,
         engine: &Engine,
-        [old, new]: &[Step; 2],
+        [old, new]: &[ToolkitResult; 2],
         specs: [&ToolkitSpec; 2],
     ) -> Option<PatchEdge> {
         // No patch adds an architecture, and a toolkit of the user's own has no patches of ours.
@@ -158,7 +159,7 @@ impl<'a> Line<'a> {
         };
         let available = engine.toolkits.available(like.provider, Freshness::Today).await;
         let available = available
-            .inspect_err(|fault| engine.note(&format!("Patch releases were not tried: {fault}")))
+            .inspect_err(|error| engine.note(&format!("Patch releases were not tried: {error}")))
             .ok()?;
         let between = patches_between(old.version, new.version, &available);
         let toolkits: Vec<_> =
@@ -176,12 +177,12 @@ impl<'a> Line<'a> {
     }
 
     /// The entries of the case's `expect` that hold for a step.
-    fn holding(&self, step: &Step) -> Vec<Expectation> {
+    fn holding(&self, step: &ToolkitResult) -> Vec<Expectation> {
         let info = self.infos.get(&step.result.id.toolkit);
         info.map(|info| applicable(self.row, info)).unwrap_or_default()
     }
 
-    fn stays_expected(&self, step: &Step, refuted: &[Expectation]) -> bool {
+    fn stays_expected(&self, step: &ToolkitResult, refuted: &[Expectation]) -> bool {
         let (mut kept, mut result) = (self.holding(step), step.result.clone());
         kept.retain(|entry| !refuted.contains(entry));
         judge(&mut result, &kept);

@@ -20,7 +20,7 @@ const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char 
     threadIdx blockIdx blockDim gridDim";
 
 /// Renames each word that may be the user's, and empties each string.
-pub fn disguises(outline: &Outline) -> Vec<Step> {
+pub fn anonymizing_steps(outline: &Outline) -> Vec<Step> {
     let (draft, all) = (outline.draft, &outline.syntax.tokens);
     let taken: HashSet<_> = all.iter().map(|it| it.text).collect();
     let mut fresh = (1..)
@@ -40,7 +40,7 @@ pub fn disguises(outline: &Outline) -> Vec<Step> {
 }
 
 /// The names that the source defines, its strings and its flags' texts, where they are as written.
-pub fn undisguised(outline: &Outline) -> Vec<String> {
+pub fn remaining_names(outline: &Outline) -> Vec<String> {
     let names = words(outline).into_iter().filter(|(_, is_own)| *is_own).map(|(word, _)| word);
     let texts = strings(&outline.syntax.tokens).map(|it| it.text.to_owned());
     let flags =

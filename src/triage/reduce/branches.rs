@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    draft::{Candidate, Draft, Edit, Key, Step},
+    draft::{Draft, Edit, Key, Step, TestSource},
     tokens::{directive, lines, span, tokens},
 };
 
@@ -18,7 +18,7 @@ static SIGN: LazyLock<Regex> =
 type Conditional = Vec<Range<usize>>;
 
 /// For each conditional that is settled, the number of its branch. Nothing if it takes none.
-pub struct Ways(HashMap<Key, Option<usize>>);
+pub struct TakenBranches(HashMap<Key, Option<usize>>);
 
 fn conditionals(text: &str) -> Vec<Conditional> {
     let (mut open, mut closed) = (Vec::<Conditional>::new(), Vec::new());
@@ -38,7 +38,7 @@ fn conditionals(text: &str) -> Vec<Conditional> {
 }
 
 /// The source with the words in it, unless it has no conditional. Sign 0 of each stands before it.
-pub fn signposted(draft: &Draft) -> Option<Candidate> {
+pub fn with_branch_markers(draft: &Draft) -> Option<TestSource> {
     let mut signs = Vec::new();
     for (number, lines) in conditionals(&draft.text).iter().enumerate() {
         let branches = lines[..lines.len() - 1].iter().map(|it| it.end);
@@ -53,10 +53,10 @@ pub fn signposted(draft: &Draft) -> Option<Candidate> {
         copied = *at;
     }
     (!signs.is_empty())
-        .then(|| Candidate { text: text + &draft.text[copied..], ..draft.candidate() })
+        .then(|| TestSource { text: text + &draft.text[copied..], ..draft.candidate() })
 }
 
-impl Ways {
+impl TakenBranches {
     /// `passes` are what the preprocessor made of the signposted `draft`, in each way that it runs.
     pub fn new(draft: &Draft, passes: &[String]) -> Self {
         let mut taken: HashMap<usize, Vec<Option<usize>>> = HashMap::new();
@@ -101,10 +101,11 @@ mod tests {
         let text =
             "#if A\na\n#elif B\n#ifdef DEVICE\nb\n#endif\n#else\nc\n#endif\n#if 0\nd\n#endif\n";
         let draft = Draft::new(text, Vec::new(), true);
-        let signs = signposted(&draft).unwrap().text;
+        let signs = with_branch_markers(&draft).unwrap().text;
         assert!(signs.contains("#elif B\ncuregress_branch_1_2\n"), "{signs}");
         let pass = |signs: &str| signs.replace('#', " curegress_branch_");
-        let ways = Ways::new(&draft, &[pass("#1_0#1_2#0_0#0_1#2_0"), pass("#1_0#1_2#0_0#2_0")]);
+        let ways =
+            TakenBranches::new(&draft, &[pass("#1_0#1_2#0_0#0_1#2_0"), pass("#1_0#1_2#0_0#2_0")]);
         assert_eq!(draft.with(&ways.steps(&draft)).candidate().text, "#ifdef DEVICE\nb\n#endif\n");
     }
 }

@@ -12,14 +12,14 @@ use futures::future::join_all;
 use regex::{Captures, Regex};
 
 use super::{
-    draft::{Candidate, Key},
+    draft::{Key, TestSource},
     search::{Oracle, Reply},
 };
 use crate::{
-    build::{Build, Need, Product, Recipe},
+    build::{Build, BuildMode, Product, Recipe},
     engine::Engine,
     model::{
-        self, Error, Fault, Limits, Outcome, Phase, ToolkitSpec, Verdict,
+        self, Error, InfraError, Limits, Outcome, Phase, ToolkitSpec, Verdict,
         flags::{self, PHASES},
     },
     toolkit::Toolkit,
@@ -30,8 +30,8 @@ use crate::{
 const MOST_UNKNOWN: usize = 4;
 
 /// A candidate that takes this much longer than the original has made the compiler loop.
-const PATIENCE: u32 = 10;
-const LEAST_PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT_FACTOR: u32 = 10;
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("valid"));
 
@@ -69,27 +69,28 @@ impl<'a> Compilers<'a> {
         let (bug, mut limits) = (&failing.result.outcome, failing.cell.case.limits);
         if bug.verdict != Verdict::Timeout {
             let usual = Duration::from_secs_f64(failing.result.build_seconds.unwrap_or_default());
-            limits.build_time = limits.build_time.min(LEAST_PATIENCE.max(PATIENCE * usual));
+            limits.build_time = limits.build_time.min(SHORTEST_TIMEOUT.max(TIMEOUT_FACTOR * usual));
         }
         let (seen, unknown) = Default::default();
         Self { engine, bad, good: None, bug, form, limits, shortcut: None, seen, unknown }
     }
 
     /// How a whole build of `candidate` failed, if it was seen to have the bug.
-    pub fn failure(&self, candidate: &Candidate) -> Option<Outcome> {
+    pub fn failure(&self, candidate: &TestSource) -> Option<Outcome> {
         self.seen.borrow().get(&Key::of(candidate)).cloned()
     }
 
-    pub async fn has_the_bug(&self, candidate: &Candidate) -> Result<bool, Fault> {
-        Ok(self.failure(candidate).is_some() || self.insist(candidate, None).await?)
+    pub async fn has_the_bug(&self, candidate: &TestSource) -> Result<bool, InfraError> {
+        Ok(self.failure(candidate).is_some()
+            || self.retry_until_reproduced(candidate, None).await?)
     }
 
     /// For a candidate that should have the bug, so that one build which it spares does not count.
-    async fn insist(
+    async fn retry_until_reproduced(
         &self,
-        candidate: &Candidate,
+        candidate: &TestSource,
         shortcut: Option<Shortcut>,
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, InfraError> {
         let builds = if self.bug.is_compiler_crash() { model::Cell::BUILDS_IN_DOUBT } else { 1 };
         for _ in 0..builds {
             if self.ask(candidate, shortcut).await? == Reply::Same {
@@ -102,9 +103,9 @@ impl<'a> Compilers<'a> {
     /// Finds the shortcut, and the first of `others` that builds `start`.
     pub async fn prepare(
         &mut self,
-        start: &Candidate,
+        start: &TestSource,
         others: &[&Arc<ToolkitSpec>],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InfraError> {
         let shortcut = match (self.bug.verdict, self.bug.stage()) {
             (Verdict::Timeout, _) => Some(Shortcut::MoreTime),
             _ if self.form.product != Product::Check => None,
@@ -113,14 +114,15 @@ impl<'a> Compilers<'a> {
             (_, Some("cudafe++")) => Some(Shortcut::Phase("-cuda")),
             _ => None,
         };
-        if shortcut.is_some() && self.insist(start, shortcut).await? {
+        if shortcut.is_some() && self.retry_until_reproduced(start, shortcut).await? {
             self.shortcut = shortcut;
         }
         for spec in others {
             let built = async || {
-                let toolkit = self.engine.toolkits.get(spec).await.map_err(Error::into_fault)?;
+                let toolkit =
+                    self.engine.toolkits.get(spec).await.map_err(Error::into_infra_error)?;
                 let outcome = self.build(&toolkit, start, None).await;
-                outcome.fault().map_or(Ok((outcome.verdict == Verdict::Built, toolkit)), Err)
+                outcome.infra_error().map_or(Ok((outcome.verdict == Verdict::Built, toolkit)), Err)
             };
             match built().await {
                 Ok((true, toolkit)) => {
@@ -128,13 +130,17 @@ impl<'a> Compilers<'a> {
                     break;
                 }
                 Ok(_) => {}
-                Err(fault) => self.engine.note(&format!("{} was not tried: {fault}", spec.name)),
+                Err(error) => self.engine.note(&format!("{} was not tried: {error}", spec.name)),
             }
         }
         Ok(())
     }
 
-    async fn ask(&self, candidate: &Candidate, shortcut: Option<Shortcut>) -> Result<Reply, Fault> {
+    async fn ask(
+        &self,
+        candidate: &TestSource,
+        shortcut: Option<Shortcut>,
+    ) -> Result<Reply, InfraError> {
         let outcome = self.steady(self.build(&self.bad, candidate, shortcut).await)?;
         let old_name = |word: &Captures| {
             candidate.renamed.get(&word[0]).cloned().unwrap_or_else(|| word[0].to_owned())
@@ -151,16 +157,16 @@ impl<'a> Compilers<'a> {
     }
 
     /// `outcome`, unless it shows that the machine has stopped giving verdicts.
-    fn steady(&self, outcome: Outcome) -> Result<Outcome, Fault> {
-        let fault = outcome.fault();
-        self.unknown.set(if fault.is_some() { self.unknown.get() + 1 } else { 0 });
-        fault.filter(|_| self.unknown.get() >= MOST_UNKNOWN).map_or(Ok(outcome), Err)
+    fn steady(&self, outcome: Outcome) -> Result<Outcome, InfraError> {
+        let error = outcome.infra_error();
+        self.unknown.set(if error.is_some() { self.unknown.get() + 1 } else { 0 });
+        error.filter(|_| self.unknown.get() >= MOST_UNKNOWN).map_or(Ok(outcome), Err)
     }
 
     async fn build(
         &self,
         toolkit: &Toolkit,
-        candidate: &Candidate,
+        candidate: &TestSource,
         shortcut: Option<Shortcut>,
     ) -> Outcome {
         let (mut flags, mut limits) = (candidate.flags.clone(), self.limits);
@@ -170,19 +176,19 @@ impl<'a> Compilers<'a> {
             Some(Shortcut::MoreTime) => limits.build_time = limits.build_time.mul_f64(1.5),
             _ => {}
         }
-        let candidate = Candidate { flags, ..candidate.clone() };
+        let candidate = TestSource { flags, ..candidate.clone() };
         match self.compile(toolkit, &candidate, self.form.product, limits).await {
             Ok(build) => build.outcome,
             // Such as a program that has lost its `main`.
-            Err(Error::Mistake(it)) => Outcome::failure(Verdict::Error, Phase::Build, it.message),
-            Err(Error::Fault(fault)) => fault.into(),
+            Err(Error::User(it)) => Outcome::failure(Verdict::Error, Phase::Build, it.message),
+            Err(Error::Infra(error)) => error.into(),
         }
     }
 
     async fn compile(
         &self,
         toolkit: &Toolkit,
-        candidate: &Candidate,
+        candidate: &TestSource,
         product: Product,
         limits: Limits,
     ) -> Result<Build, Error> {
@@ -191,16 +197,16 @@ impl<'a> Compilers<'a> {
         let (dir, sources) = (scratch.path().into(), vec![self.form.file.into()]);
         let recipe =
             Recipe { dir, sources, flags: candidate.flags.clone(), product, limits, ours: false };
-        self.engine.builder.build(toolkit, &recipe, Need::Fresh).await
+        self.engine.builder.build(toolkit, &recipe, BuildMode::Fresh).await
     }
 }
 
 impl Oracle for Compilers<'_> {
-    async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault> {
+    async fn test(&self, candidate: &TestSource) -> Result<Reply, InfraError> {
         self.ask(candidate, self.shortcut).await
     }
 
-    async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault> {
+    async fn confirm(&self, candidate: &TestSource) -> Result<bool, InfraError> {
         let is_valid = async {
             let Some(good) = &self.good else { return Ok(true) };
             Ok(self.steady(self.build(good, candidate, None).await)?.verdict == Verdict::Built)
@@ -209,14 +215,14 @@ impl Oracle for Compilers<'_> {
     }
 
     /// `-E` gives the device's pass, and takes one target.
-    async fn preprocess(&self, candidate: &Candidate) -> Vec<String> {
+    async fn preprocess(&self, candidate: &TestSource) -> Vec<String> {
         let mut own = flags::parse(&candidate.flags);
         let last_target = own.iter().rfind(|it| it.is(&["-arch", "-gencode"])).cloned();
         own.retain(|it| !it.is(PHASES) && !it.is(&["-arch", "-gencode"]));
         let flags = [flags::words(own.into_iter().chain(last_target)), vec!["-E".into()]].concat();
         let pass = async |(toolkit, start): (&Arc<Toolkit>, &str)| {
             let text = format!("{start}{}", candidate.text);
-            let candidate = Candidate { text, flags: flags.clone(), ..candidate.clone() };
+            let candidate = TestSource { text, flags: flags.clone(), ..candidate.clone() };
             let build = self.compile(toolkit, &candidate, Product::File, self.limits).await.ok()?;
             Some(String::from_utf8_lossy(&fs::read(build.artefact?.file).ok()?).into_owned())
         };

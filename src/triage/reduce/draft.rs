@@ -59,7 +59,7 @@ pub struct Step {
 
 /// What a compiler is asked to build.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Candidate {
+pub struct TestSource {
     pub text: String,
     pub flags: Vec<String>,
     /// Each new name, with the one that it stands for.
@@ -95,8 +95,8 @@ impl Draft {
         Key::of((self.marks.get(offset), what))
     }
 
-    pub fn candidate(&self) -> Candidate {
-        Candidate {
+    pub fn candidate(&self) -> TestSource {
+        TestSource {
             text: if self.tidies { tidy(&self.text) } else { self.text.clone() },
             flags: flags::words(self.flags.clone()),
             renamed: self.renamed.clone(),

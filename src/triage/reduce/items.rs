@@ -5,8 +5,8 @@ use std::{collections::HashSet, ops::Range};
 
 use super::{
     draft::{Draft, Edit, Key, Step},
-    evidence::{Group, Risks},
     names::Names,
+    risks::{Group, Risks},
     syntax::{ERROR, Node, Syntax},
     tokens::{Token, closing, is_balanced, within},
 };

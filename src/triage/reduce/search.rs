@@ -9,16 +9,16 @@ use std::collections::{HashMap, HashSet};
 use futures::future::try_join_all;
 
 use super::{
-    anonymize::disguises,
-    branches::{Ways, signposted},
-    draft::{Candidate, Draft, Edit, Key, Step},
-    evidence::{Evidence, Group},
+    anonymize::anonymizing_steps,
+    branches::{TakenBranches, with_branch_markers},
+    draft::{Draft, Edit, Key, Step, TestSource},
     items::{Item, Level, Outline},
     macros::expansions,
     rewrites::rewrites,
+    risks::{Group, RiskTable},
     syntax::Syntax,
 };
-use crate::model::{Fault, flags::Flag};
+use crate::model::{InfraError, flags::Flag};
 
 /// The most steps that are taken before the next is confirmed.
 const MOST_TRUST: usize = 12;
@@ -35,17 +35,17 @@ pub enum Reply {
 
 pub trait Oracle {
     /// The cheap question, which every candidate is asked.
-    async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault>;
+    async fn test(&self, candidate: &TestSource) -> Result<Reply, InfraError>;
 
     /// The dear one: whether a candidate that passed the test may stand as the result.
-    async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault>;
+    async fn confirm(&self, candidate: &TestSource) -> Result<bool, InfraError>;
 
     /// What each run of the preprocessor makes of it, of those that succeed.
-    async fn preprocess(&self, candidate: &Candidate) -> Vec<String>;
+    async fn preprocess(&self, candidate: &TestSource) -> Vec<String>;
 }
 
 /// Takes each draft that is confirmed.
-type Keep<'a> = &'a dyn Fn(&Draft) -> Result<(), Fault>;
+type Keep<'a> = &'a dyn Fn(&Draft) -> Result<(), InfraError>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Pass {
@@ -78,7 +78,7 @@ pub struct Search<'a, O> {
     /// The drafts since then, each with the steps that led to it.
     unconfirmed: Vec<(Draft, Vec<Key>)>,
     trust: usize,
-    evidence: Evidence,
+    risk_table: RiskTable,
     tried: HashMap<Key, Reply>,
     opened: HashSet<Key>,
 }
@@ -93,15 +93,18 @@ impl<'a, O: Oracle> Search<'a, O> {
             confirmed: start,
             unconfirmed: Vec::new(),
             trust: 2,
-            evidence: Evidence::default(),
+            risk_table: RiskTable::default(),
             tried: HashMap::new(),
             opened: HashSet::new(),
         }
     }
 
-    pub async fn reduce(&mut self) -> Result<(), Fault> {
-        if let Some(signposted) = signposted(&self.confirmed) {
-            let ways = Ways::new(&self.confirmed, &self.oracle.preprocess(&signposted).await);
+    pub async fn reduce(&mut self) -> Result<(), InfraError> {
+        if let Some(with_branch_markers) = with_branch_markers(&self.confirmed) {
+            let ways = TakenBranches::new(
+                &self.confirmed,
+                &self.oracle.preprocess(&with_branch_markers).await,
+            );
             self.exhaust(|draft| ways.steps(draft)).await?;
         }
         let mut rounds = 0..MOST_EXPANDING;
@@ -115,15 +118,19 @@ impl<'a, O: Oracle> Search<'a, O> {
         }
     }
 
-    pub async fn anonymize(&mut self) -> Result<(), Fault> {
+    pub async fn anonymize(&mut self) -> Result<(), InfraError> {
         self.unconfirmed.clear();
-        self.exhaust(|draft| disguises(&Outline::new(draft, &Syntax::parse(&draft.text)))).await
+        self.exhaust(|draft| anonymizing_steps(&Outline::new(draft, &Syntax::parse(&draft.text))))
+            .await
     }
 
     /// Takes all of the `steps` that can be taken.
-    async fn exhaust(&mut self, mut steps: impl FnMut(&Draft) -> Vec<Step>) -> Result<(), Fault> {
+    async fn exhaust(
+        &mut self,
+        mut steps: impl FnMut(&Draft) -> Vec<Step>,
+    ) -> Result<(), InfraError> {
         loop {
-            match Group::several(&steps(self.draft()), &self.evidence, self.jobs) {
+            match Group::several(&steps(self.draft()), &self.risk_table, self.jobs) {
                 groups if !groups.is_empty() => self.attempt(Pass::Once, groups).await?,
                 _ if self.settle().await? => return Ok(()),
                 _ => {}
@@ -148,10 +155,10 @@ impl<'a, O: Oracle> Search<'a, O> {
         loop {
             let items = outline.in_reach(&self.opened);
             let mut on_offer: HashSet<_> = items.iter().map(|it| it.key).collect();
-            let deletions = outline.deletions(&items, &self.evidence.risks(&on_offer), self.jobs);
+            let deletions = outline.deletions(&items, &self.risk_table.risks(&on_offer), self.jobs);
             // Flags wait for the first cut, which makes each of their tries cheaper.
             let found = some(Pass::Deletions, deletions)
-                .or_else(|| some(Pass::Flags, Group::several(&flags, &self.evidence, self.jobs)));
+                .or_else(|| some(Pass::Flags, Group::several(&flags, &self.risk_table, self.jobs)));
             if found.is_some() {
                 return found;
             }
@@ -167,7 +174,7 @@ impl<'a, O: Oracle> Search<'a, O> {
             let frees =
                 |it: &Step| outline.names.is_any_freed_by(it.edits.iter().filter_map(Edit::range));
             steps.retain(|it| closed.is_empty() || frees(it));
-            let found = some(Pass::Rewrites, Group::several(&steps, &self.evidence, self.jobs));
+            let found = some(Pass::Rewrites, Group::several(&steps, &self.risk_table, self.jobs));
             if found.is_some() {
                 return found;
             }
@@ -176,14 +183,14 @@ impl<'a, O: Oracle> Search<'a, O> {
                 continue;
             }
             on_offer.extend(steps.iter().chain(&flags).map(|it| it.key));
-            if !self.evidence.forget(weight(&draft), &on_offer) {
+            if !self.risk_table.forget(weight(&draft), &on_offer) {
                 return None;
             }
         }
     }
 
     /// Tries the groups side by side, and takes as many of them as go together.
-    async fn attempt(&mut self, pass: Pass, groups: Vec<Group>) -> Result<(), Fault> {
+    async fn attempt(&mut self, pass: Pass, groups: Vec<Group>) -> Result<(), InfraError> {
         let base = self.draft().clone();
         let drafts: Vec<_> = groups.iter().map(|it| base.with(&it.steps)).collect();
         let mut passed = Vec::new();
@@ -193,7 +200,7 @@ impl<'a, O: Oracle> Search<'a, O> {
                 passed.push((group, draft));
             } else {
                 let stale_below = weight(&base) as f64 * pass.staleness(reply);
-                self.evidence.lost(group.keys(), stale_below as usize);
+                self.risk_table.lost(group.keys(), stale_below as usize);
             }
         }
         while passed.len() > 1 {
@@ -209,7 +216,7 @@ impl<'a, O: Oracle> Search<'a, O> {
         }
     }
 
-    async fn test(&mut self, drafts: &[Draft]) -> Result<Vec<Reply>, Fault> {
+    async fn test(&mut self, drafts: &[Draft]) -> Result<Vec<Reply>, InfraError> {
         // An answer from memory never waits, and would otherwise keep Ctrl-C from being seen.
         tokio::task::yield_now().await;
         let ask = async |draft: &Draft| {
@@ -225,7 +232,7 @@ impl<'a, O: Oracle> Search<'a, O> {
         Ok(answers.into_iter().map(|(_, reply)| reply).collect())
     }
 
-    async fn take(&mut self, draft: Draft, keys: Vec<Key>) -> Result<(), Fault> {
+    async fn take(&mut self, draft: Draft, keys: Vec<Key>) -> Result<(), InfraError> {
         let is_leap = 2 * weight(&draft) < weight(&self.confirmed);
         self.unconfirmed.push((draft, keys));
         if is_leap || self.unconfirmed.len() >= self.trust {
@@ -239,7 +246,7 @@ impl<'a, O: Oracle> Search<'a, O> {
     ///
     /// A crash in a late stage has had valid code all along, so few drafts need the question. One
     /// in the front end often outlives the code's validity, and then each draft is asked.
-    async fn settle(&mut self) -> Result<bool, Fault> {
+    async fn settle(&mut self) -> Result<bool, InfraError> {
         let mut drafts = std::mem::take(&mut self.unconfirmed);
         let (mut sound, mut unsound) = (0, drafts.len() + 1);
         let mut count = drafts.len();
@@ -259,7 +266,7 @@ impl<'a, O: Oracle> Search<'a, O> {
             return Ok(true);
         }
         let (draft, keys) = drafts.swap_remove(sound);
-        self.evidence.lost(keys, weight(&draft) / 2);
+        self.risk_table.lost(keys, weight(&draft) / 2);
         self.trust = 1;
         Ok(false)
     }
@@ -303,27 +310,27 @@ mod tests {
         support: &'a str,
     }
 
-    fn has(candidate: &Candidate, word: &str) -> bool {
+    fn has(candidate: &TestSource, word: &str) -> bool {
         tokens(&candidate.text).iter().any(|it| it.text == word)
     }
 
     impl Oracle for Words<'_> {
-        async fn test(&self, candidate: &Candidate) -> Result<Reply, Fault> {
+        async fn test(&self, candidate: &TestSource) -> Result<Reply, InfraError> {
             let crashes = self.trigger.iter().all(|it| has(candidate, it));
             Ok(if crashes { Reply::Same } else { Reply::Builds })
         }
 
-        async fn confirm(&self, candidate: &Candidate) -> Result<bool, Fault> {
+        async fn confirm(&self, candidate: &TestSource) -> Result<bool, InfraError> {
             Ok(has(candidate, self.support) && self.test(candidate).await? == Reply::Same)
         }
 
-        async fn preprocess(&self, candidate: &Candidate) -> Vec<String> {
+        async fn preprocess(&self, candidate: &TestSource) -> Vec<String> {
             vec![candidate.text.clone()]
         }
     }
 
     /// Each draft that is kept, from the first.
-    fn kept(text: &str, oracle: &Words, jobs: usize) -> Vec<Candidate> {
+    fn kept(text: &str, oracle: &Words, jobs: usize) -> Vec<TestSource> {
         let start = Draft::new(text, Vec::new(), true);
         let all = RefCell::new(vec![start.candidate()]);
         let keep = |draft: &Draft| {

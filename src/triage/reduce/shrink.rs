@@ -6,10 +6,10 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{
     Ending, Reduction,
-    anonymize::undisguised,
+    anonymize::remaining_names,
     compilers::{Compilers, Form},
     draft::Draft,
-    fold::Folder,
+    inline::IncludeInliner,
     items::Outline,
     search::Search,
     syntax::Syntax,
@@ -18,12 +18,12 @@ use crate::{
     build::{Product, Recipe},
     engine::Engine,
     matrix::is_cuda,
-    model::{Error, Fault, KindName, flags},
-    triage::{Failing, Surroundings},
+    model::{Error, InfraError, KindName, flags},
+    triage::{Failing, OtherToolkits},
 };
 
 #[derive(Debug, Clone, Copy)]
-pub struct Wishes {
+pub struct ReduceOptions {
     pub anonymize: bool,
     /// For the search. Anonymizing comes after it.
     pub time_limit: Option<Duration>,
@@ -42,15 +42,15 @@ struct Start<'a> {
 pub async fn reduce(
     engine: &Engine,
     failing: &Failing,
-    around: &Surroundings,
-    wishes: Wishes,
-    keep: impl Fn(&Reduction) -> Result<(), Fault>,
+    around: &OtherToolkits,
+    reduce_options: ReduceOptions,
+    keep: impl Fn(&Reduction) -> Result<(), InfraError>,
 ) -> Result<Reduction, Error> {
-    let deadline = wishes.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let deadline = reduce_options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
     let task = engine.events.task("Reducing");
     let bad = engine.toolkits.get(&failing.cell.toolkit).await?;
     let recipe = Recipe::of(&failing.cell);
-    let folder = Folder::new(&recipe, &bad.root)?;
+    let folder = IncludeInliner::new(&recipe, &bad.root)?;
     let mut found = None;
     for start in starts(&recipe) {
         let mut text = folder.text(start.sources)?;
@@ -69,8 +69,8 @@ pub async fn reduce(
         }
     }
     let (original_bytes, draft, mut compilers) = found.ok_or_else(|| {
-        Fault::new("the case does not fail in the same way as one file in another folder")
-            .cure("see that it fails each time: `curegress run --no-cache`")
+        InfraError::new("the case does not fail in the same way as one file in another folder")
+            .hint("see that it fails each time: `curegress run --no-cache`")
     })?;
 
     let describe = |compilers: &Compilers, draft: &Draft| {
@@ -114,16 +114,16 @@ pub async fn reduce(
         None => Some(search.reduce().await?),
     };
     let mut not_anonymized = Vec::new();
-    if wishes.anonymize {
+    if reduce_options.anonymize {
         search.anonymize().await?;
         let draft = search.best();
         best.replace(describe(&compilers, draft));
         keep(&best.borrow())?;
-        not_anonymized = undisguised(&Outline::new(draft, &Syntax::parse(&draft.text)));
+        not_anonymized = remaining_names(&Outline::new(draft, &Syntax::parse(&draft.text)));
     }
     Ok(Reduction {
         ending: ending.map_or(Ending::TimeLimit, |()| Ending::Finished),
-        anonymized: wishes.anonymize,
+        anonymized: reduce_options.anonymize,
         not_anonymized,
         ..best.borrow().clone()
     })

@@ -43,7 +43,7 @@ static NAMES: LazyLock<[Vec<String>; 2]> = LazyLock::new(|| {
 
 pub const ERROR: &str = "ERROR";
 
-struct Entry {
+struct NodeData {
     kind: &'static str,
     field: &'static str,
     is_named: bool,
@@ -58,7 +58,7 @@ pub struct Syntax<'a> {
     /// The attributes, and the macros for them, that the parser did not see.
     pub markers: Vec<Range<usize>>,
     /// In the order of the text, parents first.
-    entries: Vec<Entry>,
+    entries: Vec<NodeData>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,12 +78,12 @@ impl<'a> Syntax<'a> {
         let tree = parser.parse(&plain, None).expect("it has a language and no time limit");
 
         let name = |list: usize, id: u16| NAMES[list].get(usize::from(id)).map(String::as_str);
-        let (mut entries, mut parent) = (Vec::<Entry>::new(), None::<usize>);
+        let (mut entries, mut parent) = (Vec::<NodeData>::new(), None::<usize>);
         let mut cursor = tree.walk();
         loop {
             let (node, index) = (cursor.node(), entries.len());
             let range = node.byte_range();
-            entries.push(Entry {
+            entries.push(NodeData {
                 kind: name(0, node.kind_id()).unwrap_or(ERROR),
                 field: cursor.field_id().and_then(|id| name(1, id.get())).unwrap_or_default(),
                 is_named: node.is_named(),
@@ -166,7 +166,7 @@ fn markers(tokens: &[Token]) -> Vec<Range<usize>> {
 }
 
 impl<'a> Node<'a> {
-    fn entry(self) -> &'a Entry {
+    fn entry(self) -> &'a NodeData {
         &self.syntax.entries[self.index]
     }
 

@@ -9,7 +9,7 @@ use crate::{
     engine::{Engine, Purpose},
     matrix::{CASE_FILE, find_cases},
     model::{
-        Answer, Arch, Case, Cell, CellResult, Error, Event, Fault, GpuInfo, KindName, Target,
+        Answer, Arch, Case, Cell, CellResult, Error, Event, GpuInfo, InfraError, KindName, Target,
         ToolkitSpec, Verdict, Version,
     },
     process::Scratch,
@@ -60,14 +60,14 @@ impl Selftest {
 pub fn newest_that_runs(
     toolkits: &[(Version, Arc<ToolkitSpec>)],
     gpus: &[GpuInfo],
-) -> Result<Arc<ToolkitSpec>, Fault> {
+) -> Result<Arc<ToolkitSpec>, InfraError> {
     let runs = |version: Version, gpu: &GpuInfo| {
         version.may_target(gpu.arch) && version <= gpu.newest_toolkit(&Target::of(gpu.arch))
     };
     let found = toolkits.iter().rfind(|(version, _)| gpus.iter().all(|gpu| runs(*version, gpu)));
     found.map(|(_, toolkit)| toolkit.clone()).ok_or_else(|| {
-        Fault::new("no toolkit that can be had fits this GPU and its driver")
-            .cure("name one with --toolkits")
+        InfraError::new("no toolkit that can be had fits this GPU and its driver")
+            .hint("name one with --toolkits")
     })
 }
 

@@ -28,7 +28,8 @@ pub struct Upgrade {
     /// Whether `built` counted as passing.
     pub compile_only: bool,
     /// Whether a mistake in a case left a cell `unknown`.
-    pub mistake: bool,
+    #[serde(rename = "mistake")]
+    pub is_user_error: bool,
     pub cases: usize,
     /// How many of the cases have a cell that passes on `from`.
     pub passing: usize,
@@ -138,8 +139,8 @@ pub struct MovedFloats {
 impl Upgrade {
     /// It is no only where every candidate is blocked.
     pub fn answer(&self) -> Answer {
-        if self.mistake {
-            Answer::Mistake
+        if self.is_user_error {
+            Answer::UserError
         } else if self.recommended.is_some() {
             Answer::Yes
         } else if self.candidates.iter().all(|it| it.status == Safety::Blocked) {

@@ -37,7 +37,7 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
         recommended: safe.max_by_key(|(info, _)| info.nvcc).map(|(info, _)| info.name.clone()),
         checked: basis(&results.cells),
         compile_only: results.compile_only,
-        mistake: results.cells.iter().any(|cell| cell.mistake),
+        is_user_error: results.cells.iter().any(|cell| cell.is_user_error),
         cases: count(&|_| true),
         passing,
         candidates,
@@ -150,8 +150,8 @@ fn dropped_archs(old: &ToolkitInfo, new: &ToolkitInfo, targets: &[Target]) -> Ve
 
 fn host_change(old: &ToolkitInfo, new: &ToolkitInfo, pairs: &[Pair]) -> Option<HostChange> {
     let (before, after) = old.host_compiler.clone().zip(new.host_compiler.clone())?;
-    let mut faults = pairs.iter().filter_map(|it| it.after.outcome.fault());
-    let supported = !faults.any(|it| it.cause.contains(UNSUPPORTED_HOST));
+    let mut errors = pairs.iter().filter_map(|it| it.after.outcome.infra_error());
+    let supported = !errors.any(|it| it.cause.contains(UNSUPPORTED_HOST));
     (before != after || !supported).then_some(HostChange { before, after, supported })
 }
 
@@ -161,7 +161,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        model::{Answer, Fault, HostCompiler, Phase, Version},
+        model::{Answer, HostCompiler, InfraError, Phase, Version},
         triage::change::tests::outcomes,
     };
 
@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn a_refused_host_compiler_is_named_and_is_no_regression() {
-        let refused = Fault::new(UNSUPPORTED_HOST).during("the canary").into();
+        let refused = InfraError::new(UNSUPPORTED_HOST).during("the canary").into();
         let upgrade = compare_toolkits(&results(&[vec![pass(), refused]], false), "12.0", &[]);
         assert!(upgrade.candidates[0].host_compiler.as_ref().is_some_and(|it| !it.supported));
         assert_eq!(upgrade.answer(), Answer::Unknown);

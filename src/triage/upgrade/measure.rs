@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, Prepared, Purpose},
-    model::{Cell, CellId, CellResult, Checked, Fault, KindName, Results, Tolerance, Verdict},
+    model::{Cell, CellId, CellResult, Checked, InfraError, KindName, Results, Tolerance, Verdict},
     verdict::compare_outputs,
 };
 
@@ -43,8 +43,8 @@ pub async fn measure_costs(
         for pair in pairs {
             let old = engine.prepare(cells[&pair.before.id], Purpose::Run).await;
             let new = engine.prepare(cells[&pair.after.id], Purpose::Run).await;
-            if let Err(fault) = measure(engine, &pair, &[old.clone(), new, old], candidate).await {
-                candidate.unmeasured.push(fault.during(&pair.after.id.case).cause);
+            if let Err(error) = measure(engine, &pair, &[old.clone(), new, old], candidate).await {
+                candidate.unmeasured.push(error.during(&pair.after.id.case).cause);
             }
         }
     }
@@ -56,7 +56,7 @@ async fn measure(
     pair: &Pair,
     turns: &[Prepared; 3],
     candidate: &mut Candidate,
-) -> Result<(), Fault> {
+) -> Result<(), InfraError> {
     let kernel = turns[0].subject().and_then(|it| it.task.kernel());
     let launch = pair.before.run_seconds.into_iter().chain(pair.after.run_seconds);
     let fitting = (SERIES_SECONDS / (3.0 * launch.fold(f64::EPSILON, f64::max))) as usize;
@@ -93,9 +93,13 @@ struct Series {
 }
 
 impl Series {
-    async fn run(engine: &Engine, turns: &[Prepared; 3], rounds: usize) -> Result<Self, Fault> {
+    async fn run(
+        engine: &Engine,
+        turns: &[Prepared; 3],
+        rounds: usize,
+    ) -> Result<Self, InfraError> {
         let mut series = Self::default();
-        let seen = |turn: usize, ran: crate::gpu::Ran| match series.outputs[turn] {
+        let seen = |turn: usize, ran: crate::gpu::RunOutput| match series.outputs[turn] {
             None => series.outputs[turn] = Some(ran.outputs),
             Some(_) => series.seconds[turn].extend(ran.seconds),
         };

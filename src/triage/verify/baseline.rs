@@ -36,7 +36,7 @@ pub async fn baselines(
             let request = ToolkitRequest::Range(range, engine.matrix.defaults.clone());
             let specs = match engine.toolkits.resolve(&[request], Freshness::Any).await {
                 // The provider may have none of them.
-                Err(Error::Mistake(_)) => Vec::new(),
+                Err(Error::User(_)) => Vec::new(),
                 resolved => resolved?,
             };
             let named = |spec: &Arc<ToolkitSpec>| {

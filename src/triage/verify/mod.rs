@@ -2,11 +2,11 @@
 
 mod answer;
 mod baseline;
-mod hiding;
 mod search;
 mod status;
+mod variations;
 
 pub use answer::{Doubt, Status, Variation, Verification};
 pub use baseline::baselines;
-pub(super) use hiding::REPEATS_IF_FLAKY;
 pub use search::verify;
+pub(super) use variations::REPEATS_IF_FLAKY;

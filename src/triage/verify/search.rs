@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{
     Status, Variation, Verification,
     answer::SCHEMA,
-    hiding::{shows_bug, variations},
     status::{after_variations, against_baseline, gap, without_baseline},
+    variations::{shows_bug, variations},
 };
 use crate::{
     engine::Engine,

@@ -1,6 +1,6 @@
 //! What the cells of `verify` come to. Pure.
 
-use super::{Doubt, Status, Variation, hiding::shows_bug};
+use super::{Doubt, Status, Variation, variations::shows_bug};
 use crate::{
     model::{CellResult, Outcome, Verdict},
     triage::Change,

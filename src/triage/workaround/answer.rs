@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Blame, Lever};
+use super::{Blame, FlagChange};
 use crate::{
     model::{Answer, CellResult, Checked, Outcome, Verdict},
     triage::Trial,
@@ -19,11 +19,11 @@ pub struct Workarounds {
     /// `compile` if nothing ran on a GPU. Null if the case does not fail.
     pub checked: Option<Checked>,
     /// The levers with which it passes, least costly first.
-    pub workarounds: Vec<Pulled>,
+    pub workarounds: Vec<FlagTrial>,
     /// Those with which it builds, where it would have to run and cannot.
-    pub unconfirmed: Vec<Pulled>,
+    pub unconfirmed: Vec<FlagTrial>,
     /// The other levers.
-    pub useless: Vec<Pulled>,
+    pub useless: Vec<FlagTrial>,
     /// Of the failing cell, or where that does not build of the nearest toolkit that does.
     pub usual_cost: Cost,
     /// The toolkit that this is of.
@@ -39,9 +39,9 @@ pub struct Workarounds {
 
 /// A lever, and what came of it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Pulled {
+pub struct FlagTrial {
     #[serde(flatten)]
-    pub lever: Lever,
+    pub change: FlagChange,
     #[serde(flatten)]
     pub outcome: Outcome,
     #[serde(flatten)]
@@ -72,7 +72,8 @@ impl From<&CellResult> for Cost {
 
 impl Workarounds {
     pub fn answer(&self) -> Answer {
-        let is_open = |it: &Pulled| matches!(it.outcome.verdict, Verdict::Unknown | Verdict::Built);
+        let is_open =
+            |it: &FlagTrial| matches!(it.outcome.verdict, Verdict::Unknown | Verdict::Built);
         if !self.workarounds.is_empty() {
             Answer::Yes
         } else if self.unconfirmed.iter().chain(&self.useless).any(is_open) {
@@ -85,17 +86,17 @@ impl Workarounds {
 
 /// By time where that clearly differs, then by how much of the optimiser a lever gives up, then by
 /// spills and registers. `-G` is last whatever it costs here.
-pub(super) fn least_costly_first(found: &mut [Pulled]) {
+pub(super) fn least_costly_first(found: &mut [FlagTrial]) {
     let best = found.iter().filter_map(|it| it.cost.seconds).fold(f64::INFINITY, f64::min);
     let slowness = |seconds: f64| match seconds - best {
         ..LEAST_SECONDS => 0,
         _ => (seconds / best).log(TIME_STEP) as u32,
     };
-    found.sort_by_key(|Pulled { lever, cost, .. }| {
+    found.sort_by_key(|FlagTrial { change, cost, .. }| {
         (
-            lever.is_last_resort(),
+            change.is_last_resort(),
             cost.seconds.map(slowness),
-            lever.loss,
+            change.loss,
             cost.spill_bytes,
             cost.registers,
         )
@@ -104,18 +105,21 @@ pub(super) fn least_costly_first(found: &mut [Pulled]) {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::levers::levers, *};
+    use super::{super::flag_changes::flag_changes, *};
 
     fn order(times: &[(&str, Option<f64>)]) -> Vec<String> {
-        let pulled = |&(flags, seconds): &(&str, _)| Pulled {
-            lever: levers(&[], None).into_iter().find(|it| it.flags.join(" ") == flags).unwrap(),
+        let pulled = |&(flags, seconds): &(&str, _)| FlagTrial {
+            change: flag_changes(&[], None)
+                .into_iter()
+                .find(|it| it.flags.join(" ") == flags)
+                .unwrap(),
             outcome: Outcome::new(Verdict::Pass, None),
             cost: Cost { seconds, ..Cost::default() },
             command: None,
         };
         let mut found: Vec<_> = times.iter().map(pulled).collect();
         least_costly_first(&mut found);
-        found.iter().map(|it| it.lever.flags.join(" ")).collect()
+        found.iter().map(|it| it.change.flags.join(" ")).collect()
     }
 
     #[test]

@@ -17,12 +17,12 @@ pub struct Blame {
     /// Null if it is not known.
     pub stage: Option<String>,
     /// What that rests on, or why the toolkits could not be mixed.
-    pub mixes: Vec<Mix>,
+    pub mixes: Vec<StageSwap>,
 }
 
 /// The cell, built by one toolkit with the ptxas of another.
 #[derive(Debug, Clone, Serialize)]
-pub struct Mix {
+pub struct StageSwap {
     pub front_end: String,
     pub ptxas: String,
     #[serde(flatten)]
@@ -40,11 +40,13 @@ pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<Toolk
     let mix = async |front: &ToolkitSpec, back: &ToolkitSpec| {
         let outcome = match engine.toolkits.mix(front, back).await {
             Ok(mixed) => {
-                super::search::steadily(engine, failing, &failing.cell.on(&mixed)).await.outcome
+                super::search::run_confirmed(engine, failing, &failing.cell.on(&mixed))
+                    .await
+                    .outcome
             }
-            Err(error) => error.into_fault().into(),
+            Err(error) => error.into_infra_error().into(),
         };
-        Mix { front_end: front.name.clone(), ptxas: back.name.clone(), outcome }
+        StageSwap { front_end: front.name.clone(), ptxas: back.name.clone(), outcome }
     };
     for good in good {
         let (bad_front, bad_ptxas) = futures::join!(mix(bad, good), mix(good, bad));

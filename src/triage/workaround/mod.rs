@@ -3,10 +3,10 @@
 
 mod answer;
 mod blame;
-mod levers;
+mod flag_changes;
 mod search;
 
-pub use answer::{Cost, Pulled, Workarounds};
-pub use blame::{Blame, Mix};
-pub use levers::Lever;
+pub use answer::{Cost, FlagTrial, Workarounds};
+pub use blame::{Blame, StageSwap};
+pub use flag_changes::FlagChange;
 pub use search::workarounds;

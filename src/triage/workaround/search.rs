@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::{Cost, Pulled, Workarounds, answer::least_costly_first, blame::blame, levers::levers};
+use super::{
+    Cost, FlagTrial, Workarounds, answer::least_costly_first, blame::blame,
+    flag_changes::flag_changes,
+};
 use crate::{
     build::{Recipe, plain_flags},
     engine::{Engine, Purpose, with_only_flags},
     model::{Cell, CellResult, Error, Kind, ToolkitSpec, Verdict, Version},
-    triage::{Failing, Surroundings, Trial, basis, passes, verify::REPEATS_IF_FLAKY},
+    triage::{Failing, OtherToolkits, Trial, basis, passes, verify::REPEATS_IF_FLAKY},
 };
 
 const KERNEL_ROUNDS: usize = 10;
@@ -25,16 +28,16 @@ struct Side<'a> {
 pub async fn workarounds(
     engine: &Engine,
     failing: &Failing,
-    around: &Surroundings,
+    around: &OtherToolkits,
 ) -> Result<Workarounds, Error> {
     let own = plain_flags(&Recipe::of(&failing.cell))?;
     let mut usual_cost = Cost::from(&failing.result);
     let built_registers = usual_cost.registers.filter(|_| !failing.is_of_the_build());
-    let pull = async |lever: super::Lever| {
-        let cell = with_only_flags(&failing.cell, lever.applied_to(&own));
-        (steadily(engine, failing, &cell).await, lever, cell)
+    let pull = async |change: super::FlagChange| {
+        let cell = with_only_flags(&failing.cell, change.applied_to(&own));
+        (run_confirmed(engine, failing, &cell).await, change, cell)
     };
-    let pulls = join_all(levers(&own, built_registers).into_iter().map(pull));
+    let pulls = join_all(flag_changes(&own, built_registers).into_iter().map(pull));
     let sides = join_all(around.sides().map(|side| Side::search(engine, failing, side)));
     let (pulls, mut sides) = futures::join!(pulls, sides);
 
@@ -43,7 +46,7 @@ pub async fn workarounds(
         ..Workarounds::default()
     };
     let mut ran = Vec::new();
-    for (result, lever, cell) in pulls {
+    for (result, change, cell) in pulls {
         let list = match &result.outcome {
             outcome if passes(outcome, engine.settings.compile_only) => &mut found.workarounds,
             _ if gets_past(failing, &result) => &mut found.unconfirmed,
@@ -53,7 +56,7 @@ pub async fn workarounds(
             (result.verdict() == Verdict::Pass && result.run_seconds.is_some()).then_some(cell),
         );
         let cost = Cost::from(&result);
-        list.push(Pulled { lever, cost, outcome: result.outcome, command: result.command });
+        list.push(FlagTrial { change, cost, outcome: result.outcome, command: result.command });
     }
 
     let order = around.by_distance();
@@ -90,7 +93,7 @@ fn gets_past(failing: &Failing, result: &CellResult) -> bool {
 
 /// The result of a relative of the failing cell, which gets past the failure only if it does so
 /// again: a compiler may crash by chance, and a flaky cell passes by chance.
-pub(super) async fn steadily(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
+pub(super) async fn run_confirmed(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
     let cell =
         &if failing.result.outcome.is_compiler_crash() { cell.in_doubt() } else { cell.clone() };
     let mut result = engine.cell(cell).await;
@@ -117,7 +120,7 @@ impl<'a> Side<'a> {
     ) -> Self {
         let mut side = Self::default();
         for (_, spec) in toolkits {
-            let result = steadily(engine, failing, &failing.cell.on(spec)).await;
+            let result = run_confirmed(engine, failing, &failing.cell.on(spec)).await;
             if gets_past(failing, &result) {
                 side.nearest = Some((spec, result));
                 break;

@@ -13,8 +13,8 @@ pub(super) fn float_outputs(prepared: &Prepared) -> Vec<String> {
 }
 
 /// What the verdict of the same cell with [`OFF`] says.
-pub(super) fn explanation(unfused: Verdict) -> Option<String> {
-    match unfused {
+pub(super) fn explanation(without_fma: Verdict) -> Option<String> {
+    match without_fma {
         Verdict::Pass => Some(format!("with {OFF} it matches, so fused multiply-add explains it")),
         Verdict::Wrong => Some(format!("{OFF} does not explain it")),
         _ => None,

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::{options::Format, output, setup::Setup};
 use crate::{
-    model::{Answer, Error, Mistake, Place},
+    model::{Answer, Error, Place, UserError},
     report,
-    triage::{Failing, Sighting, Surroundings, sight},
+    triage::{Failing, InitialCheck, OtherToolkits, find_failure},
 };
 
 #[derive(Args)]
@@ -36,14 +36,17 @@ pub(super) enum Otherwise {
 #[derive(Serialize)]
 struct Document<'a, T> {
     #[serde(flatten)]
-    sighting: &'a Sighting,
+    initial: &'a InitialCheck,
     #[serde(flatten)]
     found: T,
 }
 
 impl Subject {
     /// With the host compiler that `run` would give it.
-    pub async fn sight(&self, setup: &Setup) -> Result<(Sighting, Option<Failing>), Error> {
+    pub async fn find_failure(
+        &self,
+        setup: &Setup,
+    ) -> Result<(InitialCheck, Option<Failing>), Error> {
         let (case, toolkit) = (setup.case(&self.case)?, setup.toolkit(&self.toolkit).await?);
         let named = setup
             .engine
@@ -51,37 +54,37 @@ impl Subject {
             .resolve(&setup.requests()?, crate::toolkit::Freshness::Any)
             .await?;
         setup.engine.toolkits.share_host_compiler(&[named, vec![toolkit.clone()]].concat());
-        Ok(sight(&setup.engine, &setup.rows(&case, &toolkit).await?).await)
+        Ok(find_failure(&setup.engine, &setup.rows(&case, &toolkit).await?).await)
     }
 }
 
-pub(super) async fn surroundings(
+pub(super) async fn other_toolkits(
     setup: &Setup,
     failing: &Failing,
     otherwise: Otherwise,
-) -> Result<Surroundings, Error> {
+) -> Result<OtherToolkits, Error> {
     let own = &failing.cell.toolkit;
     let is_alone = otherwise == Otherwise::None && setup.requests()?.is_empty();
     let mut others = if is_alone { Vec::new() } else { setup.searched().await? };
     others.retain(|(_, it)| it.name != own.name);
-    Ok(Surroundings { version: setup.version(own).await?, others })
+    Ok(OtherToolkits { version: setup.version(own).await?, others })
 }
 
 /// Refuses a folder in which something could be overwritten.
-pub(super) fn check_free(folder: &Path) -> Result<(), Mistake> {
+pub(super) fn check_free(folder: &Path) -> Result<(), UserError> {
     let problem = match fs::read_dir(folder).map(|mut entries| entries.next()) {
         Ok(None) => return Ok(()),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
         Ok(Some(_)) => "this folder is not empty".to_owned(),
         Err(error) => format!("cannot use it as a folder: {error}"),
     };
-    Err(Mistake::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
+    Err(UserError::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
 }
 
 /// Prints `sighting` and what was `found` as one JSON document, or else `text`.
 pub(super) fn print(
     setup: &Setup,
-    sighting: &Sighting,
+    initial: &InitialCheck,
     found: impl Serialize,
     text: String,
     answer: Answer,
@@ -89,7 +92,7 @@ pub(super) fn print(
     setup.progress.clear();
     setup.journal.early_notes().iter().for_each(|note| output::say(note));
     let printed = output::print(&match setup.options.format {
-        Format::Json => report::json(&Document { sighting, found }),
+        Format::Json => report::json(&Document { initial, found }),
         _ => text,
     });
     output::settle(answer, printed.err(), None)

@@ -24,7 +24,7 @@ pub enum Loss {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Lever {
+pub struct FlagChange {
     /// To add.
     pub flags: Vec<String>,
     /// The cell's own flags to leave out.
@@ -33,7 +33,7 @@ pub struct Lever {
     pub(super) loss: Loss,
 }
 
-impl Lever {
+impl FlagChange {
     pub(super) fn is_last_resort(&self) -> bool {
         self.loss == Loss::All
     }
@@ -46,7 +46,7 @@ impl Lever {
 }
 
 /// For a cell with the flags `own`, whose greediest kernel has `registers` if it builds.
-pub(super) fn levers(own: &[Flag], registers: Option<u32>) -> Vec<Lever> {
+pub(super) fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
     let mut wanted = Vec::new();
     let has_standard = own.iter().any(|it| it.is(&["-std"]));
     let standards = STANDARDS.iter().filter(|it| has_standard || **it != USUAL_STANDARD);
@@ -67,14 +67,14 @@ pub(super) fn levers(own: &[Flag], registers: Option<u32>) -> Vec<Lever> {
         let new = flags::parse(&words).remove(0);
         if !own.iter().any(|it| (&it.name, &it.value) == (&new.name, &new.value)) {
             let without = flags::words(own.iter().filter(|it| clash(it, &new)).cloned());
-            all.push(Lever { flags: words, without, loss });
+            all.push(FlagChange { flags: words, without, loss });
         }
     }
     for flag in own.iter().filter(|it| can_go(it)) {
         let loss = if flag.is(&["-D", "-U"]) { Loss::Meaning } else { Loss::Some };
-        let lever = Lever { flags: Vec::new(), without: flag.words.clone(), loss };
-        if !all.contains(&lever) {
-            all.push(lever);
+        let change = FlagChange { flags: Vec::new(), without: flag.words.clone(), loss };
+        if !all.contains(&change) {
+            all.push(change);
         }
     }
     all
@@ -121,7 +121,7 @@ mod tests {
     fn a_lever_takes_the_place_of_the_flag_that_it_contradicts() {
         let own = parsed("-std=c++20 -Xptxas -O3 -Xptxas -v -arch=sm_90");
         let lines: Vec<_> =
-            levers(&own, Some(70)).iter().map(|it| it.applied_to(&own).join(" ")).collect();
+            flag_changes(&own, Some(70)).iter().map(|it| it.applied_to(&own).join(" ")).collect();
         for wanted in [
             "-Xptxas -O3 -Xptxas -v -arch=sm_90 -std=c++17",
             "-std=c++20 -Xptxas -v -arch=sm_90 -Xptxas -O0",
@@ -138,8 +138,8 @@ mod tests {
         #[test]
         fn each_lever_changes_the_flags_and_keeps_the_cell(own in prop::sample::subsequence(OWN, 0..OWN.len())) {
             let own = parsed(&own.join(" "));
-            for lever in levers(&own, None) {
-                let new = flags::parse(&lever.applied_to(&own));
+            for change in flag_changes(&own, None) {
+                let new = flags::parse(&change.applied_to(&own));
                 prop_assert_ne!(&new, &own);
                 for needed in own.iter().filter(|it| it.is(&["-arch", "-I", "-cubin"])) {
                     prop_assert!(new.contains(needed));

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::entries::Entry;
-use crate::model::{Fault, KernelResources, Outcome, Verdict};
+use super::kernel_signature::KernelSignature;
+use crate::model::{InfraError, KernelResources, Outcome, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Build {
@@ -15,7 +15,7 @@ pub struct Build {
     pub seconds: f64,
     pub resources: Vec<KernelResources>,
     /// The kernels of a cubin or a fatbin.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<KernelSignature>,
     pub artefact: Option<Artefact>,
     /// How many times it has been built.
     pub times: u32,
@@ -42,9 +42,10 @@ impl Build {
     }
 
     /// What it means that a source of our own, `what`, did not build.
-    pub fn fault_of_ours(&self, what: &str) -> Fault {
-        let fault = self.outcome.fault().unwrap_or_else(|| Fault::new(self.outcome.summary()));
-        let cure = "name a host compiler that it supports with `host_compiler`, or install the toolkit again";
-        fault.during(format!("this toolkit does not build {what}")).cure(cure)
+    pub fn install_error(&self, what: &str) -> InfraError {
+        let error =
+            self.outcome.infra_error().unwrap_or_else(|| InfraError::new(self.outcome.summary()));
+        let hint = "name a host compiler that it supports with `host_compiler`, or install the toolkit again";
+        error.during(format!("this toolkit does not build {what}")).hint(hint)
     }
 }

@@ -6,17 +6,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Change;
-use crate::model::{Answer, CellId, CellResult, Mistake, Outcome, Phase, Results, Verdict};
+use crate::model::{Answer, CellId, CellResult, Outcome, Phase, Results, UserError, Verdict};
 
 const SCHEMA: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-pub struct Drift {
+pub struct RunDiff {
     pub schema: u32,
     /// How many cells are in both runs.
     pub compared: usize,
     /// Gravest first.
-    pub changes: Vec<CellDrift>,
+    pub changes: Vec<CellDiff>,
     /// What differs around the cells: GPUs, drivers and compilers.
     pub settings: Vec<Setting>,
 }
@@ -24,7 +24,7 @@ pub struct Drift {
 /// Gravest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Shift {
+pub enum ChangeKind {
     Regressed,
     Skipped,
     /// One side has no verdict to compare.
@@ -38,10 +38,10 @@ pub enum Shift {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-pub struct CellDrift {
+pub struct CellDiff {
     #[serde(flatten)]
     pub cell: CellId,
-    pub change: Shift,
+    pub change: ChangeKind,
     pub before: Option<Outcome>,
     pub after: Option<Outcome>,
 }
@@ -53,28 +53,28 @@ pub struct Setting {
     pub after: String,
 }
 
-impl Drift {
-    pub fn between(old: &Results, new: &Results) -> Result<Self, Mistake> {
+impl RunDiff {
+    pub fn between(old: &Results, new: &Results) -> Result<Self, UserError> {
         let earlier: HashMap<_, _> = old.cells.iter().map(|it| (&it.id, &it.outcome)).collect();
         let later: HashSet<_> = new.cells.iter().map(|it| &it.id).collect();
         let compared = later.iter().filter(|id| earlier.contains_key(*id)).count();
         if compared == 0 {
-            return Err(Mistake::new("the two runs have no cell in common")
+            return Err(UserError::new("the two runs have no cell in common")
                 .hint("cells are matched by case, toolkit, variant and architecture"));
         }
         let changed = new.cells.iter().filter_map(|CellResult { id, outcome, .. }| {
             let before = earlier.get(id).copied();
             let change = match before {
                 Some(before) => shift(before, outcome, new)?,
-                None if outcome.verdict == Verdict::Unknown => Shift::Unchecked,
-                None => Shift::Added,
+                None if outcome.verdict == Verdict::Unknown => ChangeKind::Unchecked,
+                None => ChangeKind::Added,
             };
             let (before, after) = (before.cloned(), Some(outcome.clone()));
-            Some(CellDrift { cell: id.clone(), change, before, after })
+            Some(CellDiff { cell: id.clone(), change, before, after })
         });
-        let removed = old.cells.iter().filter(|it| !later.contains(&it.id)).map(|it| CellDrift {
+        let removed = old.cells.iter().filter(|it| !later.contains(&it.id)).map(|it| CellDiff {
             cell: it.id.clone(),
-            change: Shift::Removed,
+            change: ChangeKind::Removed,
             before: Some(it.outcome.clone()),
             after: None,
         });
@@ -86,30 +86,30 @@ impl Drift {
     /// Whether nothing got worse.
     pub fn answer(&self) -> Answer {
         match self.changes.first().map(|it| it.change) {
-            Some(Shift::Regressed | Shift::Skipped) => Answer::No,
-            Some(Shift::Unchecked) => Answer::Unknown,
+            Some(ChangeKind::Regressed | ChangeKind::Skipped) => Answer::No,
+            Some(ChangeKind::Unchecked) => Answer::Unknown,
             _ => Answer::Yes,
         }
     }
 }
 
-fn shift(before: &Outcome, after: &Outcome, new: &Results) -> Option<Shift> {
+fn shift(before: &Outcome, after: &Outcome, new: &Results) -> Option<ChangeKind> {
     use Verdict::{Built, Pass, Skip, Unknown};
     match (before.verdict, after.verdict) {
-        (_, Built) if new.require_gpu => return Some(Shift::Unchecked),
+        (_, Built) if new.require_gpu => return Some(ChangeKind::Unchecked),
         (Built, Built) => return None,
-        (Unknown | Built | Skip, Pass) | (Skip, Built) => return Some(Shift::NewlyChecked),
+        (Unknown | Built | Skip, Pass) | (Skip, Built) => return Some(ChangeKind::NewlyChecked),
         _ => {}
     }
     // Building alone can show that a failure of the build is gone, and nothing else.
     let building_will_do =
         new.compile_only && before.verdict.is_failure() && before.phase == Some(Phase::Build);
     match Change::between(before, after, building_will_do)? {
-        Change::Regressed => Some(Shift::Regressed),
-        Change::Skipped => Some(Shift::Skipped),
-        Change::Unchecked => Some(Shift::Unchecked),
-        Change::Changed => Some(Shift::Changed),
-        Change::Fixed => Some(Shift::Fixed),
+        Change::Regressed => Some(ChangeKind::Regressed),
+        Change::Skipped => Some(ChangeKind::Skipped),
+        Change::Unchecked => Some(ChangeKind::Unchecked),
+        Change::Changed => Some(ChangeKind::Changed),
+        Change::Fixed => Some(ChangeKind::Fixed),
         Change::StillBroken => None,
     }
 }
@@ -159,10 +159,10 @@ mod tests {
 
         #[test]
         fn every_difference_is_told_and_none_is_flattered(old in outcomes(), new in outcomes(), only: bool) {
-            let drift = Drift::between(&run(&old, false), &run(&new, only)).unwrap();
+            let drift = RunDiff::between(&run(&old, false), &run(&new, only)).unwrap();
             let change = drift.changes.first().map(|it| it.change);
             prop_assert_eq!(change.is_none(), old == new && new.verdict != Verdict::Unknown);
-            if change == Some(Shift::Fixed) && new.verdict != Verdict::Pass {
+            if change == Some(ChangeKind::Fixed) && new.verdict != Verdict::Pass {
                 prop_assert!(only && new.verdict == Verdict::Built && old.phase == Some(Phase::Build));
             }
             if new.verdict == Verdict::Unknown || (old.verdict == Verdict::Pass && old != new) {

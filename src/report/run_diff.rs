@@ -10,27 +10,27 @@ use super::{
 };
 use crate::{
     model::{Answer, Outcome, Results, counted},
-    triage::{CellDrift, Drift, Shift},
+    triage::{CellDiff, ChangeKind, RunDiff},
 };
 
 /// Of a longer list of cells, the JSON has the rest.
 const MOST_CELLS: usize = 10;
 
-fn heading(shift: Shift) -> (&'static str, Weight) {
+fn heading(shift: ChangeKind) -> (&'static str, Weight) {
     match shift {
-        Shift::Regressed => ("Regressed", Weight::Fails),
-        Shift::Skipped => ("Newly skipped", Weight::Fails),
-        Shift::Unchecked => ("Not comparable", Weight::Open),
-        Shift::Changed => ("Failing in another way", Weight::Remark),
-        Shift::Fixed => ("Fixed", Weight::Remark),
-        Shift::NewlyChecked => ("Newly checked", Weight::Remark),
-        Shift::Added => ("Only in the new run", Weight::Remark),
-        Shift::Removed => ("Only in the old run", Weight::Remark),
+        ChangeKind::Regressed => ("Regressed", Weight::Fails),
+        ChangeKind::Skipped => ("Newly skipped", Weight::Fails),
+        ChangeKind::Unchecked => ("Not comparable", Weight::Open),
+        ChangeKind::Changed => ("Failing in another way", Weight::Remark),
+        ChangeKind::Fixed => ("Fixed", Weight::Remark),
+        ChangeKind::NewlyChecked => ("Newly checked", Weight::Remark),
+        ChangeKind::Added => ("Only in the new run", Weight::Remark),
+        ChangeKind::Removed => ("Only in the old run", Weight::Remark),
     }
 }
 
 /// `pass became crash`, and the signature or the cause on the side that has one.
-fn story(change: &CellDrift) -> (String, Option<String>) {
+fn story(change: &CellDiff) -> (String, Option<String>) {
     let sides = [&change.before, &change.after].into_iter().flatten();
     let verdicts: Vec<_> = sides.clone().map(|it| it.verdict.as_str()).collect();
     let cause = |it: &Outcome| it.signature.clone().or_else(|| it.detail.clone());
@@ -41,7 +41,7 @@ fn story(change: &CellDrift) -> (String, Option<String>) {
     (title, sides.rev().find_map(cause))
 }
 
-fn headline(drift: &Drift) -> String {
+fn headline(drift: &RunDiff) -> String {
     let counts: Vec<_> = (drift.changes.chunk_by(|a, b| a.change == b.change))
         .map(|same| format!("{} {}", same.len(), heading(same[0].change).0.to_lowercase()))
         .collect();
@@ -49,7 +49,7 @@ fn headline(drift: &Drift) -> String {
         Answer::Yes if counts.is_empty() => " No verdict changed.",
         Answer::Yes => " None got worse.",
         Answer::Unknown => " There is no answer.",
-        Answer::No | Answer::Mistake => "",
+        Answer::No | Answer::UserError => "",
     };
     let counts = if counts.is_empty() { String::new() } else { format!(": {}", counts.join(", ")) };
     format!("{} compared{counts}.{judgement}", counted(drift.compared, "cell"))
@@ -57,9 +57,9 @@ fn headline(drift: &Drift) -> String {
 
 impl<'a> Outline<'a> {
     /// `new` is the later of the two runs.
-    pub fn of_drift(drift: &Drift, new: &'a Results) -> Self {
+    pub fn of_run_diff(drift: &RunDiff, new: &'a Results) -> Self {
         let cells: HashMap<_, _> = new.cells.iter().map(|cell| (&cell.id, cell)).collect();
-        let finding = |((title, quoted), changes): (_, Vec<&CellDrift>)| {
+        let finding = |((title, quoted), changes): (_, Vec<&CellDiff>)| {
             let own: Vec<_> =
                 changes.iter().filter_map(|it| cells.get(&it.cell).copied()).collect();
             let evidence = match own.first() {
@@ -69,7 +69,7 @@ impl<'a> Outline<'a> {
             };
             Finding { title, quoted, cells: own, evidence }
         };
-        let section = |same: &[CellDrift]| {
+        let section = |same: &[CellDiff]| {
             let (heading, weight) = heading(same[0].change);
             let findings = grouped(same, |it| story(it)).into_iter().map(finding).collect();
             Section { heading: heading.into(), weight, findings }
@@ -90,8 +90,8 @@ impl<'a> Outline<'a> {
     }
 }
 
-pub fn drift_table(drift: &Drift, new: &Results) -> String {
-    let outline = Outline::of_drift(drift, new);
+pub fn run_diff_table(drift: &RunDiff, new: &Results) -> String {
+    let outline = Outline::of_run_diff(drift, new);
     let mut lines = Vec::new();
     for section in outline.sections() {
         lines.push(section.heading.clone());

@@ -1,18 +1,18 @@
 //! What `reduce`, `workaround` and `bug-report` say where the case was not seen to fail.
 
 use super::{printable, trials::label};
-use crate::{model::Verdict, triage::Sighting};
+use crate::{model::Verdict, triage::InitialCheck};
 
 /// `task` is what there is now no need to do.
-pub fn no_failure(sighting: &Sighting, task: &str) -> String {
-    let Sighting { case, toolkit, tested, .. } = sighting;
+pub fn no_failure(initial: &InitialCheck, task: &str) -> String {
+    let InitialCheck { case, toolkit, tested, .. } = initial;
     let has = |verdict| tested.iter().any(|it| it.outcome.verdict == verdict);
     let mut lines: Vec<_> = tested
         .iter()
         .map(|it| format!("{}: {}", label(it, tested), it.outcome.summary()))
         .collect();
-    let cures = tested.iter().filter_map(|it| it.outcome.cure.as_ref());
-    lines.extend(cures.take(1).map(|cure| format!("To mend `unknown`: {cure}.")));
+    let hints = tested.iter().filter_map(|it| it.outcome.hint.as_ref());
+    lines.extend(hints.take(1).map(|hint| format!("To mend `unknown`: {hint}.")));
     lines.push(if has(Verdict::Unknown) {
         format!("Whether {case} fails on {toolkit} is not known.")
     } else if has(Verdict::Built) {

@@ -11,13 +11,15 @@ use super::{
     DockerEngine, Installed, Release, Store, Toolkit,
     conda::{self, Conda},
     download::Downloader,
-    facts::Asked,
+    facts::Tool,
     host_compiler::Host,
     locate::{Located, Source},
     pypi::{self, Pypi},
 };
 use crate::{
-    model::{Error, Event, Events, Fault, Mistake, Provider, ToolkitInfo, ToolkitSpec, Version},
+    model::{
+        Error, Event, Events, InfraError, Provider, ToolkitInfo, ToolkitSpec, UserError, Version,
+    },
     process::{GpuRequest, Memo, Site, Workspace, files},
 };
 
@@ -28,24 +30,24 @@ const FIND_NVCC: &str = "command -v nvcc || command -v /usr/local/cuda/bin/nvcc 
 
 type Key = (Option<Version>, Provider, Option<String>, Option<PathBuf>, Option<String>);
 
-pub struct Toolkits {
+pub struct ToolkitManager {
     pub store: Store,
     pub(super) workspace: Arc<Workspace>,
     pub(super) events: Events,
     /// The oldest column: the host compiler has to fit it.
     pub(super) oldest: OnceLock<Version>,
-    pub(super) catalogs: Memo<Provider, Result<Arc<Vec<Release>>, Fault>>,
+    pub(super) catalogs: Memo<Provider, Result<Arc<Vec<Release>>, InfraError>>,
     pub(super) located: Memo<Key, Result<Located, Error>>,
-    pub(super) hosts: Memo<PathBuf, Result<Host, Fault>>,
-    installs: Memo<String, Result<Installed, Fault>>,
+    pub(super) hosts: Memo<PathBuf, Result<Host, InfraError>>,
+    installs: Memo<String, Result<Installed, InfraError>>,
     installing: Semaphore,
     pub(super) ready: Memo<(String, Key), Result<Arc<Toolkit>, Error>>,
-    engine: OnceCell<Result<Arc<DockerEngine>, Fault>>,
-    conda: OnceLock<Result<Conda, Fault>>,
-    pypi: OnceLock<Result<Pypi, Fault>>,
+    engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
+    conda: OnceLock<Result<Conda, InfraError>>,
+    pypi: OnceLock<Result<Pypi, InfraError>>,
 }
 
-impl Toolkits {
+impl ToolkitManager {
     pub fn new(cache: &Path, workspace: Arc<Workspace>, events: Events) -> Self {
         let store = Store::new(cache);
         store.sweep();
@@ -81,8 +83,8 @@ impl Toolkits {
                 &fetched.as_ref().map_or_else(|_| Self::absent(spec), |it| it.info.clone()),
             ));
             fetched.map_err(|error| match error {
-                Error::Mistake(mistake) if mistake.place.is_none() => {
-                    mistake.at(spec.place.clone()).into()
+                Error::User(user_error) if user_error.place.is_none() => {
+                    user_error.at(spec.place.clone()).into()
                 }
                 other => other,
             })
@@ -105,7 +107,7 @@ impl Toolkits {
         }
     }
 
-    pub async fn engine(&self) -> Result<Arc<DockerEngine>, Fault> {
+    pub async fn engine(&self) -> Result<Arc<DockerEngine>, InfraError> {
         self.engine
             .get_or_init(|| Box::pin(DockerEngine::connect(self.workspace.id())))
             .await
@@ -120,7 +122,7 @@ impl Toolkits {
     }
 
     /// Installs a release, if it is not there yet.
-    pub async fn install_release(&self, release: &Release) -> Result<Installed, Fault> {
+    pub async fn install_release(&self, release: &Release) -> Result<Installed, InfraError> {
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
             Provider::Conda => {
                 self.conda()?
@@ -135,13 +137,13 @@ impl Toolkits {
     pub(super) async fn install(
         &self,
         name: &str,
-        fill: impl AsyncFnOnce(&Path, &Path, &Path) -> Result<Vec<String>, Fault>,
-    ) -> Result<Installed, Fault> {
+        fill: impl AsyncFnOnce(&Path, &Path, &Path) -> Result<Vec<String>, InfraError>,
+    ) -> Result<Installed, InfraError> {
         let install = async || {
             if let Some(installed) = self.store.find(name) {
                 return Ok(installed);
             }
-            let _turn = self.installing.acquire().await;
+            let _permit = self.installing.acquire().await;
             let _task = self.events.task(format!("installing {name}"));
             self.store.install(name, fill).await
         };
@@ -158,17 +160,17 @@ impl Toolkits {
         )
     }
 
-    pub(super) fn conda(&self) -> Result<&Conda, Fault> {
+    pub(super) fn conda(&self) -> Result<&Conda, InfraError> {
         let new =
             || Conda::new(self.store.index().join("conda"), Downloader::new(self.events.clone())?);
-        self.conda.get_or_init(new).as_ref().map_err(Fault::clone)
+        self.conda.get_or_init(new).as_ref().map_err(InfraError::clone)
     }
 
-    pub(super) fn pypi(&self) -> Result<&Pypi, Fault> {
+    pub(super) fn pypi(&self) -> Result<&Pypi, InfraError> {
         self.pypi
             .get_or_init(|| Pypi::new(Downloader::new(self.events.clone())?))
             .as_ref()
-            .map_err(Fault::clone)
+            .map_err(InfraError::clone)
     }
 
     async fn fetch(&self, spec: &ToolkitSpec) -> Result<Toolkit, Error> {
@@ -188,13 +190,13 @@ impl Toolkits {
                 let (root, packages) = self.install_for(spec, &release).await?;
                 let info = ToolkitInfo { provider: release.provider, packages, ..info };
                 let damaged = |error| match error {
-                    Error::Fault(fault) => fault
-                        .cure(format!(
+                    Error::Infra(infra_error) => infra_error
+                        .hint(format!(
                             "if the install is damaged, remove it: curegress cache remove {}",
                             release.nvcc
                         ))
                         .into(),
-                    mistake => mistake,
+                    user_error => user_error,
                 };
                 let toolkit =
                     self.on_host(spec, info, &root.join("bin/nvcc")).await.map_err(damaged)?;
@@ -205,11 +207,11 @@ impl Toolkits {
             .version
             .is_some_and(|asked| asked.minor_release() != toolkit.version.minor_release())
         {
-            let mistake = Mistake::new(format!(
+            let user_error = UserError::new(format!(
                 "toolkit `{}` turns out to be nvcc {}",
                 spec.name, toolkit.version
             ));
-            return Err(mistake.hint("correct its `version`, `image` or `path`").into());
+            return Err(user_error.hint("correct its `version`, `image` or `path`").into());
         }
         Ok(toolkit)
     }
@@ -225,7 +227,7 @@ impl Toolkits {
         let root = self.workspace.alias(real_root)?;
         let nvcc = root.join(nvcc.strip_prefix(real_root).unwrap_or(nvcc));
         let facts = self
-            .nvcc_facts(&Asked { site: &Site::Host, program: &nvcc, identity: &identity })
+            .nvcc_facts(&Tool { site: &Site::Host, program: &nvcc, identity: &identity })
             .await?;
         let host = self.host_compiler(spec, facts.version).await?;
         let host_folder = self.workspace.alias(host.program.parent().unwrap_or(&host.program))?;
@@ -256,25 +258,25 @@ impl Toolkits {
     ) -> Result<Toolkit, Error> {
         let image = self.engine().await?.image(&name, &self.events).await?;
         let (site, identity) = (image.site(GpuRequest::None), image.id.as_str());
-        let asked = |program| Asked { site: &site, program, identity };
-        let cure = |fault: Fault| {
-            fault
+        let asked = |program| Tool { site: &site, program, identity };
+        let hint = |error: InfraError| {
+            error
                 .during(&name)
-                .cure("use a `devel` image: it needs nvcc, g++, sh, tar and coreutils")
+                .hint("use a `devel` image: it needs nvcc, g++, sh, tar and coreutils")
         };
         let find =
             async || match self.ask(&asked(Path::new("sh")), &["-c", FIND_NVCC]).await?.trim() {
-                "" => Err(Fault::new("the image has no nvcc")),
+                "" => Err(InfraError::new("the image has no nvcc")),
                 path => Ok(PathBuf::from(path)),
             };
         let nvcc: PathBuf =
-            self.store.remember(&("nvcc's path", identity), find).await.map_err(cure)?;
-        let facts = self.nvcc_facts(&asked(&nvcc)).await.map_err(cure)?;
+            self.store.remember(&("nvcc's path", identity), find).await.map_err(hint)?;
+        let facts = self.nvcc_facts(&asked(&nvcc)).await.map_err(hint)?;
         let host_compiler = PathBuf::from(match &spec.host_compiler {
             Some(major) if major.parse::<u32>().is_ok() => format!("g++-{major}"),
             named => named.clone().unwrap_or_else(|| "g++".into()),
         });
-        let host = self.host_facts(&asked(&host_compiler)).await.map_err(cure)?;
+        let host = self.host_facts(&asked(&host_compiler)).await.map_err(hint)?;
         Ok(Toolkit {
             fingerprint: files::key(&(identity, &host_compiler)),
             info: ToolkitInfo {

@@ -1,18 +1,18 @@
 //! Asks the engine for all that a bug report states.
 
-use super::{Exhibit, Private};
+use super::{Redactor, Reproducer};
 use crate::{
     engine::Engine,
-    model::{Error, Fault, Mistake, Outcome, ToolkitInfo},
-    toolkit::Toolkits,
-    triage::{Failing, Reduction, Surroundings, Wishes, Workarounds, reduce, workarounds},
+    model::{Error, InfraError, Outcome, ToolkitInfo, UserError},
+    toolkit::ToolkitManager,
+    triage::{Failing, OtherToolkits, ReduceOptions, Reduction, Workarounds, reduce, workarounds},
 };
 
-pub struct Dossier {
+pub struct BugReport {
     pub toolkit: ToolkitInfo,
     /// The operating system and the processor's architecture.
     pub system: String,
-    pub exhibit: Exhibit,
+    pub reproducer: Reproducer,
     /// Of a failure of the build. The versions and workarounds are then those of its result.
     pub reduction: Option<Reduction>,
     /// Oldest first, the failing toolkit among them.
@@ -21,22 +21,22 @@ pub struct Dossier {
 }
 
 /// `reduced` gets each result on the way of the reduction.
-pub async fn dossier(
+pub async fn gather_bug_report(
     engine: &Engine,
     failing: &Failing,
-    around: &Surroundings,
-    (wishes, private): (Wishes, &Private),
-    reduced: impl Fn(&Reduction) -> Result<(), Fault>,
-) -> Result<Dossier, Error> {
-    let (exhibit, reduction, found);
+    around: &OtherToolkits,
+    (reduce_options, redactor): (ReduceOptions, &Redactor),
+    reduced: impl Fn(&Reduction) -> Result<(), InfraError>,
+) -> Result<BugReport, Error> {
+    let (reproducer, reduction, found);
     if failing.is_of_the_build() {
-        let small = reduce(engine, failing, around, wishes, reduced).await?;
-        exhibit = Exhibit::of_build(engine, failing, &small, private).await?;
-        (reduction, found) = (Some(small), workarounds(engine, &exhibit.failing, around).await?);
-    } else if wishes.anonymize {
-        let mistake =
-            Mistake::new("only a failure of the build can be anonymized, and this case builds");
-        return Err(mistake
+        let small = reduce(engine, failing, around, reduce_options, reduced).await?;
+        reproducer = Reproducer::of_build(engine, failing, &small, redactor).await?;
+        (reduction, found) = (Some(small), workarounds(engine, &reproducer.failing, around).await?);
+    } else if reduce_options.anonymize {
+        let error =
+            UserError::new("only a failure of the build can be anonymized, and this case builds");
+        return Err(error
             .hint("leave --anonymize out, and read the report before you post it")
             .into());
     } else {
@@ -44,13 +44,16 @@ pub async fn dossier(
         let passing = found.older.as_ref().or(found.newer.as_ref());
         let good =
             passing.and_then(|good| around.others.iter().find(|it| it.1.name == good.id.toolkit));
-        exhibit = Exhibit::of_run(engine, failing, good.map(|it| &it.1), private).await?;
+        reproducer = Reproducer::of_run(engine, failing, good.map(|it| &it.1), redactor).await?;
     }
 
-    let subject = if reduction.is_some() { &exhibit.failing } else { failing };
+    let subject = if reduction.is_some() { &reproducer.failing } else { failing };
     let cells: Vec<_> = around.others.iter().map(|(_, spec)| subject.cell.on(spec)).collect();
     let info = |spec| {
-        engine.toolkits.ready(spec).map_or_else(|| Toolkits::absent(spec), |it| it.info.clone())
+        engine
+            .toolkits
+            .ready(spec)
+            .map_or_else(|| ToolkitManager::absent(spec), |it| it.info.clone())
     };
     let results = engine.cells(&cells).await;
     let mut versions: Vec<_> =
@@ -59,5 +62,5 @@ pub async fn dossier(
     versions.insert(around.sides()[0].len(), (toolkit.clone(), subject.result.outcome.clone()));
     let name = sysinfo::System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.into());
     let system = format!("{name}, {}", std::env::consts::ARCH);
-    Ok(Dossier { toolkit, system, exhibit, reduction, versions, workarounds: found })
+    Ok(BugReport { toolkit, system, reproducer, reduction, versions, workarounds: found })
 }

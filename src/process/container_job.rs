@@ -1,4 +1,4 @@
-//! One job in a container: what `exec.sh` is sent, and what its answer means.
+//! One job in a container: what `container_job.sh` is sent, and what its answer means.
 
 use std::{
     collections::HashMap,
@@ -12,9 +12,9 @@ use super::{
     container::JOBS,
     disk,
     job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
-    strays, within,
+    orphans, within,
 };
-use crate::model::{Context, Exit, Fault, shell};
+use crate::model::{Context, Exit, InfraError, shell};
 
 pub(super) const WORK: &str = "work";
 pub(super) const INPUTS: &str = "fs";
@@ -29,14 +29,14 @@ pub(super) fn job_folder(scratch: &Scratch) -> PathBuf {
         .join(format!("job-{}", scratch.path().file_name().unwrap_or_default().display()))
 }
 
-pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished, Fault> {
+pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished, InfraError> {
     let (scratch, inputs, command) =
         (job.scratch.path().to_owned(), job.inputs.clone(), command(job)?);
     let archive = blocking(move || pack(&scratch, &inputs, &command))
         .await
         .context("cannot read a job's files")?;
     let (name, folder) = (container.started().await?, job_folder(job.scratch));
-    let silent = || Fault::new("the container stopped answering");
+    let silent = || InfraError::new("the container stopped answering");
     let call = async {
         let mut shell = within(OVERTIME, container.shell(&name)).await.0.ok_or_else(silent)??;
         let started = Instant::now();
@@ -48,7 +48,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     };
     let (reply, elapsed, is_overdue) = match call.await {
         Ok(answer) => answer,
-        Err(fault) => return Err(container.lose(&name, fault).await),
+        Err(error) => return Err(container.lose(&name, error).await),
     };
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
     if !files.contains_key("room") {
@@ -62,7 +62,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
             .collect()
     };
     let Some(&status) = numbers(take("status")).first() else {
-        return Err(Fault::new("the job left no status: the container's disk may be full"));
+        return Err(InfraError::new("the job left no status: the container's disk may be full"));
     };
     let killed = status == 128 + libc::SIGKILL as u64;
     Ok(Finished {
@@ -76,7 +76,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
 }
 
 /// The call of the script's `run`.
-fn command(job: &Job<'_>) -> Result<String, Fault> {
+fn command(job: &Job<'_>) -> Result<String, InfraError> {
     let outputs: Vec<_> = job.outputs.iter().map(|pattern| format!("{WORK}/{pattern}")).collect();
     let cwd = job.cwd.clone().unwrap_or_else(|| job_folder(job.scratch).join(WORK));
     let settings = shell::join([
@@ -84,7 +84,7 @@ fn command(job: &Job<'_>) -> Result<String, Fault> {
         job.memory.map(|bytes| (bytes / 1024).to_string()).unwrap_or_default(),
         (STACK / 1024).to_string(),
         job.one_stream.to_string(),
-        job.may_stray.to_string(),
+        job.kill_orphans.to_string(),
         job.scratch.mark().to_owned(),
         LONGEST_STDOUT.to_string(),
         LONGEST_STDERR.to_string(),
@@ -93,12 +93,12 @@ fn command(job: &Job<'_>) -> Result<String, Fault> {
         disk::PLENTY.to_string(),
     ]);
     let env = job.env.iter().map(|(name, value)| format!("{name}={value}"));
-    let env = shell::join(env.chain([format!("{}={}", strays::VARIABLE, job.scratch.mark())]));
+    let env = shell::join(env.chain([format!("{}={}", orphans::VARIABLE, job.scratch.mark())]));
     let (seconds, argv) = (job.time.as_secs_f64(), shell::join(&job.argv));
     let command = format!("run {settings} {env} \"$timeout\" -s KILL {seconds} {argv}\n");
     // A shell would drop it, and run another command than was meant.
     if command.contains('\0') {
-        return Err(Fault::new("a command cannot hold a NUL character"));
+        return Err(InfraError::new("a command cannot hold a NUL character"));
     }
     Ok(command)
 }
@@ -160,7 +160,7 @@ fn unpack(reply: &[u8], scratch: &Scratch) -> io::Result<HashMap<String, Vec<u8>
         entry.read_to_end(&mut bytes)?;
         match path.strip_prefix(WORK) {
             Ok(output) => {
-                drop(scratch.write(output, bytes).map_err(|fault| io::Error::other(fault.cause))?)
+                drop(scratch.write(output, bytes).map_err(|error| io::Error::other(error.cause))?)
             }
             Err(_) => drop(own.insert(path.display().to_string(), bytes)),
         }

@@ -8,24 +8,24 @@ use std::{
     sync::Arc,
 };
 
-use super::Private;
+use super::Redactor;
 use crate::{
     build::Recipe,
     engine::{Engine, Purpose, with_only_flags},
     gpu::{ProgramWork, Work},
     model::{
-        Argument, Case, Cell, Context, Error, Fault, Kernel, Kind, KindName, Outcome, Program,
+        Argument, Case, Cell, Context, Error, InfraError, Kernel, Kind, KindName, Outcome, Program,
         ProgramRules, Requires, Tolerance, ToolkitSpec, Value, Verdict, flags,
     },
     process::Scratch,
     triage::{
         Failing, Reduction,
-        reduce::{Folder, tidy},
+        reduce::{IncludeInliner, tidy},
         same_failure,
     },
 };
 
-pub struct Exhibit {
+pub struct Reproducer {
     /// Each name with its text.
     pub sources: Vec<(String, String)>,
     /// The build, by those names.
@@ -58,7 +58,7 @@ pub enum Launch {
 
 /// One way to show a case.
 #[derive(Clone, PartialEq)]
-struct Outfit {
+struct ReproducerDraft {
     sources: Vec<(String, String)>,
     flags: Vec<String>,
     kind: Kind,
@@ -66,22 +66,22 @@ struct Outfit {
     bug: Outcome,
 }
 
-impl Exhibit {
+impl Reproducer {
     pub(super) async fn of_build(
         engine: &Engine,
         original: &Failing,
         reduction: &Reduction,
-        private: &Private,
+        redactor: &Redactor,
     ) -> Result<Self, Error> {
         let is_program = reduction.kind == KindName::Program;
-        let outfit = Outfit {
+        let draft = ReproducerDraft {
             sources: vec![(reduction.file.into(), reduction.text.clone())],
             flags: reduction.flags.clone(),
             kind: if is_program { Kind::Program(Program::default()) } else { Kind::Compile },
             env: BTreeMap::new(),
             bug: reduction.outcome.clone(),
         };
-        Self::first(engine, original, vec![outfit.hidden(private), outfit], None).await
+        Self::first(engine, original, vec![draft.redacted(redactor), draft], None).await
     }
 
     /// The case passes on `good`, and so must the exhibit.
@@ -89,12 +89,12 @@ impl Exhibit {
         engine: &Engine,
         original: &Failing,
         good: Option<&Arc<ToolkitSpec>>,
-        private: &Private,
+        redactor: &Redactor,
     ) -> Result<Self, Error> {
         let (case, recipe) = (&original.cell.case, Recipe::of(&original.cell));
         let toolkit = engine.toolkits.get(&original.cell.toolkit).await?;
-        let folder = Folder::new(&recipe, &toolkit.root)?;
-        let mut whole = Outfit {
+        let folder = IncludeInliner::new(&recipe, &toolkit.root)?;
+        let mut whole = ReproducerDraft {
             sources: Vec::new(),
             flags: flags::words(folder.flags(true)),
             kind: case.kind.clone(),
@@ -107,7 +107,8 @@ impl Exhibit {
             let name = format!("case{number}.{extension}");
             whole.sources.push((name, folder.text(std::slice::from_ref(source))?));
         }
-        let mut bare = Outfit { flags: flags::words(folder.flags(false)), ..whole.clone() };
+        let mut bare =
+            ReproducerDraft { flags: flags::words(folder.flags(false)), ..whole.clone() };
         bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
         // Any file of a case's folder counts as its data, and few are meant for the public.
         if let Kind::Program(Program { data, folders, args, .. }) = &mut bare.kind {
@@ -119,28 +120,28 @@ impl Exhibit {
             data.retain(is_named);
             folders.retain(is_named);
         }
-        let outfits = vec![bare.hidden(private), bare, whole.hidden(private), whole];
-        let mut exhibit = Self::first(engine, original, outfits, good).await?;
-        exhibit.launch = Some(launch(engine, &exhibit.failing.cell).await?);
-        Ok(exhibit)
+        let drafts = vec![bare.redacted(redactor), bare, whole.redacted(redactor), whole];
+        let mut reproducer = Self::first(engine, original, drafts, good).await?;
+        reproducer.launch = Some(launch(engine, &reproducer.failing.cell).await?);
+        Ok(reproducer)
     }
 
     async fn first(
         engine: &Engine,
         original: &Failing,
-        mut outfits: Vec<Outfit>,
+        mut drafts: Vec<ReproducerDraft>,
         good: Option<&Arc<ToolkitSpec>>,
     ) -> Result<Self, Error> {
         let mut last = String::new();
-        outfits.dedup();
-        for outfit in outfits {
+        drafts.dedup();
+        for draft in drafts {
             let folder = engine.workspace.scratch()?;
-            let cell = outfit.cell(&original.cell, &folder)?;
+            let cell = draft.cell(&original.cell, &folder)?;
             let result = engine.cell(&cell).await;
             last = result.outcome.summary();
             // A flaky cell may fail each of a few times.
-            let is_flaky = outfit.bug.verdict == Verdict::Flaky && result.verdict().is_failure();
-            if !is_flaky && !same_failure(&outfit.bug, &result.outcome) {
+            let is_flaky = draft.bug.verdict == Verdict::Flaky && result.verdict().is_failure();
+            if !is_flaky && !same_failure(&draft.bug, &result.outcome) {
                 continue;
             }
             if let Some(good) = good
@@ -150,26 +151,27 @@ impl Exhibit {
                 last = format!("{} on {}", other.summary(), good.name);
                 continue;
             }
-            let sources = outfit.sources.iter().map(|(name, _)| name.into()).collect();
+            let sources = draft.sources.iter().map(|(name, _)| name.into()).collect();
             let recipe = Recipe { sources, ..Recipe::of(&cell) };
             let failing = Failing { cell, result };
             return Ok(Self {
-                sources: outfit.sources,
+                sources: draft.sources,
                 recipe,
                 failing,
                 launch: None,
                 _folder: folder,
             });
         }
-        let fault = Fault::new(format!("outside its folder, the case behaves otherwise: {last}"));
-        Err(fault
-            .cure("see that it fails each time: `curegress run --no-cache --repeat 10`")
+        let error =
+            InfraError::new(format!("outside its folder, the case behaves otherwise: {last}"));
+        Err(error
+            .hint("see that it fails each time: `curegress run --no-cache --repeat 10`")
             .into())
     }
 }
 
-impl Outfit {
-    fn hidden(&self, private: &Private) -> Self {
+impl ReproducerDraft {
+    fn redacted(&self, redactor: &Redactor) -> Self {
         fn names<'a>(args: &'a mut [Argument], found: &mut Vec<&'a mut String>) {
             for Argument { name, value, .. } in args {
                 found.push(name);
@@ -178,11 +180,11 @@ impl Outfit {
                 }
             }
         }
-        let mut outfit = self.clone();
-        let mut texts: Vec<_> = outfit.sources.iter_mut().map(|(_, text)| text).collect();
-        texts.extend(outfit.flags.iter_mut().chain(outfit.env.values_mut()));
-        texts.extend(&mut outfit.bug.signature);
-        match &mut outfit.kind {
+        let mut draft = self.clone();
+        let mut texts: Vec<_> = draft.sources.iter_mut().map(|(_, text)| text).collect();
+        texts.extend(draft.flags.iter_mut().chain(draft.env.values_mut()));
+        texts.extend(&mut draft.bug.signature);
+        match &mut draft.kind {
             Kind::Kernel(kernel) => {
                 texts.push(&mut kernel.name);
                 names(&mut kernel.args, &mut texts);
@@ -190,12 +192,12 @@ impl Outfit {
             Kind::Program(program) => texts.extend(&mut program.args),
             Kind::Compile => {}
         }
-        texts.into_iter().for_each(|text| *text = private.hide(text));
-        outfit
+        texts.into_iter().for_each(|text| *text = redactor.redact(text));
+        draft
     }
 
     /// It keeps the folder of `original`, where its data and its reference are.
-    fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, Fault> {
+    fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, InfraError> {
         let cell = with_only_flags(original, self.flags.clone());
         let sources = self.sources.iter().map(|(name, text)| folder.write(name, text));
         let mut case = Case {
@@ -218,10 +220,10 @@ impl Outfit {
     }
 }
 
-async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, Fault> {
+async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, InfraError> {
     let prepared = engine.prepare(cell, Purpose::Run).await;
     let subject =
-        prepared.subject().ok_or_else(|| Fault::new(prepared.result.outcome.summary()))?;
+        prepared.subject().ok_or_else(|| InfraError::new(prepared.result.outcome.summary()))?;
     let mut expected = engine.runner.right_outputs(&prepared).await.unwrap_or_default();
     let read = |(name, file): (&PathBuf, &PathBuf)| {
         let bytes = fs::read(file).context(format!("cannot read {}", Path::display(file)));

@@ -11,33 +11,33 @@ use super::{
     environment::{THIS_PROGRAM, VISIBLE_DEVICES, inherited},
 };
 use crate::{
-    model::{Fault, GpuInfo},
+    model::{GpuInfo, InfraError},
     process::{GpuRequest, Job, Site, Workspace},
     toolkit::Image,
     verdict::device_failure,
 };
 
-/// The hidden command that prints [`survey_here`].
-pub const SURVEY_COMMAND: &str = "internal-survey";
+/// The hidden command that prints [`discover_here`].
+pub const DISCOVERY_COMMAND: &str = "internal-survey";
 
 const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
-const CURE: &str = "check the driver with nvidia-smi, or use --compile-only";
+const HINT: &str = "check the driver with nvidia-smi, or use --compile-only";
 
 const ASK_NVIDIA_SMI: &str = "nvidia-smi -q | grep 'CUDA.* Version' | head -n 1 && nvidia-smi --query-gpu=uuid,compute_cap,name --format=csv,noheader";
 
 #[derive(Serialize, Deserialize)]
-pub enum Survey {
+pub enum GpuDiscovery {
     /// A machine that was never meant to run CUDA code.
     NoDriver,
     /// A driver with no GPU in sight.
     NoDevice,
-    Broken(Fault),
+    Broken(InfraError),
     Found(Vec<Device>),
 }
 
 /// Loads the driver into this process, and asks it.
-pub fn survey_here() -> Survey {
+pub fn discover_here() -> GpuDiscovery {
     let visible = std::env::var(VISIBLE_DEVICES).unwrap_or_default();
     let device = |driver: &Driver, ordinal: i32| {
         let (info, uuid, exclusive) = driver.describe(ordinal)?;
@@ -58,33 +58,35 @@ pub fn survey_here() -> Survey {
     match Driver::start().and_then(|driver| {
         (0..driver.count()?).map(|it| device(&driver, it)).collect::<Result<Vec<_>, u32>>()
     }) {
-        Ok(devices) if !devices.is_empty() => Survey::Found(devices),
-        Ok(_) | Err(NO_DEVICE) => Survey::NoDevice,
-        Err(NO_DRIVER | STUB_LIBRARY) if !Path::new("/dev/nvidiactl").exists() => Survey::NoDriver,
+        Ok(devices) if !devices.is_empty() => GpuDiscovery::Found(devices),
+        Ok(_) | Err(NO_DEVICE) => GpuDiscovery::NoDevice,
+        Err(NO_DRIVER | STUB_LIBRARY) if !Path::new("/dev/nvidiactl").exists() => {
+            GpuDiscovery::NoDriver
+        }
         Err(code) => {
-            let fault = device_failure(code)
-                .fault()
-                .unwrap_or_else(|| Fault::new(format!("CUDA error {code}")));
-            Survey::Broken(fault.during("the NVIDIA driver does not start").cure(CURE))
+            let error = device_failure(code)
+                .infra_error()
+                .unwrap_or_else(|| InfraError::new(format!("CUDA error {code}")));
+            GpuDiscovery::Broken(error.during("the NVIDIA driver does not start").hint(HINT))
         }
     }
 }
 
-impl Survey {
+impl GpuDiscovery {
     pub async fn local(workspace: &Workspace) -> Self {
         let ask = async {
             let scratch = workspace.scratch()?;
             let job = Job {
                 env: inherited().into_iter().collect(),
-                ..Job::new([THIS_PROGRAM, SURVEY_COMMAND], &scratch)
+                ..Job::new([THIS_PROGRAM, DISCOVERY_COMMAND], &scratch)
             };
             let finished = Site::Host.run(&job).await?;
             let failed = |_| {
-                Fault::new(format!(
+                InfraError::new(format!(
                     "the NVIDIA driver hung or crashed when asked for its GPUs. {}",
                     finished.stderr_text().trim()
                 ))
-                .cure(CURE)
+                .hint(HINT)
             };
             serde_json::from_str(finished.stdout_text().lines().last().unwrap_or_default())
                 .map_err(failed)
@@ -101,7 +103,7 @@ impl Survey {
                 .run(&Job::new(["sh", "-c", ASK_NVIDIA_SMI], &scratch))
                 .await?;
             let said = || {
-                Fault::new(format!(
+                InfraError::new(format!(
                     "nvidia-smi said: {}{}",
                     finished.stdout_text().trim(),
                     finished.stderr_text().trim()
@@ -111,14 +113,14 @@ impl Survey {
         };
         match ask.await {
             Ok(devices) => Self::Found(devices),
-            Err(fault)
-                if fault.cause.contains("could not select device driver")
-                    || fault.cause.contains("failed to discover GPU vendor") =>
+            Err(error)
+                if error.cause.contains("could not select device driver")
+                    || error.cause.contains("failed to discover GPU vendor") =>
             {
                 Self::NoDriver
             }
-            Err(fault) => Self::Broken(
-                fault.during("cannot list the GPUs of the remote Docker Engine").cure(CURE),
+            Err(error) => Self::Broken(
+                error.during("cannot list the GPUs of the remote Docker Engine").hint(HINT),
             ),
         }
     }

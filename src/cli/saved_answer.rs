@@ -11,21 +11,21 @@ use serde::Serialize;
 
 use super::{options::Format, output, setup::Setup};
 use crate::{
-    model::{Answer, CellResult, Context, Error, Event, Fault, Results, ToolkitInfo},
+    model::{Answer, CellResult, Context, Error, Event, InfraError, Results, ToolkitInfo},
     process::files,
     report,
 };
 
 #[derive(Args)]
-pub(super) struct Evidence {
+pub(super) struct SavedAnswer {
     /// A folder for the answer, results.json and the logs [default: nothing is saved]
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
 }
 
-impl Evidence {
+impl SavedAnswer {
     /// Before the work: the folder can be made, and no earlier answer in it passes for this one.
-    pub fn clear(&self, name: &str) -> Result<(), Fault> {
+    pub fn clear(&self, name: &str) -> Result<(), InfraError> {
         let Some(folder) = &self.out else { return Ok(()) };
         let _ = fs::remove_file(folder.join(name));
         fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))
@@ -48,7 +48,8 @@ impl Evidence {
             Format::Json => json,
             _ => table(&results),
         });
-        let answer = if cells.iter().any(|it| it.mistake) { Answer::Mistake } else { answer };
+        let answer =
+            if cells.iter().any(|it| it.is_user_error) { Answer::UserError } else { answer };
         output::settle(answer, unsaved.map(Error::from).or(printed.err()), file.as_deref())
     }
 }
@@ -58,7 +59,7 @@ fn record(
     setup: &Setup,
     folder: Option<&Path>,
     cells: &[CellResult],
-) -> Result<(Results, Option<Fault>), Fault> {
+) -> Result<(Results, Option<InfraError>), InfraError> {
     let cells: IndexMap<_, _> = cells.iter().map(|cell| (cell.id.clone(), cell)).collect();
     let column =
         |name: &String| (name.clone(), ToolkitInfo { name: name.clone(), ..Default::default() });

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Trial, same_failure};
 use crate::{
-    build::{Need, Recipe},
+    build::{BuildMode, Recipe},
     engine::Engine,
     model::{Answer, Cell, CellResult, Outcome, Phase, ToolkitSpec, Verdict, Version},
 };
@@ -19,7 +19,7 @@ const MOST_BUILDS: usize = 9;
 
 /// What a case does on the toolkit that a question is about.
 #[derive(Debug, Clone, Serialize)]
-pub struct Sighting {
+pub struct InitialCheck {
     pub schema: u32,
     pub case: String,
     pub toolkit: String,
@@ -28,7 +28,7 @@ pub struct Sighting {
     /// A cell for each variant and architecture.
     pub tested: Vec<Trial>,
     #[serde(skip)]
-    has_mistake: bool,
+    has_user_error: bool,
 }
 
 /// A cell that fails.
@@ -38,7 +38,7 @@ pub struct Failing {
 }
 
 /// The toolkits that a question may look at besides its own.
-pub struct Surroundings {
+pub struct OtherToolkits {
     /// Of its own toolkit.
     pub version: Version,
     /// Oldest first.
@@ -46,7 +46,7 @@ pub struct Surroundings {
 }
 
 /// `rows` are one case's cells on one toolkit, at least one. A failure of the build comes first.
-pub async fn sight(engine: &Engine, rows: &[Cell]) -> (Sighting, Option<Failing>) {
+pub async fn find_failure(engine: &Engine, rows: &[Cell]) -> (InitialCheck, Option<Failing>) {
     let mut results = engine.cells(&Vec::from_iter(rows.iter().map(Cell::in_doubt))).await;
     let failures = rows.iter().zip(&mut results).filter(|(_, it)| it.verdict().is_failure());
     let mut failing = None;
@@ -56,15 +56,15 @@ pub async fn sight(engine: &Engine, rows: &[Cell]) -> (Sighting, Option<Failing>
         }
         failing = Some(Failing { cell: cell.clone(), result: result.clone() });
     }
-    let sighting = Sighting {
+    let initial = InitialCheck {
         schema: SCHEMA,
         case: rows[0].case.name.clone(),
         toolkit: rows[0].toolkit.name.clone(),
         failure: failing.as_ref().map(|it| Trial::from(&it.result)),
         tested: results.iter().map(Trial::from).collect(),
-        has_mistake: results.iter().any(|it| it.mistake),
+        has_user_error: results.iter().any(|it| it.is_user_error),
     };
-    (sighting, failing)
+    (initial, failing)
 }
 
 /// A compiler that damages its own memory may crash in several ways on one source. A rare way is
@@ -90,15 +90,15 @@ where
 
 async fn build_anew(engine: &Engine, cell: &Cell) -> Option<Outcome> {
     let toolkit = engine.toolkits.get(&cell.toolkit).await.ok()?;
-    Some(engine.builder.build(&toolkit, &Recipe::of(cell), Need::Fresh).await.ok()?.outcome)
+    Some(engine.builder.build(&toolkit, &Recipe::of(cell), BuildMode::Fresh).await.ok()?.outcome)
 }
 
-impl Sighting {
+impl InitialCheck {
     /// The answer where nothing failed. Unless `building_is_enough`, a run might have.
     pub fn without_failure(&self, building_is_enough: bool) -> Answer {
         let has = |verdict| self.tested.iter().any(|it| it.outcome.verdict == verdict);
-        if self.has_mistake {
-            Answer::Mistake
+        if self.has_user_error {
+            Answer::UserError
         } else if has(Verdict::Unknown) || (has(Verdict::Built) && !building_is_enough) {
             Answer::Unknown
         } else {
@@ -113,7 +113,7 @@ impl Failing {
     }
 }
 
-impl Surroundings {
+impl OtherToolkits {
     /// The older toolkits and the newer ones, each side nearest first.
     pub fn sides(&self) -> [Vec<&(Version, Arc<ToolkitSpec>)>; 2] {
         let age = self.version.age_order();
@@ -161,7 +161,7 @@ mod tests {
             (name.parse().unwrap(), Arc::new(spec))
         };
         let others = ["12.0", "12.8", "13.0", "13.2"].map(toolkit).into();
-        let around = Surroundings { version: "12.9".parse().unwrap(), others };
+        let around = OtherToolkits { version: "12.9".parse().unwrap(), others };
         let names: Vec<_> = around.by_distance().iter().map(|it| it.name.as_str()).collect();
         assert_eq!(names, ["12.8", "13.0", "13.2", "12.0"]);
     }

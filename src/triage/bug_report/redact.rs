@@ -15,13 +15,13 @@ static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(^|[\s"'(=]|-[IL])~?/(?:[^\s/"':()]+/)*([^\s/])"#).expect("valid")
 });
 
-pub struct Private {
+pub struct Redactor {
     homes: Vec<String>,
     /// Longest first, since a host's name may hold a user's.
     names: Vec<String>,
 }
 
-impl Private {
+impl Redactor {
     pub fn of_this_machine() -> Self {
         let user = User::from_uid(Uid::current()).ok().flatten();
         let host = gethostname().unwrap_or_default().to_string_lossy().into_owned();
@@ -49,19 +49,19 @@ impl Private {
     }
 
     /// A name inside a longer word stays. Code is still code afterwards, unless a name is a library's.
-    pub fn hide(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         let homes = self.homes.iter().map(|it| (it, "~"));
         let words = homes.chain(self.names.iter().map(|it| (it, STAND_IN)));
         words.fold(text.to_owned(), |text, (word, new)| replace_word(&text, word, new))
     }
 
     /// The same for what a program printed, where files also lose their folders.
-    pub fn hide_in_log(&self, text: &str) -> String {
-        FOLDERS.replace_all(&self.hide(text), "$1$2").into_owned()
+    pub fn redact_log(&self, text: &str) -> String {
+        FOLDERS.replace_all(&self.redact(text), "$1$2").into_owned()
     }
 
     pub fn shows_in(&self, text: &str) -> bool {
-        self.hide(text) != text
+        self.redact(text) != text
     }
 }
 
@@ -84,14 +84,14 @@ mod tests {
 
     #[test]
     fn names_and_folders_go_and_longer_words_stay() {
-        let private =
-            Private::new(["/home/al ice/".into()], ["alice", "alice-pc", "x"].map(String::from));
+        let redactor =
+            Redactor::new(["/home/al ice/".into()], ["alice", "alice-pc", "x"].map(String::from));
         assert_eq!(
-            private.hide("alice_sum(malice, x); // alice@alice-pc:/home/al ice/a.cu"),
+            redactor.redact("alice_sum(malice, x); // alice@alice-pc:/home/al ice/a.cu"),
             "anon_sum(malice, x); // anon@anon:~/a.cu"
         );
         assert_eq!(
-            private.hide_in_log("/home/al ice/src/a.cu(3): in \"/tmp/b/c.h\", a / b, -I/x/y"),
+            redactor.redact_log("/home/al ice/src/a.cu(3): in \"/tmp/b/c.h\", a / b, -I/x/y"),
             "a.cu(3): in \"c.h\", a / b, -Iy"
         );
     }

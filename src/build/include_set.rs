@@ -10,11 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Recipe, elf, named::with_passed_on, other_toolkit::OtherToolkit, view::View};
+use super::{
+    Recipe, elf, file_cache::FileCache, named::with_passed_on, other_toolkit::OtherToolkit,
+};
 use crate::{
     matrix::expand_options,
     model::{
-        Mistake, Place, Target,
+        Place, Target, UserError,
         flags::{self, Flag, INCLUDE_OPTIONS},
         passed_on::out_of_host_options,
     },
@@ -24,7 +26,7 @@ use crate::{
 
 /// Paths are as nvcc would find them from the recipe's folder.
 #[derive(Debug, Default, Clone)]
-pub struct Closure {
+pub struct IncludeSet {
     /// Each file with the hash of its contents.
     pub files: BTreeMap<PathBuf, String>,
     pub include_folders: Vec<PathBuf>,
@@ -40,14 +42,14 @@ pub struct Closure {
 
 /// A recipe's flags, with the contents of each options file in its place, the include folders that
 /// go to the host compiler as flags of their own, and no folder of another toolkit.
-pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, Mistake> {
+pub fn plain_flags(recipe: &Recipe) -> Result<Vec<Flag>, UserError> {
     Ok(split_flags(recipe)?.0)
 }
 
 /// [`plain_flags`], and the folders of another toolkit that were taken out of them.
-pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), Mistake> {
+pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), UserError> {
     let flags = expand_options(&recipe.flags, &recipe.dir)?;
-    let placed = |error| Mistake::new(error).at(Place::file(&recipe.dir));
+    let placed = |error| UserError::new(error).at(Place::file(&recipe.dir));
     flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
     Target::check_spelling(&flags).map_err(placed)?;
     // `-iquote` goes back through nvcc's shell, where a folder with a space must stay quoted.
@@ -56,70 +58,79 @@ pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), 
     Ok(OtherToolkit::take_from(flags, &recipe.dir))
 }
 
-impl Closure {
-    pub(super) fn scan(view: &View, recipe: &Recipe, flags: &[Flag]) -> Result<Self, Mistake> {
+impl IncludeSet {
+    pub(super) fn scan(
+        file_cache: &FileCache,
+        recipe: &Recipe,
+        flags: &[Flag],
+    ) -> Result<Self, UserError> {
         let flags = &with_passed_on(flags, &recipe.dir);
         let paths = |names| flags::values(flags, names).map(PathBuf::from).collect::<Vec<_>>();
-        let mut closure = Self {
+        let mut includes = Self {
             include_folders: paths(INCLUDE_OPTIONS),
             library_folders: paths(&["-L"]),
             ..Self::default()
         };
         for source in recipe.sources.iter().map(|source| recipe.dir.join(source)) {
-            if view.source(&source).is_none() {
+            if file_cache.source(&source).is_none() {
                 let error =
                     std::fs::read(&source).err().unwrap_or(std::io::ErrorKind::Other.into());
-                return Err(Mistake::unreadable("this source cannot be read", &error)
+                return Err(UserError::unreadable("this source cannot be read", &error)
                     .at(Place::file(source)));
             }
         }
         let mut pending = recipe.sources.clone();
         for name in flags::values(flags, &["-include", ""]) {
-            pending.extend(closure.candidates(name, Some(Path::new(""))));
+            pending.extend(includes.candidates(name, Some(Path::new(""))));
         }
-        closure.follow(view, &recipe.dir, pending);
+        includes.follow(file_cache, &recipe.dir, pending);
         for name in flags::values(flags, &["-l"]) {
             let names = name.strip_prefix(':').map_or_else(
                 || vec![format!("lib{name}.a"), format!("lib{name}.so")],
                 |file| vec![file.into()],
             );
-            closure.looked_for.extend(names.iter().map(PathBuf::from));
-            let paths = closure
+            includes.looked_for.extend(names.iter().map(PathBuf::from));
+            let paths = includes
                 .library_folders
                 .iter()
                 .flat_map(|folder| names.iter().map(|name| folder.join(name)));
             let found: Vec<_> = paths
                 .filter_map(|path| {
-                    Some((path.clone(), view.hash(&recipe.dir.join(path))?.to_string()))
+                    Some((path.clone(), file_cache.hash(&recipe.dir.join(path))?.to_string()))
                 })
                 .collect();
-            closure.components.extend(Component::with_library(name).filter(|_| found.is_empty()));
-            closure.files.extend(found);
+            includes.components.extend(Component::with_library(name).filter(|_| found.is_empty()));
+            includes.files.extend(found);
         }
-        closure.components.extend(flags.iter().filter_map(|flag| Component::with_flag(&flag.name)));
+        includes
+            .components
+            .extend(flags.iter().filter_map(|flag| Component::with_flag(&flag.name)));
         let archives =
-            closure.files.keys().filter(|path| path.extension().is_some_and(|it| it == "a"));
+            includes.files.keys().filter(|path| path.extension().is_some_and(|it| it == "a"));
         let members = archives.flat_map(|path| {
             elf::thin_members(&recipe.dir.join(path))
                 .into_iter()
                 .map(|member| path.with_file_name(member))
         });
-        closure.follow(view, &recipe.dir, members.collect());
-        let tests: Vec<_> =
-            closure.files.keys().map(|path| view.header_tests(&recipe.dir.join(path))).collect();
+        includes.follow(file_cache, &recipe.dir, members.collect());
+        let tests: Vec<_> = includes
+            .files
+            .keys()
+            .map(|path| file_cache.header_tests(&recipe.dir.join(path)))
+            .collect();
         let wrappers: Vec<_> = tests.iter().flat_map(|tests| tests.wrappers.clone()).collect();
         for name in tests.iter().flat_map(|tests| tests.names(&wrappers)) {
-            closure.looks_for_any_name |= name.is_none();
-            closure.looked_for.extend(name.cloned());
+            includes.looks_for_any_name |= name.is_none();
+            includes.looked_for.extend(name.cloned());
         }
-        closure.key = files::key(&closure.files);
-        Ok(closure)
+        includes.key = files::key(&includes.files);
+        Ok(includes)
     }
 
     /// A copy that also holds those of `paths` that exist, and all that they include.
-    pub(super) fn with(&self, view: &View, dir: &Path, paths: Vec<PathBuf>) -> Self {
+    pub(super) fn with(&self, file_cache: &FileCache, dir: &Path, paths: Vec<PathBuf>) -> Self {
         let mut wider = self.clone();
-        wider.follow(view, dir, paths);
+        wider.follow(file_cache, dir, paths);
         wider
     }
 
@@ -142,17 +153,17 @@ impl Closure {
         folders.map(|folder| folder.join(name)).chain(as_written).collect()
     }
 
-    fn follow(&mut self, view: &View, dir: &Path, mut pending: Vec<PathBuf>) {
+    fn follow(&mut self, file_cache: &FileCache, dir: &Path, mut pending: Vec<PathBuf>) {
         // Headers that include each other through `..` have no end of spellings.
         let mut followed = HashSet::new();
         while let Some(path) = pending.pop() {
-            let Some(source) = view.source(&dir.join(&path)) else { continue };
+            let Some(source) = file_cache.source(&dir.join(&path)) else { continue };
             let real_folder = dir.join(&path).parent().and_then(|it| it.canonicalize().ok());
             let is_new = followed.insert((real_folder, path.file_name().map(ToOwned::to_owned)));
             self.files.insert(path.clone(), source.hash.clone());
             for (name, quoted) in source.includes.iter().filter(|_| is_new) {
                 let mut found = self.candidates(name, path.parent().filter(|_| *quoted));
-                found.retain(|it| view.source(&dir.join(it)).is_some());
+                found.retain(|it| file_cache.source(&dir.join(it)).is_some());
                 self.components.extend(Component::with_header(name).filter(|_| found.is_empty()));
                 pending.extend(found.into_iter().filter(|it| !self.files.contains_key(it)));
             }
@@ -189,13 +200,14 @@ mod tests {
             limits: Limits::default(),
             ours: false,
         };
-        let closure =
-            Closure::scan(&View::default(), &recipe, &plain_flags(&recipe).unwrap()).unwrap();
-        let names: Vec<_> = closure.files.keys().map(|it| it.to_str().unwrap()).collect();
+        let includes =
+            IncludeSet::scan(&FileCache::default(), &recipe, &plain_flags(&recipe).unwrap())
+                .unwrap();
+        let names: Vec<_> = includes.files.keys().map(|it| it.to_str().unwrap()).collect();
         assert_eq!(
             names,
             ["a.cu", "inc/../sub/b.h", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"]
         );
-        assert_eq!(closure.components.len(), 1);
+        assert_eq!(includes.components.len(), 1);
     }
 }

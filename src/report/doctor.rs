@@ -3,7 +3,7 @@
 use super::{Terminal, columns};
 use crate::{
     toolkit::Offer,
-    triage::{Ability, Check, Checkup, Health},
+    triage::{Ability, Check, Diagnosis, Health},
 };
 
 pub fn offers(offers: &[Offer], terminal: Terminal) -> String {
@@ -23,15 +23,15 @@ pub fn offers(offers: &[Offer], terminal: Terminal) -> String {
     columns(terminal, &["toolkit", "provider", "patch releases", "installed"], rows)
 }
 
-pub fn checkup(checkup: &Checkup, terminal: Terminal) -> String {
+pub fn diagnosis(diagnosis: &Diagnosis, terminal: Terminal) -> String {
     let check = |check: &Check| {
         let health = match check.health {
             Health::Ok => "ok",
             Health::Limited => "limited",
             Health::Failed => "FAILED",
         };
-        let cure = check.cure.as_ref().map(|it| format!(". To mend it: {it}")).unwrap_or_default();
-        vec![check.subject.into(), health.into(), format!("{}{cure}", check.finding)]
+        let hint = check.hint.as_ref().map(|it| format!(". To mend it: {it}")).unwrap_or_default();
+        vec![check.subject.into(), health.into(), format!("{}{hint}", check.finding)]
     };
     let ability = |it: &Ability| {
         let providers: Vec<_> = it.builds_from.iter().map(ToString::to_string).collect();
@@ -48,8 +48,8 @@ pub fn checkup(checkup: &Checkup, terminal: Terminal) -> String {
         ]
     };
     let checks =
-        columns(terminal, &["check", "state", "finding"], checkup.checks.iter().map(check));
-    match checkup.toolkits.as_slice() {
+        columns(terminal, &["check", "state", "finding"], diagnosis.checks.iter().map(check));
+    match diagnosis.toolkits.as_slice() {
         [] => checks + "\nNo toolkit can be had.\n",
         toolkits => {
             checks

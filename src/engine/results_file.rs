@@ -13,7 +13,9 @@ use serde::{
 };
 
 use crate::{
-    model::{CellId, CellResult, Fault, Mistake, Place, RESULTS_SCHEMA, Results, ToolkitInfo},
+    model::{
+        CellId, CellResult, InfraError, Place, RESULTS_SCHEMA, Results, ToolkitInfo, UserError,
+    },
     process::files,
 };
 
@@ -61,8 +63,8 @@ impl Tally {
 
     /// Every planned cell, in order. One that never finished is `unknown`.
     pub fn into_results(mut self) -> Results {
-        let unfinished = Fault::new("the run was stopped before this cell finished")
-            .cure("run it again: finished builds are cached");
+        let unfinished = InfraError::new("the run was stopped before this cell finished")
+            .hint("run it again: finished builds are cached");
         let cell = |id| {
             self.finished
                 .remove(&id)
@@ -72,7 +74,7 @@ impl Tally {
     }
 }
 
-pub fn write_results(path: &Path, results: &Results) -> Result<(), Fault> {
+pub fn write_results(path: &Path, results: &Results) -> Result<(), InfraError> {
     files::write_with(path, |file| {
         serde_json::to_writer_pretty(&mut *file, results)?;
         writeln!(file)
@@ -93,14 +95,14 @@ pub fn holds_foreign_results(folder: &Path) -> bool {
 }
 
 /// Reads a results file, a journal, or the folder of a run.
-pub fn read_results(path: &Path) -> Result<Results, Mistake> {
+pub fn read_results(path: &Path) -> Result<Results, UserError> {
     let inside = [RESULTS_FILE, JOURNAL_FILE].map(|name| path.join(name));
     let beside = Some(path.with_file_name(JOURNAL_FILE)).filter(|_| path.ends_with(RESULTS_FILE));
     let candidates = inside.into_iter().chain([path.to_owned()]).chain(beside);
     let path = &candidates.into_iter().find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
     if path.is_dir() {
-        let mistake = Mistake::new(format!("this folder holds no {RESULTS_FILE}"));
-        return Err(mistake
+        let error = UserError::new(format!("this folder holds no {RESULTS_FILE}"));
+        return Err(error
             .at(Place::file(path))
             .hint("name the folder of one run, or of each shard"));
     }
@@ -122,7 +124,7 @@ pub(super) fn read_finished(folder: &Path) -> Option<Results> {
     }
 }
 
-fn read_journal(path: &Path) -> Result<Tally, Mistake> {
+fn read_journal(path: &Path) -> Result<Tally, UserError> {
     let mut tally = Tally::default();
     let file = File::open(path).map_err(|error| unreadable(path, &error))?;
     for (index, line) in BufReader::new(file).split(b'\n').enumerate() {
@@ -137,7 +139,7 @@ fn read_journal(path: &Path) -> Result<Tally, Mistake> {
 }
 
 /// Reads a document of ours, whose `schema` key must be `schema`.
-pub fn read_json<T: DeserializeOwned>(path: &Path, schema: u32) -> Result<T, Mistake> {
+pub fn read_json<T: DeserializeOwned>(path: &Path, schema: u32) -> Result<T, UserError> {
     #[derive(Deserialize)]
     struct Format {
         schema: u32,
@@ -149,28 +151,28 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, schema: u32) -> Result<T, Mis
     serde_json::from_str(&text).map_err(located)
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Mistake {
-    Mistake::unreadable("cannot read these results", error).at(Place::file(path))
+fn unreadable(path: &Path, error: &io::Error) -> UserError {
+    UserError::unreadable("cannot read these results", error).at(Place::file(path))
 }
 
-fn malformed(path: &Path, error: &serde_json::Error, line: usize) -> Mistake {
+fn malformed(path: &Path, error: &serde_json::Error, line: usize) -> UserError {
     let what = if error.is_eof() {
         "these results are cut short"
     } else {
         "this is not a results file of curegress"
     };
-    Mistake::new(format!("{what}: {error}"))
+    UserError::new(format!("{what}: {error}"))
         .at(Place { file: path.into(), line: Some(line.max(1) as u64) })
 }
 
-fn check_schema(path: &Path, found: u32, known: u32) -> Result<(), Mistake> {
-    let mistake = match found {
+fn check_schema(path: &Path, found: u32, known: u32) -> Result<(), UserError> {
+    let error = match found {
         _ if found == known => return Ok(()),
-        0 => Mistake::new("this is not a results file of curegress: it states no format"),
-        _ => Mistake::new(format!(
+        0 => UserError::new("this is not a results file of curegress: it states no format"),
+        _ => UserError::new(format!(
             "these results have format {found}, and this curegress reads format {known}"
         ))
         .hint("update curegress"),
     };
-    Err(mistake.at(Place::file(path)))
+    Err(error.at(Place::file(path)))
 }

@@ -14,7 +14,7 @@ use super::tokens::{Sort, Token, directive, lines, span, tokens};
 use crate::{
     build::{Recipe, plain_flags},
     model::{
-        Mistake, Place,
+        Place, UserError,
         flags::{self, Flag, INCLUDE_OPTIONS},
     },
 };
@@ -25,14 +25,14 @@ const SYSTEM: &[&str] = &["/usr/include", "/usr/local/include", "/usr/local/cuda
 /// Past this size, further headers stay includes.
 const LARGEST: usize = 32 << 20;
 
-pub struct Folder<'a> {
+pub struct IncludeInliner<'a> {
     recipe: &'a Recipe,
     flags: Vec<Flag>,
     toolkit_root: &'a Path,
 }
 
 #[derive(Default)]
-struct Folded {
+struct Inlined {
     text: String,
     /// The `#if` branches that are open, each with a number of its own.
     branches: Vec<usize>,
@@ -44,19 +44,19 @@ struct Folded {
     once: HashMap<PathBuf, usize>,
 }
 
-impl<'a> Folder<'a> {
-    pub fn new(recipe: &'a Recipe, toolkit_root: &'a Path) -> Result<Self, Mistake> {
+impl<'a> IncludeInliner<'a> {
+    pub fn new(recipe: &'a Recipe, toolkit_root: &'a Path) -> Result<Self, UserError> {
         Ok(Self { recipe, flags: plain_flags(recipe)?, toolkit_root })
     }
 
     /// `sources` of the recipe as one text, after the headers that `-include` names.
-    pub fn text(&self, sources: &[PathBuf]) -> Result<String, Mistake> {
-        let (dir, mut folded) = (&self.recipe.dir, Folded::default());
+    pub fn text(&self, sources: &[PathBuf]) -> Result<String, UserError> {
+        let (dir, mut inlined) = (&self.recipe.dir, Inlined::default());
         let first = flags::values(&self.flags, &["-include"]).map(|it| self.find(it, Some(dir)));
         for path in first.flatten().chain(sources.iter().map(|it| dir.join(it))) {
-            self.write(&path, &mut folded)?;
+            self.write(&path, &mut inlined)?;
         }
-        Ok(folded.text)
+        Ok(inlined.text)
     }
 
     /// The flags for a folded text in another folder. Only `with_folders` does it find the user's
@@ -105,14 +105,14 @@ impl<'a> Folder<'a> {
         folders.map(|it| it.join(name)).find(|it| it.is_file()).filter(|it| !self.is_system(it))
     }
 
-    fn write(&self, path: &Path, folded: &mut Folded) -> Result<(), Mistake> {
+    fn write(&self, path: &Path, inlined: &mut Inlined) -> Result<(), UserError> {
         let real = self.absolute(path);
-        let mut earlier = folded.written.get(&real).into_iter().flatten();
-        if earlier.any(|branches| folded.branches.starts_with(branches)) {
+        let mut earlier = inlined.written.get(&real).into_iter().flatten();
+        if earlier.any(|branches| inlined.branches.starts_with(branches)) {
             return Ok(());
         }
         let bytes = fs::read(path)
-            .map_err(|it| Mistake::new(format!("cannot read it: {it}")).at(Place::file(path)))?;
+            .map_err(|it| UserError::new(format!("cannot read it: {it}")).at(Place::file(path)))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
         let all = tokens(&text);
         let lines: Vec<_> = lines(&all).collect();
@@ -120,41 +120,43 @@ impl<'a> Folder<'a> {
         let once = lines.iter().any(|it| is_once(it));
         let has_guard = has_guard(&lines);
         // A first copy in a branch may or may not be read, so each copy then needs a guard.
-        let needs_guard = once && (!folded.branches.is_empty() || folded.once.contains_key(&real));
+        let needs_guard =
+            once && (!inlined.branches.is_empty() || inlined.once.contains_key(&real));
         if needs_guard {
-            let next = folded.once.len();
-            let number = *folded.once.entry(real.clone()).or_insert(next);
-            folded.text += &format!("#ifndef ONCE_{number}\n#define ONCE_{number}\n");
+            let next = inlined.once.len();
+            let number = *inlined.once.entry(real.clone()).or_insert(next);
+            inlined.text += &format!("#ifndef ONCE_{number}\n#define ONCE_{number}\n");
         }
         if once || has_guard {
-            folded.written.entry(real.clone()).or_default().push(folded.branches.clone());
+            inlined.written.entry(real.clone()).or_default().push(inlined.branches.clone());
         }
 
-        folded.open.push(real);
+        inlined.open.push(real);
         let mut copied = 0;
         for (index, line) in lines.iter().enumerate() {
             let header = self.included(line, path).filter(|it| {
                 let real = self.absolute(it);
-                let is_endless = folded.open.contains(&real) && !folded.written.contains_key(&real);
-                !is_endless && folded.text.len() < LARGEST
+                let is_endless =
+                    inlined.open.contains(&real) && !inlined.written.contains_key(&real);
+                !is_endless && inlined.text.len() < LARGEST
             });
             if header.is_some() || is_once(line) {
-                folded.text += &text[copied..line[0].start];
+                inlined.text += &text[copied..line[0].start];
                 copied = span(line).end;
             }
             if let Some(header) = header {
-                self.write(&header, folded)?;
+                self.write(&header, inlined)?;
             } else if !(has_guard && (index == 0 || index == lines.len() - 1)) {
-                folded.follow(line);
+                inlined.follow(line);
             }
         }
-        folded.open.pop();
-        folded.text += &text[copied..];
-        if !folded.text.ends_with('\n') {
-            folded.text.push('\n');
+        inlined.open.pop();
+        inlined.text += &text[copied..];
+        if !inlined.text.ends_with('\n') {
+            inlined.text.push('\n');
         }
         if needs_guard {
-            folded.text += "#endif\n";
+            inlined.text += "#endif\n";
         }
         Ok(())
     }
@@ -166,7 +168,7 @@ impl<'a> Folder<'a> {
     }
 }
 
-impl Folded {
+impl Inlined {
     fn follow(&mut self, line: &[Token]) {
         let Some((name, _)) = directive(line) else { return };
         if name.starts_with("el") || name == "endif" {
@@ -183,11 +185,11 @@ impl Folded {
 fn has_guard(lines: &[&[Token]]) -> bool {
     let [first, second, inner @ .., _] = lines else { return false };
     let Some(("ifndef", name)) = directive(first) else { return false };
-    let mut folded = Folded::default();
-    folded.follow(first);
+    let mut inlined = Inlined::default();
+    inlined.follow(first);
     let stays_open = inner.iter().all(|line| {
-        folded.follow(line);
-        folded.branches.first() == Some(&1)
+        inlined.follow(line);
+        inlined.branches.first() == Some(&1)
     });
     stays_open && directive(second) == Some(("define", name))
 }
@@ -209,7 +211,7 @@ mod tests {
             limits: Limits::default(),
             ours: false,
         };
-        let folder = Folder::new(&recipe, Path::new("/toolkit")).unwrap();
+        let folder = IncludeInliner::new(&recipe, Path::new("/toolkit")).unwrap();
         (tidy(&folder.text(&recipe.sources).unwrap()), flags::words(folder.flags(false)))
     }
 

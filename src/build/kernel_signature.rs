@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Argument, Element, Kernel, Mistake, Value, counted},
+    model::{Argument, Element, Kernel, UserError, Value, counted},
     verdict::demangle,
 };
 
@@ -22,7 +22,7 @@ static INTEGER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct KernelSignature {
     pub symbol: String,
     /// Whether any code of its file reads the registers that a cooperative launch sets.
     pub uses_grid_group: bool,
@@ -31,7 +31,7 @@ pub struct Entry {
     declared_types: Vec<String>,
 }
 
-pub(super) fn parse(ptx: &str) -> Vec<Entry> {
+pub(super) fn parse(ptx: &str) -> Vec<KernelSignature> {
     let parameter = |text| {
         let found = PARAMETER.captures(text)?;
         let count = found.get(3).map_or(Ok(1), |it| it.as_str().parse()).ok()?;
@@ -40,7 +40,7 @@ pub(super) fn parse(ptx: &str) -> Vec<Entry> {
     let uses_grid_group = ptx.contains("%envreg1") || ptx.contains("%envreg2");
     let entry = |found: regex::Captures| {
         let list = found.get(2).map_or("", |it| &ptx[it.range()]);
-        Entry {
+        KernelSignature {
             symbol: found[1].to_owned(),
             uses_grid_group,
             declared_types: Vec::new(),
@@ -52,13 +52,13 @@ pub(super) fn parse(ptx: &str) -> Vec<Entry> {
 
 /// The kernel that a case calls `name`, if its arguments fit.
 pub fn find_kernel<'a>(
-    entries: &'a [Entry],
+    entries: &'a [KernelSignature],
     name: &str,
     kernel: &Kernel,
-) -> Result<&'a Entry, Mistake> {
+) -> Result<&'a KernelSignature, UserError> {
     let bare = |text: &str| text.replace(' ', "");
     let wanted = bare(name);
-    let is_named = |entry: &Entry, exactly: bool| {
+    let is_named = |entry: &KernelSignature, exactly: bool| {
         let signature = demangle(&entry.symbol);
         let (full, _) = split_signature(&signature);
         let untemplated = full.split('<').next().unwrap_or(full);
@@ -80,7 +80,7 @@ pub fn find_kernel<'a>(
     if found.len() > 1 && found.iter().any(|entry| fit(entry, name, kernel).is_ok()) {
         found.retain(|entry| fit(entry, name, kernel).is_ok());
     }
-    let list = |entries: Vec<&Entry>| {
+    let list = |entries: Vec<&KernelSignature>| {
         entries
             .iter()
             .take(12)
@@ -88,16 +88,16 @@ pub fn find_kernel<'a>(
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let mistake = |message: String| Mistake::new(message).at(kernel.place.clone());
+    let error = |message: String| UserError::new(message).at(kernel.place.clone());
     match found.as_slice() {
         [entry] => fit(entry, name, kernel).map(|()| *entry),
         [] if entries.is_empty() => {
-            Err(mistake(format!("there is no kernel `{name}`: the sources define none"))
+            Err(error(format!("there is no kernel `{name}`: the sources define none"))
                 .hint("a kernel is `__global__`, and a template must be instantiated"))
         }
-        [] => Err(mistake(format!("there is no kernel `{name}`"))
+        [] => Err(error(format!("there is no kernel `{name}`"))
             .hint(format!("the sources define {}", list(entries.iter().collect())))),
-        _ => Err(mistake(format!("`{name}` names several kernels"))
+        _ => Err(error(format!("`{name}` names several kernels"))
             .hint(format!("write one of {}", list(found)))),
     }
 }
@@ -119,35 +119,35 @@ fn split_signature(signature: &str) -> (&str, Vec<&str>) {
     (signature, Vec::new())
 }
 
-fn fit(entry: &Entry, name: &str, kernel: &Kernel) -> Result<(), Mistake> {
+fn fit(entry: &KernelSignature, name: &str, kernel: &Kernel) -> Result<(), UserError> {
     let signature = demangle(&entry.symbol);
     let explained =
-        |mistake: Mistake| mistake.hint(format!("make `args` match `{signature}`, in order"));
+        |error: UserError| error.hint(format!("make `args` match `{signature}`, in order"));
     if entry.parameters.len() != kernel.args.len() {
         let message = format!(
             "`{name}` has {}, and the case gives {}",
             counted(entry.parameters.len(), "parameter"),
             counted(kernel.args.len(), "argument")
         );
-        return Err(explained(Mistake::new(message).at(kernel.place.clone())));
+        return Err(explained(UserError::new(message).at(kernel.place.clone())));
     }
     let types = entry.types();
     for (index, (argument, &parameter)) in kernel.args.iter().zip(&entry.parameters).enumerate() {
         if let Some(problem) =
-            misfit(argument, parameter, types.get(index).map_or("", String::as_str))
+            mismatch(argument, parameter, types.get(index).map_or("", String::as_str))
         {
             let message = format!(
                 "`{}` does not fit parameter {} of `{name}`: {problem}",
                 argument.name,
                 index + 1
             );
-            return Err(explained(Mistake::new(message).at(argument.place.clone())));
+            return Err(explained(UserError::new(message).at(argument.place.clone())));
         }
     }
     Ok(())
 }
 
-fn misfit(argument: &Argument, (size, is_float): (usize, bool), written: &str) -> Option<String> {
+fn mismatch(argument: &Argument, (size, is_float): (usize, bool), written: &str) -> Option<String> {
     let is_float = is_float || ["float", "double"].contains(&written);
     let (is_integer, is_pointer) = (INTEGER.is_match(written), written.ends_with('*'));
     if let (Some(given), Some(declared)) = (argument.value.element(), declared_element(written))
@@ -201,7 +201,7 @@ fn declared_element(written: &str) -> Option<Element> {
     })
 }
 
-impl Entry {
+impl KernelSignature {
     /// Takes the parameters' types of an `extern "C"` kernel, whose symbol has none, from `source`.
     pub(super) fn read_declaration(&mut self, source: &str) {
         let pattern =
@@ -278,7 +278,7 @@ mod tests {
         };
         find_kernel(&parse(PTX), name, &kernel)
             .map(|entry| entry.symbol.clone())
-            .map_err(|mistake| mistake.message)
+            .map_err(|error| error.message)
     }
 
     #[test]

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::{
     engine::Engine,
-    gpu::Survey,
-    model::{Context, Fault, GpuInfo, Provider, Version},
+    gpu::GpuDiscovery,
+    model::{Context, GpuInfo, InfraError, Provider, Version},
     toolkit::{Freshness, Offer},
 };
 
@@ -29,7 +29,8 @@ pub struct Check {
     pub subject: &'static str,
     pub health: Health,
     pub finding: String,
-    pub cure: Option<String>,
+    #[serde(rename = "cure")]
+    pub hint: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,12 +45,12 @@ pub struct Ability {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Checkup {
+pub struct Diagnosis {
     pub checks: Vec<Check>,
     pub toolkits: Vec<Ability>,
 }
 
-impl Checkup {
+impl Diagnosis {
     pub fn is_sound(&self) -> bool {
         self.toolkits.iter().any(|it| !it.builds_from.is_empty())
             && self.checks.iter().all(|it| it.health != Health::Failed)
@@ -57,27 +58,29 @@ impl Checkup {
 }
 
 /// An error has the health `otherwise`.
-fn check(subject: &'static str, found: Result<String, Fault>, otherwise: Health) -> Check {
+fn check(subject: &'static str, found: Result<String, InfraError>, otherwise: Health) -> Check {
     match found {
-        Ok(finding) => Check { subject, health: Health::Ok, finding, cure: None },
-        Err(Fault { cause, cure }) => Check { subject, health: otherwise, finding: cause, cure },
+        Ok(finding) => Check { subject, health: Health::Ok, finding, hint: None },
+        Err(InfraError { cause, hint }) => {
+            Check { subject, health: otherwise, finding: cause, hint }
+        }
     }
 }
 
-pub async fn checkup(engine: &Engine) -> Checkup {
-    engine.runner.survey().await;
+pub async fn diagnose(engine: &Engine) -> Diagnosis {
+    engine.runner.discover_gpus().await;
     let (toolkits, gpus) = (&engine.toolkits, engine.runner.machine.gpus());
-    let mut checks: Vec<_> = engine.runner.machine.surveys().flat_map(driver).collect();
+    let mut checks: Vec<_> = engine.runner.machine.discoveries().flat_map(driver).collect();
     checks.extend(docker(engine).await);
     let compiler = toolkits
         .system_compiler_for(Version::new(12, 0))
         .await
         .map(|(compiler, _)| compiler.to_string());
-    let cure = |fault: Fault| {
-        Fault::new(fault.cause)
-            .cure("install g++, or let curegress fetch one from conda-forge, which it does unasked")
+    let hint = |error: InfraError| {
+        InfraError::new(error.cause)
+            .hint("install g++, or let curegress fetch one from conda-forge, which it does unasked")
     };
-    checks.push(check("host compiler", compiler.map_err(cure), Health::Limited));
+    checks.push(check("host compiler", compiler.map_err(hint), Health::Limited));
     checks.push(disk("cache", &engine.settings.cache));
     checks.push(disk(
         "temporary files",
@@ -111,12 +114,12 @@ pub async fn checkup(engine: &Engine) -> Checkup {
             cannot_run: cannot_run(toolkit, &gpus),
         });
     }
-    Checkup { checks, toolkits: abilities }
+    Diagnosis { checks, toolkits: abilities }
 }
 
-fn driver(survey: &Survey) -> Vec<Check> {
-    let (fault, health) = match survey {
-        Survey::Found(devices) => {
+fn driver(discover_gpus: &GpuDiscovery) -> Vec<Check> {
+    let (error, health) = match discover_gpus {
+        GpuDiscovery::Found(devices) => {
             let gpus = devices.iter().map(|it| {
                 check("GPU", Ok(format!("{} ({})", it.info.name, it.info.arch)), Health::Ok)
             });
@@ -125,33 +128,34 @@ fn driver(survey: &Survey) -> Vec<Check> {
             });
             return version.into_iter().chain(gpus).collect();
         }
-        Survey::NoDriver => (
-            Fault::new("there is no NVIDIA driver, so cases are built and not run")
-                .cure("install one, or `curegress pack` here and run the bundle on a GPU machine"),
+        GpuDiscovery::NoDriver => (
+            InfraError::new("there is no NVIDIA driver, so cases are built and not run")
+                .hint("install one, or `curegress pack` here and run the bundle on a GPU machine"),
             Health::Limited,
         ),
-        Survey::NoDevice => (
-            Fault::new("the driver sees no GPU").cure("check nvidia-smi and CUDA_VISIBLE_DEVICES"),
+        GpuDiscovery::NoDevice => (
+            InfraError::new("the driver sees no GPU")
+                .hint("check nvidia-smi and CUDA_VISIBLE_DEVICES"),
             Health::Failed,
         ),
-        Survey::Broken(fault) => (fault.clone(), Health::Failed),
+        GpuDiscovery::Broken(error) => (error.clone(), Health::Failed),
     };
-    vec![check("driver", Err(fault), health)]
+    vec![check("driver", Err(error), health)]
 }
 
 async fn docker(engine: &Engine) -> Vec<Check> {
     let docker = match engine.toolkits.engine().await {
         Ok(docker) => docker,
-        Err(fault) => return vec![check("Docker Engine", Err(fault), Health::Limited)],
+        Err(error) => return vec![check("Docker Engine", Err(error), Health::Limited)],
     };
     let place = if docker.is_remote { "remote" } else { "local" };
-    let without = Fault::new(
+    let without = InfraError::new(
         "it is not set up to give containers a GPU, so toolkits come from packages unless it holds their images",
     );
     let gpus = docker.gives_gpus.then(|| "it is set up to give containers a GPU".into());
     vec![
         check("Docker Engine", Ok(format!("{}, {place}", docker.version)), Health::Ok),
-        check("GPUs in Docker", gpus.ok_or(without.cure("to use nvidia/cuda images, install NVIDIA's container toolkit and restart the engine")), Health::Limited),
+        check("GPUs in Docker", gpus.ok_or(without.hint("to use nvidia/cuda images, install NVIDIA's container toolkit and restart the engine")), Health::Limited),
     ]
 }
 
@@ -162,18 +166,18 @@ fn disk(subject: &'static str, folder: &Path) -> Check {
         let disk = nix::sys::statvfs::statvfs(folder)?;
         std::io::Result::Ok(ByteSize(disk.blocks_available().saturating_mul(disk.fragment_size())))
     };
-    let cure = "free some space (`curegress cache`), or point CUREGRESS_CACHE_DIR or TMPDIR at another disk";
+    let hint = "free some space (`curegress cache`), or point CUREGRESS_CACHE_DIR or TMPDIR at another disk";
     match measure().context(format!("cannot write to {}", folder.display())) {
         Ok(free) if free < COMFORTABLE_DISK => check(
             subject,
-            Err(Fault::new(format!("only {free} free in {}", folder.display())).cure(cure)),
+            Err(InfraError::new(format!("only {free} free in {}", folder.display())).hint(hint)),
             Health::Limited,
         ),
         found => check(
             subject,
             found
                 .map(|free| format!("{free} free in {}", folder.display()))
-                .map_err(|it| it.cure(cure)),
+                .map_err(|it| it.hint(hint)),
             Health::Failed,
         ),
     }

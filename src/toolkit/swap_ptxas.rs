@@ -11,9 +11,9 @@ use std::{
     sync::Arc,
 };
 
-use super::{Toolkit, Toolkits};
+use super::{Toolkit, ToolkitManager};
 use crate::{
-    model::{Context, Error, Fault, ToolkitSpec, shell},
+    model::{Context, Error, InfraError, ToolkitSpec, shell},
     process::files,
 };
 
@@ -34,7 +34,7 @@ done
 exec "$ptxas" "$@"
 "#;
 
-impl Toolkits {
+impl ToolkitManager {
     /// A toolkit that is `front` in all but its ptxas, which is that of `back`. It lasts for this run.
     pub async fn mix(
         &self,
@@ -45,8 +45,8 @@ impl Toolkits {
         let spec = ToolkitSpec { name, ..front.clone() };
         let (front, back) = (self.get(front).await?, self.get(back).await?);
         if front.image.is_some() || back.image.is_some() {
-            let fault = Fault::new("the stages of an image cannot be taken out of it");
-            return Err(fault.cure("use `--provider conda`").into());
+            let error = InfraError::new("the stages of an image cannot be taken out of it");
+            return Err(error.hint("use `--provider conda`").into());
         }
         let make = async || {
             let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));

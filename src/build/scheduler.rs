@@ -12,7 +12,7 @@ const USUAL_MEMORY: u64 = 512 << 20;
 /// The longest first, and else in the order of asking.
 type Rank = (Reverse<Duration>, u64);
 
-pub(super) struct Gate {
+pub(super) struct BuildScheduler {
     jobs: usize,
     memory: u64,
     state: Mutex<State>,
@@ -26,12 +26,12 @@ struct State {
 }
 
 /// A build's place, in the queue or through the gate, until it is dropped.
-pub(super) struct Turn<'a> {
-    gate: &'a Gate,
+pub(super) struct Permit<'a> {
+    scheduler: &'a BuildScheduler,
     rank: Rank,
 }
 
-impl Gate {
+impl BuildScheduler {
     pub fn new(jobs: usize, memory: u64) -> Self {
         Self { jobs, memory, state: Mutex::default() }
     }
@@ -45,14 +45,14 @@ impl Gate {
         system.available_memory().min(group)
     }
 
-    pub async fn enter(&self, cost: Cost) -> Turn<'_> {
+    pub async fn enter(&self, cost: Cost) -> Permit<'_> {
         let (open, opened) = oneshot::channel();
         let turn = {
             let mut state = self.state.lock().expect("not poisoned");
             state.asked += 1;
             let rank = (Reverse(cost.time), state.asked);
             state.waiting.insert(rank, (cost.memory.unwrap_or(USUAL_MEMORY), open));
-            Turn { gate: self, rank }
+            Permit { scheduler: self, rank }
         };
         // Builds that ask together are all in the queue before the first is let in.
         tokio::time::sleep(Duration::from_millis(1)).await;
@@ -76,12 +76,12 @@ impl Gate {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        let mut state = self.gate.state.lock().expect("not poisoned");
+        let mut state = self.scheduler.state.lock().expect("not poisoned");
         state.waiting.remove(&self.rank);
         state.running.remove(&self.rank);
-        self.gate.admit(&mut state);
+        self.scheduler.admit(&mut state);
     }
 }
 
@@ -90,12 +90,13 @@ mod tests {
     use super::*;
 
     /// For each build as it starts: its seconds, and how many then run.
-    async fn starts(gate: Gate, builds: &[(u64, u64)]) -> Vec<(u64, usize)> {
+    async fn starts(scheduler: BuildScheduler, builds: &[(u64, u64)]) -> Vec<(u64, usize)> {
         let started = Mutex::new(Vec::new());
         futures::future::join_all(builds.iter().map(async |&(seconds, memory)| {
-            let _turn =
-                gate.enter(Cost { time: Duration::from_secs(seconds), memory: Some(memory) }).await;
-            started.lock().unwrap().push((seconds, gate.state.lock().unwrap().running.len()));
+            let _permit = scheduler
+                .enter(Cost { time: Duration::from_secs(seconds), memory: Some(memory) })
+                .await;
+            started.lock().unwrap().push((seconds, scheduler.state.lock().unwrap().running.len()));
             tokio::task::yield_now().await;
         }))
         .await;
@@ -105,7 +106,7 @@ mod tests {
     #[tokio::test]
     async fn the_longest_starts_first() {
         assert_eq!(
-            starts(Gate::new(1, 10), &[(1, 1), (3, 1), (2, 1)]).await,
+            starts(BuildScheduler::new(1, 10), &[(1, 1), (3, 1), (2, 1)]).await,
             [(3, 1), (2, 1), (1, 1)]
         );
     }
@@ -113,7 +114,7 @@ mod tests {
     #[tokio::test]
     async fn builds_share_the_memory_and_one_too_large_runs_alone() {
         assert_eq!(
-            starts(Gate::new(8, 10), &[(9, 50), (2, 5), (2, 5)]).await,
+            starts(BuildScheduler::new(8, 10), &[(9, 50), (2, 5), (2, 5)]).await,
             [(9, 1), (2, 2), (2, 2)]
         );
     }

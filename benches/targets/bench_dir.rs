@@ -15,7 +15,7 @@ use tempfile::TempDir;
 pub const TOOLKITS: [&str; 2] = ["12.4", "12.9"];
 const BINARY: &str = env!("CARGO_BIN_EXE_curegress");
 
-pub struct Desk {
+pub struct BenchDir {
     root: TempDir,
     /// Of each of [`TOOLKITS`].
     pub nvcc: Vec<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Ran {
     pub results: Value,
 }
 
-impl Desk {
+impl BenchDir {
     pub fn new() -> Self {
         let ask = |line: &str| {
             let mut command = Command::new(BINARY);
@@ -38,17 +38,17 @@ impl Desk {
         };
         let installed = ask(&format!("toolkits --install {}", TOOLKITS.join(",")));
         let folders = installed["folders"].as_array().unwrap().iter();
-        let desk = Self {
+        let dir = Self {
             root: tempfile::Builder::new().prefix("curegress-bench-").tempdir().unwrap(),
             nvcc: folders.map(|it| Path::new(it.as_str().unwrap()).join("bin/nvcc")).collect(),
             cores: thread::available_parallelism().unwrap().get(),
         };
         let shared = PathBuf::from(ask("cache")["folder"].as_str().unwrap());
-        fs::create_dir(desk.path("cache")).unwrap();
+        fs::create_dir(dir.path("cache")).unwrap();
         for part in ["toolkits", "index"] {
-            symlink(shared.join(part), desk.path("cache").join(part)).unwrap();
+            symlink(shared.join(part), dir.path("cache").join(part)).unwrap();
         }
-        desk
+        dir
     }
 
     fn path(&self, name: &str) -> PathBuf {

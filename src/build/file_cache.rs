@@ -65,14 +65,14 @@ pub(super) struct Source {
 }
 
 #[derive(Default)]
-pub(super) struct View {
+pub(super) struct FileCache {
     hashes: Memo<PathBuf, Option<Arc<str>>>,
     sources: Memo<PathBuf, Option<Arc<Source>>>,
     header_tests: Memo<PathBuf, Arc<HeaderTests>>,
     listings: Memo<PathBuf, Arc<[OsString]>>,
 }
 
-impl View {
+impl FileCache {
     pub fn hash(&self, path: &Path) -> Option<Arc<str>> {
         self.hashes.get_now(path.to_owned(), || files::hash(path).ok().map(Arc::from))
     }
@@ -116,7 +116,7 @@ impl View {
 
     /// The files under `folder` whose paths from there are made of `names` alone. With the names
     /// in the paths of a build's headers, these are all that could be found in place of one.
-    pub fn look_alikes(&self, folder: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
+    pub fn shadowing_files(&self, folder: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
         let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(inner) = pending.pop() {
             for name in

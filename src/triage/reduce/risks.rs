@@ -19,7 +19,7 @@ struct Loss {
 }
 
 #[derive(Default)]
-pub struct Evidence {
+pub struct RiskTable {
     losses: Vec<Loss>,
     /// Steps that were to blame in a much larger source.
     doubted: HashSet<Key>,
@@ -36,7 +36,7 @@ pub struct Group {
     suspects: Option<usize>,
 }
 
-impl Evidence {
+impl RiskTable {
     pub fn lost(&mut self, keys: Vec<Key>, stale_below: usize) {
         self.losses.push(Loss { keys, stale_below });
     }
@@ -87,8 +87,8 @@ impl Group {
     }
 
     /// Up to `count` groups, from the first of `steps` on, in which no two steps overlap.
-    pub fn several(steps: &[Step], evidence: &Evidence, count: usize) -> Vec<Self> {
-        let risks = evidence.risks(&steps.iter().map(|it| it.key).collect());
+    pub fn several(steps: &[Step], risk_table: &RiskTable, count: usize) -> Vec<Self> {
+        let risks = risk_table.risks(&steps.iter().map(|it| it.key).collect());
         let ranges = |step: &Step| step.edits.iter().filter_map(Edit::range).collect::<Vec<_>>();
         let mut is_taken =
             vec![false; steps.iter().flat_map(ranges).map(|it| it.end).max().unwrap_or(0)];
@@ -131,11 +131,11 @@ mod tests {
             let needed: HashSet<_> = needed.into_iter().map(Key::of).collect();
             let step = |number| Step { key: Key::of(number), edits: Vec::new(), risk: 0.0 };
             let mut steps: Vec<_> = (0..128).map(step).collect();
-            let (mut evidence, mut tries) = (Evidence::default(), 0);
-            while let Some(group) = Group::several(&steps, &evidence, 1).pop() {
+            let (mut risk_table, mut tries) = (RiskTable::default(), 0);
+            while let Some(group) = Group::several(&steps, &risk_table, 1).pop() {
                 let keys = group.keys();
                 match keys.iter().any(|it| needed.contains(it)) {
-                    true => evidence.lost(keys, 0),
+                    true => risk_table.lost(keys, 0),
                     false => steps.retain(|it| !keys.contains(&it.key)),
                 }
                 tries += 1;
