@@ -9,6 +9,7 @@ mod engine;
 mod gpu;
 mod matrix;
 mod model;
+mod nvcc;
 mod process;
 mod report;
 mod toolkit;

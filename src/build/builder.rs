@@ -11,22 +11,19 @@ use std::{
 };
 
 use super::{
-    Build, BuildCache, IncludeSet, Product, Recipe,
+    Artefact, Build, BuildCache, IncludeSet,
     cache::Cost,
     compile::{Attempt, Compiled},
     file_cache::FileCache,
     include_set::split_flags,
-    named::may_name_files,
     other_toolkit::{OtherToolkit, holds_toolkit_headers},
     paths::check_sources,
     probe::{API_SOURCE, PROBE_SOURCE, Probe},
     scheduler::BuildScheduler,
 };
 use crate::{
-    model::{
-        Context, Error, Event, Events, InfraError, Limits, UserError, Verdict,
-        flags::{self, Flag},
-    },
+    model::{Context, Error, Event, Events, InfraError, Limits, Stage, UserError, Verdict},
+    nvcc::{Flag, Product, Recipe, Role, arguments, flags, may_name_files},
     process::{Memo, Scratch, Workspace, files},
     toolkit::{Component, Toolkit, ToolkitManager, is_toolkit_header},
     verdict::Missing,
@@ -44,14 +41,14 @@ pub enum BuildMode {
     Fresh,
 }
 
-/// What decides a recipe's closure.
+/// What decides a recipe's include set.
 type IncludeSetKey = (PathBuf, Vec<PathBuf>, Vec<String>);
 
 pub struct Builder {
     toolkits: Arc<ToolkitManager>,
     workspace: Arc<Workspace>,
     events: Events,
-    /// Nothing under `--no-cache`.
+    /// `None` under `--no-cache`.
     cache: Option<BuildCache>,
     /// The artefacts that this run needs.
     own_files: BuildCache,
@@ -152,20 +149,18 @@ impl Builder {
             build = Box::pin(self.build_anew(&request, build.times)).await?;
         }
         // `cache prune` may remove any file of the cache, now or before the cell's turn on the GPU.
-        if let Some(artefact) = build.artefact.as_mut().filter(|_| mode == BuildMode::Artefact) {
-            match self.own_files.adopt_artefact(&artefact.hash, &artefact.file) {
-                Ok(file) => artefact.file = file,
-                Err(_) => {
-                    build = Box::pin(self.build_anew(&BuildRequest { cache: None, ..request }, 0))
-                        .await?
-                }
-            }
+        let adopt = |artefact: &mut Artefact| {
+            let file = self.own_files.adopt_artefact(&artefact.hash, &artefact.file);
+            file.map(|file| artefact.file = file)
+        };
+        if mode == BuildMode::Artefact && build.artefacts.iter_mut().try_for_each(adopt).is_err() {
+            build = Box::pin(self.build_anew(&BuildRequest { cache: None, ..request }, 0)).await?;
         }
         if let Some(note) = other_toolkit.note() {
             self.events.emit(Event::Note(&note));
             build.log.insert_str(0, &format!("{note}\n"));
         }
-        for library in build.artefact.iter_mut().flat_map(|it| &mut it.libraries) {
+        for library in build.artefacts.iter_mut().flat_map(|it| &mut it.libraries) {
             *library = recipe.dir.join(&library);
         }
         Ok(build)
@@ -188,14 +183,8 @@ impl Builder {
             let dir = self.workspace.path().join("sources").join(name);
             files::write(&dir.join(name), text).map(|()| dir)
         })?;
-        Ok(Recipe {
-            dir,
-            sources: vec![name.into()],
-            flags,
-            product,
-            limits: Limits::default(),
-            ours: true,
-        })
+        let (sources, limits) = (vec![name.into()], Limits::default());
+        Ok(Recipe { dir, sources, flags, product, limits, ours: true })
     }
 
     /// The flags that find what other software keeps in the folders of `other_toolkit`.
@@ -205,7 +194,7 @@ impl Builder {
         flags: &[Flag],
     ) -> Result<Vec<Flag>, InfraError> {
         let Some(folders) = other_toolkit.note() else { return Ok(Vec::new()) };
-        let key = files::key(&(folders, flags::values(flags, &["-l"]).collect::<Vec<_>>()));
+        let key = files::key(&(folders, flags::values(flags, Role::Library).collect::<Vec<_>>()));
         let folder = self.workspace.path().join(format!("guests-{key}"));
         let keep = || other_toolkit.keep_guests(flags, &folder).context("cannot copy headers");
         self.guests.get_now(key, keep)
@@ -230,9 +219,7 @@ impl Builder {
         let mut entry = cache.entry(&request.key)?;
         let names = cache.check_common(&entry.common, &self.file_cache)?;
         entry.own.is_fresh(&self.file_cache, dir, &request.includes, &names).then_some(())?;
-        if let Some(artefact) =
-            entry.build.artefact.as_mut().filter(|_| mode == BuildMode::Artefact)
-        {
+        for artefact in entry.build.artefacts.iter_mut().filter(|_| mode == BuildMode::Artefact) {
             artefact.file = cache.artefact(&artefact.hash)?;
             artefact.libraries.iter().all(|it| dir.join(it).is_file()).then_some(())?;
         }
@@ -282,7 +269,7 @@ impl Builder {
             compiled.build.times += before;
             if before > 0 && compiled.build.outcome.is_compiler_crash() {
                 compiled.build.outcome.detail =
-                    Some("it comes by chance: an earlier build succeeded".into());
+                    Some("intermittent crash: an earlier build succeeded".into());
             }
             if let Some(wider) = self.with_unseen_files(request, &includes, &compiled) {
                 includes = Arc::new(wider);
@@ -298,7 +285,7 @@ impl Builder {
         }
     }
 
-    /// A container holds only the closure. This adds the files that nvcc would have read outside.
+    /// A container holds only the include set. This adds the files that nvcc would have read outside.
     fn with_unseen_files(
         &self,
         request: &BuildRequest,
@@ -375,7 +362,7 @@ impl Builder {
                 self.events.emit(Event::Note(&format!("Builds are not being cached: {error}")));
             }
         };
-        if let Some(artefact) = &mut build.artefact {
+        for artefact in &mut build.artefacts {
             let stored = request.cache.and_then(|cache| {
                 cache.store_artefact(&artefact.hash, &artefact.file).map_err(noted).ok()
             });
@@ -391,9 +378,9 @@ impl Builder {
             }
             _ => false,
         };
-        // With no word of its headers, only nvcc's refusal of the flags themselves is sure to recur.
+        // Without a dependency list, cache only errors about the command line.
         let refused = build.outcome.verdict == Verdict::Skip
-            || build.outcome.stage() == Some("nvcc")
+            || build.outcome.stage() == Some(Stage::Nvcc)
             || request.recipe.ours;
         let read = compiled.read.or_else(|| refused.then(Default::default));
         if let Some((cache, read)) =
@@ -410,17 +397,13 @@ impl Builder {
         let part = async |name, text, flags: &[&str]| {
             let flags = flags.iter().map(|&flag| flag.into()).collect();
             let recipe = self.own_recipe(name, text, Product::File, flags)?;
-            let build = Box::pin(self.build(toolkit, &recipe, BuildMode::Artefact))
-                .await
-                .map_err(Error::into_infra_error)?;
-            Ok::<_, InfraError>(
-                build.artefact.clone().ok_or_else(|| build.install_error("the probe"))?.file,
-            )
+            let build = Box::pin(self.build(toolkit, &recipe, BuildMode::Artefact)).await;
+            build.map_err(Error::into_infra_error)?.own_file(Product::File, "the probe")
         };
         let build = async || {
             let (object, api) = futures::try_join!(
-                part("probe.cpp", PROBE_SOURCE, &["-w", "-Xcompiler", "-fPIC"]),
-                part("api.cpp", API_SOURCE, &["-w", "-E"]),
+                part("probe.cpp", PROBE_SOURCE, arguments::QUIET_OBJECT),
+                part("api.cpp", API_SOURCE, arguments::QUIET_PREPROCESS),
             )?;
             Probe::new(object, &api).map(Arc::new)
         };

@@ -1,7 +1,7 @@
 //! The user's files that a build may read, found without a compiler.
 //!
 //! Every `#include` is followed, whatever `#if` stands round it, to every folder that holds its
-//! name. So the closure is too large rather than too small: it keys the cache, and it is what a
+//! name. So the set is too large rather than too small: it keys the cache, and it is what a
 //! container gets. What it cannot see, such as an include through a macro, the compiler reports
 //! afterwards: see `dependencies`.
 
@@ -10,15 +10,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    Recipe, elf, file_cache::FileCache, named::with_passed_on, other_toolkit::OtherToolkit,
-};
+use itertools::iproduct;
+
+use super::{elf, file_cache::FileCache, other_toolkit::OtherToolkit};
 use crate::{
-    matrix::expand_options,
-    model::{
-        Place, Target, UserError,
-        flags::{self, Flag, INCLUDE_OPTIONS},
-        passed_on::out_of_host_options,
+    model::{Place, UserError},
+    nvcc::{
+        Flag, Recipe, Role, check_targets, expand_options, flags, out_of_host_options,
+        with_passed_on,
     },
     process::files,
     toolkit::Component,
@@ -51,10 +50,11 @@ pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), 
     let flags = expand_options(&recipe.flags, &recipe.dir)?;
     let placed = |error| UserError::new(error).at(Place::file(&recipe.dir));
     flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
-    Target::check_spelling(&flags).map_err(placed)?;
+    check_targets(&flags).map_err(placed)?;
     // `-iquote` goes back through nvcc's shell, where a folder with a space must stay quoted.
-    let stays = |it: &Flag| it.is(&["-iquote"]) && it.words.iter().any(|word| word.contains(' '));
-    let flags = out_of_host_options(flags, |it| it.is(INCLUDE_OPTIONS) && !stays(it));
+    let stays =
+        |it: &Flag| it.is(Role::QuoteFolder) && it.words.iter().any(|word| word.contains(' '));
+    let flags = out_of_host_options(flags, |it| it.is(Role::IncludeFolder) && !stays(it));
     Ok(OtherToolkit::take_from(flags, &recipe.dir))
 }
 
@@ -65,59 +65,29 @@ impl IncludeSet {
         flags: &[Flag],
     ) -> Result<Self, UserError> {
         let flags = &with_passed_on(flags, &recipe.dir);
-        let paths = |names| flags::values(flags, names).map(PathBuf::from).collect::<Vec<_>>();
-        let mut includes = Self {
-            include_folders: paths(INCLUDE_OPTIONS),
-            library_folders: paths(&["-L"]),
-            ..Self::default()
-        };
+        let paths = |role| flags::values(flags, role).map(PathBuf::from).collect();
+        let (include_folders, library_folders) =
+            (paths(Role::IncludeFolder), paths(Role::LibraryFolder));
+        let mut includes = Self { include_folders, library_folders, ..Self::default() };
         for source in recipe.sources.iter().map(|source| recipe.dir.join(source)) {
             if file_cache.source(&source).is_none() {
                 let error =
                     std::fs::read(&source).err().unwrap_or(std::io::ErrorKind::Other.into());
-                return Err(UserError::unreadable("this source cannot be read", &error)
-                    .at(Place::file(source)));
+                let error = UserError::unreadable("this source cannot be read", &error);
+                return Err(error.at(Place::file(source)));
             }
         }
         let mut pending = recipe.sources.clone();
-        for name in flags::values(flags, &["-include", ""]) {
+        for name in
+            flags::values(flags, Role::ForcedInclude).chain(flags::values(flags, Role::Input))
+        {
             pending.extend(includes.candidates(name, Some(Path::new(""))));
         }
         includes.follow(file_cache, &recipe.dir, pending);
-        for name in flags::values(flags, &["-l"]) {
-            let names = name.strip_prefix(':').map_or_else(
-                || vec![format!("lib{name}.a"), format!("lib{name}.so")],
-                |file| vec![file.into()],
-            );
-            includes.looked_for.extend(names.iter().map(PathBuf::from));
-            let paths = includes
-                .library_folders
-                .iter()
-                .flat_map(|folder| names.iter().map(|name| folder.join(name)));
-            let found: Vec<_> = paths
-                .filter_map(|path| {
-                    Some((path.clone(), file_cache.hash(&recipe.dir.join(path))?.to_string()))
-                })
-                .collect();
-            includes.components.extend(Component::with_library(name).filter(|_| found.is_empty()));
-            includes.files.extend(found);
-        }
-        includes
-            .components
-            .extend(flags.iter().filter_map(|flag| Component::with_flag(&flag.name)));
-        let archives =
-            includes.files.keys().filter(|path| path.extension().is_some_and(|it| it == "a"));
-        let members = archives.flat_map(|path| {
-            elf::thin_members(&recipe.dir.join(path))
-                .into_iter()
-                .map(|member| path.with_file_name(member))
-        });
-        includes.follow(file_cache, &recipe.dir, members.collect());
-        let tests: Vec<_> = includes
-            .files
-            .keys()
-            .map(|path| file_cache.header_tests(&recipe.dir.join(path)))
-            .collect();
+        includes.add_libraries(file_cache, &recipe.dir, flags);
+        includes.components.extend(flags.iter().filter_map(Component::with_flag));
+        let tests_in = |path| file_cache.header_tests(&recipe.dir.join(path));
+        let tests: Vec<_> = includes.files.keys().map(tests_in).collect();
         let wrappers: Vec<_> = tests.iter().flat_map(|tests| tests.wrappers.clone()).collect();
         for name in tests.iter().flat_map(|tests| tests.names(&wrappers)) {
             includes.looks_for_any_name |= name.is_none();
@@ -125,6 +95,31 @@ impl IncludeSet {
         }
         includes.key = files::key(&includes.files);
         Ok(includes)
+    }
+
+    /// Adds the libraries that `flags` link, and the members of thin archives.
+    fn add_libraries(&mut self, file_cache: &FileCache, dir: &Path, flags: &[Flag]) {
+        for library in flags::values(flags, Role::Library) {
+            let names = match library.strip_prefix(':') {
+                Some(file) => vec![file.into()],
+                None => vec![format!("lib{library}.a"), format!("lib{library}.so")],
+            };
+            self.looked_for.extend(names.iter().map(PathBuf::from));
+            let paths =
+                iproduct!(&self.library_folders, &names).map(|(folder, name)| folder.join(name));
+            let hashed = |path: PathBuf| {
+                file_cache.hash(&dir.join(&path)).map(|hash| (path, hash.to_string()))
+            };
+            let found: Vec<_> = paths.filter_map(hashed).collect();
+            self.components.extend(Component::with_library(library).filter(|_| found.is_empty()));
+            self.files.extend(found);
+        }
+        let mut members = Vec::new();
+        for archive in self.files.keys().filter(|it| it.extension() == Some("a".as_ref())) {
+            let names = elf::thin_members(&dir.join(archive));
+            members.extend(names.into_iter().map(|name| archive.with_file_name(name)));
+        }
+        self.follow(file_cache, dir, members);
     }
 
     /// A copy that also holds those of `paths` that exist, and all that they include.
@@ -174,7 +169,7 @@ impl IncludeSet {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{build::Product, model::Limits};
+    use crate::{model::Limits, nvcc::Product};
 
     #[test]
     fn every_header_that_could_be_read_is_found() {

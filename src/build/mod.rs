@@ -8,12 +8,10 @@ mod elf;
 mod file_cache;
 mod include_set;
 mod kernel_signature;
-mod named;
 mod other_toolkit;
 mod output;
 mod paths;
 mod probe;
-mod recipe;
 mod scheduler;
 
 pub use builder::{BuildMode, Builder};
@@ -21,4 +19,3 @@ pub use cache::BuildCache;
 pub use include_set::{IncludeSet, plain_flags};
 pub use kernel_signature::find_kernel;
 pub use output::{Artefact, Build};
-pub use recipe::{Product, Recipe};

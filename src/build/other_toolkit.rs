@@ -10,11 +10,12 @@ use std::{
     sync::LazyLock,
 };
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::{
     matrix::{OldToolkit, is_guest_header},
-    model::flags::{self, CUDA_HOME, Flag, INCLUDE_OPTIONS},
+    nvcc::{CUDA_HOME, Flag, Role, flags},
     toolkit::{Component, is_toolkit_header},
 };
 
@@ -42,7 +43,7 @@ impl OtherToolkit {
     pub fn take_from(flags: Vec<Flag>, dir: &Path) -> (Vec<Flag>, Self) {
         let mut other = Self::default();
         let mut replace = |flag: Flag| {
-            if !flag.is(INCLUDE_OPTIONS) && !flag.is(&["-include", "-L"]) {
+            if !flag.is_any(&[Role::IncludeFolder, Role::ForcedInclude, Role::LibraryFolder]) {
                 return vec![flag];
             }
             let items: Vec<_> =
@@ -57,11 +58,12 @@ impl OtherToolkit {
 
     fn replace(&mut self, flag: &Flag, item: &str, dir: &Path) -> Option<String> {
         let path: PathBuf = dir.join(item).components().collect();
-        let folder = if flag.is(&["-include"]) { path.parent().unwrap_or(&path) } else { &path };
+        let folder =
+            if flag.is(Role::ForcedInclude) { path.parent().unwrap_or(&path) } else { &path };
         if item.starts_with(CUDA_HOME) || folder == Path::new("/usr/include") {
             return Some(item.into());
         }
-        if flag.is(&["-L"]) {
+        if flag.is(Role::LibraryFolder) {
             let lib = if path.ends_with("stubs") { path.parent().unwrap_or(&path) } else { &path };
             let is_toolkits = (lib.ends_with("lib") || lib.ends_with("lib64"))
                 && holds_toolkit_headers(&lib.with_file_name("include"));
@@ -70,7 +72,7 @@ impl OtherToolkit {
         }
         let Some(own) = OldToolkit::new([]).remap(folder) else { return Some(item.into()) };
         self.includes.insert(folder.to_owned());
-        if !flag.is(&["-include"]) {
+        if !flag.is(Role::ForcedInclude) {
             return Some(own);
         }
         let inner = own.strip_prefix(&format!("{CUDA_HOME}/include")).unwrap_or_default();
@@ -80,8 +82,7 @@ impl OtherToolkit {
     /// What the reader of the results should know, if anything was replaced.
     pub fn note(&self) -> Option<String> {
         let folders =
-            self.includes.iter().chain(&self.libraries).map(|it| it.display().to_string());
-        let folders = folders.collect::<Vec<_>>().join(" and ");
+            self.includes.iter().chain(&self.libraries).map(|it| it.display()).join(" and ");
         (!folders.is_empty()).then(|| {
             format!("Flags name {folders}, of an installed toolkit. Each toolkit under test used its own headers and libraries instead.")
         })
@@ -94,7 +95,7 @@ impl OtherToolkit {
             is_guest_header(name) || !(is_toolkit_header(name) || LIKE_NVIDIAS.is_match(name))
         };
         let is_library = |file: &str| {
-            let mut linked = flags::values(flags, &["-l"]).filter(|name| {
+            let mut linked = flags::values(flags, Role::Library).filter(|name| {
                 Component::with_library(name).is_none()
                     && !name.starts_with("cuda")
                     && *name != "nvvm"
@@ -105,10 +106,11 @@ impl OtherToolkit {
         let includes = self.includes.iter().filter(|it| it.join("cuda_runtime.h").is_file());
         let headers = link_entries(includes, is_header, &folder.join("include"))?;
         let libraries = link_entries(self.libraries.iter(), is_library, &folder.join("lib"))?;
-        let words = [("-isystem", headers), ("-L", libraries)].into_iter();
-        let words =
-            words.filter_map(|(option, to)| Some([option.into(), to?.display().to_string()]));
-        Ok(flags::parse(&words.flatten().collect::<Vec<_>>()))
+        let flag = |role, to: Option<PathBuf>| Some(Flag::new(role, &to?.to_string_lossy()));
+        Ok(flag(Role::SystemFolder, headers)
+            .into_iter()
+            .chain(flag(Role::LibraryFolder, libraries))
+            .collect())
     }
 }
 

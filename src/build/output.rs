@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::kernel_signature::KernelSignature;
-use crate::model::{InfraError, KernelResources, Outcome, Verdict};
+use crate::{
+    model::{InfraError, KernelResources, Outcome, Verdict},
+    nvcc::Product,
+};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Build {
     /// `built`, or why not.
     pub outcome: Outcome,
@@ -16,7 +19,7 @@ pub struct Build {
     pub resources: Vec<KernelResources>,
     /// The kernels of a cubin or a fatbin.
     pub entries: Vec<KernelSignature>,
-    pub artefact: Option<Artefact>,
+    pub artefacts: Vec<Artefact>,
     /// How many times it has been built.
     pub times: u32,
     /// Whether its sources define `main`, as far as the build has shown.
@@ -27,6 +30,7 @@ pub struct Build {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Artefact {
+    pub product: Product,
     pub hash: String,
     #[serde(skip)]
     pub file: PathBuf,
@@ -41,11 +45,18 @@ impl Build {
         self.outcome.verdict == Verdict::Built
     }
 
-    /// What it means that a source of our own, `what`, did not build.
-    pub fn install_error(&self, what: &str) -> InfraError {
+    pub fn artefact(&self, product: Product) -> Option<&Artefact> {
+        self.artefacts.iter().find(|artefact| artefact.product == product)
+    }
+
+    /// The output of `what`, a source of our own. A toolkit that cannot build it is badly installed.
+    pub fn own_file(&self, product: Product, what: &str) -> Result<PathBuf, InfraError> {
+        if let Some(artefact) = self.artefact(product) {
+            return Ok(artefact.file.clone());
+        }
         let error =
             self.outcome.infra_error().unwrap_or_else(|| InfraError::new(self.outcome.summary()));
         let hint = "name a host compiler that it supports with `host_compiler`, or install the toolkit again";
-        error.during(format!("this toolkit does not build {what}")).hint(hint)
+        Err(error.during(format!("this toolkit does not build {what}")).hint(hint))
     }
 }

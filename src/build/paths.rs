@@ -5,12 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Recipe, recipe::as_argument};
 use crate::{
-    model::{
-        Error, Place, UserError,
-        flags::{CUDA_HOME, Flag, INCLUDE_OPTIONS},
-    },
+    model::{Error, Place, UserError},
+    nvcc::{CUDA_HOME, Flag, Recipe, Role, as_argument},
     process::{Scratch, Site},
     toolkit::{Addon, Toolkit},
 };
@@ -45,19 +42,20 @@ pub(super) fn check_sources(recipe: &Recipe) -> Result<(), UserError> {
 
 /// A flag, by whose paths it holds. A toolkit's are already those of its site.
 pub(super) enum Located {
-    Users(Flag),
-    ToolkitManager(Flag),
+    OnHost(Flag),
+    InToolkit(Flag),
 }
 
 /// `flag`, with the folders that each `$CUDA_HOME/...` of it stands for.
 pub(super) fn in_toolkit(flag: &Flag, toolkit: &Toolkit, addons: &[Addon]) -> Vec<Located> {
-    if !flag.is(INCLUDE_OPTIONS) || !flag.list().any(|it| Path::new(it).starts_with(CUDA_HOME)) {
-        return vec![Located::Users(flag.clone())];
+    if !flag.is(Role::IncludeFolder) || !flag.list().any(|it| Path::new(it).starts_with(CUDA_HOME))
+    {
+        return vec![Located::OnHost(flag.clone())];
     }
-    let own = |folder: PathBuf| Located::ToolkitManager(flag.with_value(&folder.to_string_lossy()));
+    let own = |folder: PathBuf| Located::InToolkit(flag.with_value(&folder.to_string_lossy()));
     let locate = |item| match Path::new(item).strip_prefix(CUDA_HOME) {
         Ok(inner) => toolkit.include_folders(inner, addons).into_iter().map(own).collect(),
-        Err(_) => vec![Located::Users(flag.with_value(item))],
+        Err(_) => vec![Located::OnHost(flag.with_value(item))],
     };
     flag.list().flat_map(locate).collect()
 }
@@ -93,7 +91,7 @@ impl<'a> Paths<'a> {
         if !flag.takes_paths() || flag.value.is_none() {
             return Ok(flag.clone());
         }
-        let is_file = flag.is(&["", "-include"]);
+        let is_file = flag.is_any(&[Role::Input, Role::ForcedInclude]);
         let items = flag
             .list()
             .map(Path::new)

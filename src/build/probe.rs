@@ -15,6 +15,7 @@ use regex::Regex;
 use super::elf;
 use crate::{
     model::{Context, InfraError},
+    nvcc::ProbeLink,
     process::{Job, Memo, Scratch},
     toolkit::Toolkit,
     verdict::CallKind,
@@ -67,21 +68,21 @@ impl Probe {
         Ok(Self { object, functions, wrappers: Memo::default() })
     }
 
-    /// Writes the probe into `scratch`, and returns nvcc's arguments for linking it with `inputs`.
-    pub async fn link_arguments(
+    /// Writes the probe into `scratch`, ready to be linked with `inputs`.
+    pub async fn link(
         &self,
         toolkit: &Toolkit,
         scratch: &Scratch,
         inputs: &[PathBuf],
-    ) -> Result<Vec<String>, InfraError> {
+    ) -> Result<ProbeLink, InfraError> {
         let called = self.called_by(inputs);
         let compile = || compile_wrappers(toolkit, scratch, &called);
         scratch.write("wrappers.o", self.wrappers.get(called.clone(), compile).await?)?;
         scratch.copy("probe.o", &self.object)?;
-        let there = |name| toolkit.site().scratch(scratch).join(name).display().to_string();
-        let names = OWN_WRAPS.iter().copied().chain(called.iter().map(String::as_str));
-        let wraps: Vec<_> = names.map(|name| format!("--wrap={name}")).collect();
-        Ok(vec![there("probe.o"), there("wrappers.o"), "-Xlinker".into(), wraps.join(",")])
+        let objects =
+            ["probe.o", "wrappers.o"].map(|name| toolkit.site().scratch(scratch).join(name));
+        let wrapped = OWN_WRAPS.iter().map(|&name| name.to_owned()).chain(called).collect();
+        Ok(ProbeLink { objects: objects.into(), wrapped })
     }
 
     fn called_by(&self, inputs: &[PathBuf]) -> BTreeSet<String> {
@@ -93,12 +94,8 @@ impl Probe {
             let is_declared = |name: &String| {
                 self.functions.contains(name.trim_end_matches("_ptsz").trim_end_matches("_ptds"))
             };
-            called.extend(
-                elf::undefined_symbols(input)
-                    .into_iter()
-                    .filter(is_declared)
-                    .filter(may_be_wrapped),
-            );
+            let undefined = elf::undefined_symbols(input).into_iter();
+            called.extend(undefined.filter(is_declared).filter(may_be_wrapped));
         }
         called
     }
@@ -118,7 +115,9 @@ async fn compile_wrappers(
     };
     let finished = toolkit.site().run(&job).await?;
     if !finished.succeeded() {
-        return Err(InfraError::new(finished.stderr_text().trim()).during("cannot build the probe"));
+        return Err(
+            InfraError::quoting(finished.stderr_text().trim()).during("cannot build the probe")
+        );
     }
     fs::read(scratch.path().join("wrappers.o")).context("cannot read the probe's wrappers")
 }

@@ -62,7 +62,7 @@ impl Bisect {
             return Err(error.hint("name them, as in `--toolkits '>=12.0'`").into());
         }
         let columns: Vec<_> = toolkits.iter().map(|(_, spec)| spec.clone()).collect();
-        engine.toolkits.share_host_compiler(&columns);
+        engine.toolkits.host_compilers.share(&columns);
         let rows = setup.rows(&case, &columns[0]).await?;
         self.saved.clear(FILE)?;
         let by_arch = !options.arch.is_empty() || rows.iter().any(|it| it.arch != rows[0].arch);

@@ -10,7 +10,8 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{
-    failing_case::{Otherwise, Subject, check_free, other_toolkits, print},
+    destination::check_free,
+    failing_case::{Otherwise, Subject, other_toolkits, print},
     options::Options,
     reduce::{Reducing, show_progress},
     setup::{Setup, with_engine},

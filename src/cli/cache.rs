@@ -71,7 +71,8 @@ impl Cache {
     }
 
     fn show(&self, engine: &Engine, builds: u64) -> Result<(), Error> {
-        let (folder, store) = (engine.settings.cache.display().to_string(), &engine.toolkits.store);
+        let (folder, store) =
+            (engine.settings.cache.display().to_string(), &engine.toolkits.packages.store);
         let installs: Vec<_> =
             store.names().into_iter().map(|name| (store.size(&name), name)).collect();
         let total = builds + installs.iter().map(|(bytes, _)| bytes).sum::<u64>();
@@ -102,7 +103,7 @@ impl Cache {
 async fn remove(engine: &Engine, toolkits: &[String]) -> Result<(), Error> {
     let mut names = std::collections::BTreeSet::new();
     for wanted in toolkits {
-        let found = engine.toolkits.store.named_by(wanted);
+        let found = engine.toolkits.packages.store.named_by(wanted);
         if found.is_empty() && wanted != "all" {
             return Err(UserError::new(format!("no toolkit `{wanted}` is installed"))
                 .hint("`curegress cache` lists those that are")
@@ -111,7 +112,7 @@ async fn remove(engine: &Engine, toolkits: &[String]) -> Result<(), Error> {
         names.extend(found);
     }
     for name in names {
-        engine.toolkits.uninstall(&name).await?;
+        engine.toolkits.packages.uninstall(&name).await?;
         output::say(&format!("Removed {name}."));
     }
     Ok(())

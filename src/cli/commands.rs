@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     bisect, bug_report, cache, collect, completions, doctor, import, init, output, pack, reduce,
@@ -31,7 +31,7 @@ Exit codes:
 /// Find out which CUDA toolkit versions break your code.
 #[derive(Parser)]
 #[command(name = "curegress", version, after_help = AFTER_HELP, max_term_width = 100)]
-pub(super) struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -81,7 +81,7 @@ impl Command {
             Self::Toolkits(command) => command.run().await,
             Self::Cache(command) => command.run().await,
             Self::Schema(command) => command.run(),
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(Cli::command()),
         }
     }
 }
@@ -115,7 +115,7 @@ fn run(command: Command) -> Result<Answer, Error> {
     panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let cause = panic.payload_as_str().unwrap_or("a panic");
-        let infra_error = InfraError::new(format!("curegress cannot go on: {cause} ({place})"));
+        let infra_error = InfraError::quoting(format!("curegress cannot go on: {cause} ({place})"));
         output::error(&infra_error.hint("this is a bug in curegress: please report it").into());
     }));
     let answer = panic::catch_unwind(AssertUnwindSafe(|| run_to_its_end(command)));

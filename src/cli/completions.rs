@@ -1,9 +1,9 @@
 //! `curegress completions`.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::{commands::Cli, output};
+use super::output;
 use crate::model::{Answer, Error};
 
 /// Print a shell's completions
@@ -16,9 +16,9 @@ pub(super) struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Answer, Error> {
+    pub fn run(self, mut cli: Command) -> Result<Answer, Error> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "curegress", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "curegress", &mut script);
         output::print(&String::from_utf8_lossy(&script)).map(|()| Answer::Yes)
     }
 }

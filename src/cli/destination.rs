@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     engine::{Bundle, RESULTS_FILE, holds_foreign_results, slurm::SLURM_FILE},
-    model::{Context, Error, Place, UserError},
+    model::{Context, Error, InfraError, Place, UserError},
     triage::UPGRADE_FILE,
 };
 
@@ -32,6 +32,23 @@ pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
         let _ = fs::remove_file(out.join(name));
     }
     Ok(out.to_owned())
+}
+
+/// Refuses a folder in which something could be overwritten.
+pub(super) fn check_free(folder: &Path) -> Result<(), UserError> {
+    let problem = match fs::read_dir(folder).map(|mut entries| entries.next()) {
+        Ok(None) => return Ok(()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        Ok(Some(_)) => "this folder is not empty".to_owned(),
+        Err(error) => format!("cannot use it as a folder: {error}"),
+    };
+    Err(UserError::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
+}
+
+/// Makes `folder`, and removes an earlier answer in it, which must not pass for the next one.
+pub(super) fn clear_answer(folder: &Path, name: &str) -> Result<(), InfraError> {
+    let _ = fs::remove_file(folder.join(name));
+    fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))
 }
 
 /// Refuses `out` if the results at `input` lie in it.

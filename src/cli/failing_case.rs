@@ -1,17 +1,14 @@
-//! What `reduce`, `workaround` and `bug-report` share: the failure that they start from, the
-//! folder that they write, and how they print.
+//! What `reduce`, `workaround` and `bug-report` share: the failure that they start from,
+//! and how they print.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
 
 use super::{options::Format, output, setup::Setup};
 use crate::{
-    model::{Answer, Error, Place, UserError},
+    model::{Answer, Error},
     report,
     triage::{Failing, InitialCheck, OtherToolkits, find_failure},
 };
@@ -51,9 +48,10 @@ impl Subject {
         let named = setup
             .engine
             .toolkits
+            .locator
             .resolve(&setup.requests()?, crate::toolkit::Freshness::Any)
             .await?;
-        setup.engine.toolkits.share_host_compiler(&[named, vec![toolkit.clone()]].concat());
+        setup.engine.toolkits.host_compilers.share(&[named, vec![toolkit.clone()]].concat());
         Ok(find_failure(&setup.engine, &setup.rows(&case, &toolkit).await?).await)
     }
 }
@@ -70,18 +68,7 @@ pub(super) async fn other_toolkits(
     Ok(OtherToolkits { version: setup.version(own).await?, others })
 }
 
-/// Refuses a folder in which something could be overwritten.
-pub(super) fn check_free(folder: &Path) -> Result<(), UserError> {
-    let problem = match fs::read_dir(folder).map(|mut entries| entries.next()) {
-        Ok(None) => return Ok(()),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
-        Ok(Some(_)) => "this folder is not empty".to_owned(),
-        Err(error) => format!("cannot use it as a folder: {error}"),
-    };
-    Err(UserError::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
-}
-
-/// Prints `sighting` and what was `found` as one JSON document, or else `text`.
+/// Prints the `initial` check and what was `found` as one JSON document, or else `text`.
 pub(super) fn print(
     setup: &Setup,
     initial: &InitialCheck,

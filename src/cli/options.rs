@@ -95,3 +95,30 @@ pub(super) struct Options {
     #[arg(long, value_enum, default_value_t, value_parser = Format::table_or_json(), help_heading = "Output")]
     pub format: Format,
 }
+
+impl Options {
+    /// The flags that decide which cells there are and how they are judged, each with its value.
+    pub fn to_args(&self) -> Vec<(&'static str, Option<String>)> {
+        let Self { sources, arch, variant, repeat, .. } = self;
+        let archs = arch.iter().map(|choice| match choice {
+            ArchChoice::Native => "native".into(),
+            ArchChoice::Named(arch) => arch.to_string(),
+        });
+        let valued: [(_, Vec<String>); 7] = [
+            ("--matrix", sources.matrix.iter().map(|path| path.display().to_string()).collect()),
+            ("--toolkits", sources.toolkits.clone()),
+            ("--provider", sources.provider.iter().map(ToString::to_string).collect()),
+            ("--host-compiler", sources.host_compiler.iter().cloned().collect()),
+            ("--arch", archs.collect()),
+            ("--variant", variant.clone()),
+            ("--repeat", repeat.iter().map(ToString::to_string).collect()),
+        ];
+        let mut args = Vec::new();
+        for (name, values) in valued {
+            args.extend(values.into_iter().map(|value| (name, Some(value))));
+        }
+        args.extend(self.compile_only.then_some(("--compile-only", None)));
+        args.extend(self.require_gpu.then_some(("--require-gpu", None)));
+        args
+    }
+}

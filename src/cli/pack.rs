@@ -46,7 +46,8 @@ impl Pack {
         setup.record_cells(None, &columns, &cells)?;
         let prepared = setup.engine.pack(&cells).await;
         let results = Results { require_gpu: false, ..setup.journal.finish().0 };
-        let (bundle, path) = (Bundle::new(results.toolkits.clone(), prepared), self.out.clone());
+        let bundle = Bundle { toolkits: results.toolkits.clone(), cells: prepared };
+        let path = self.out.clone();
         blocking(move || bundle.write(&path)).await?;
         setup.progress.clear();
         output::results(&results, Path::new(""), self.options.format)?;

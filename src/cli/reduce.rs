@@ -10,14 +10,15 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{
-    failing_case::{Otherwise, Subject, check_free, other_toolkits, print},
+    destination::check_free,
+    failing_case::{Otherwise, Subject, other_toolkits, print},
     options::Options,
     output,
     setup::{Setup, with_engine},
 };
 use crate::{
     matrix::CASE_FILE,
-    model::{Answer, Error, InfraError, UserError, counted, shell},
+    model::{Answer, Error, InfraError, UserError, counted, parse_duration, shell},
     process::files,
     report,
     triage::{Failing, ReduceOptions, Reduction, reduce},
@@ -50,7 +51,7 @@ pub(super) struct Reducing {
     anonymize: bool,
 
     /// End the search after this long, such as 90s or 10m, with the best result so far
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     time_limit: Option<Duration>,
 }
 
@@ -63,10 +64,6 @@ struct Found<'a> {
     seconds: f64,
 }
 
-fn time(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
-}
-
 impl Reducing {
     pub fn reduce_options(&self) -> ReduceOptions {
         ReduceOptions { anonymize: self.anonymize, time_limit: self.time_limit }
@@ -74,7 +71,7 @@ impl Reducing {
 }
 
 pub(super) fn show_progress(setup: &Setup, reduction: &Reduction) {
-    let calls = counted(setup.engine.builder.calls() as usize, "compiler call");
+    let calls = counted(setup.engine.compiler_calls() as usize, "compiler call");
     setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
 }
 
@@ -125,7 +122,7 @@ impl Reduce {
             }
         };
         let (compiler_calls, seconds) =
-            (engine.builder.calls(), started.elapsed().as_millis() as f64 / 1000.0);
+            (engine.compiler_calls(), started.elapsed().as_millis() as f64 / 1000.0);
         let text =
             report::reduction(&reduction, &initial.toolkit, &self.out, compiler_calls, seconds);
         let out = self.out.display().to_string();

@@ -17,9 +17,8 @@ use super::{
 use crate::{
     engine::inputs_key,
     matrix::Matrix,
-    model::{Answer, Cell, Context, Error, Event, Results, Shard, ToolkitInfo},
+    model::{Answer, Cell, Context, Error, Results, Shard, ToolkitInfo},
     process::files,
-    toolkit::ToolkitManager,
 };
 
 const EXAMPLES: &str = "\
@@ -78,7 +77,7 @@ impl Run {
     async fn run_matrix(&self, setup: &Setup, subset: &Subset) -> Result<Answer, Error> {
         let (columns, cells) = self.selection.plan(setup).await?;
         let taken = subset.take(cells, Cell::id, inputs_key)?;
-        let toolkits = columns.iter().map(|it| ToolkitManager::absent(it)).collect();
+        let toolkits = columns.iter().map(|it| it.info()).collect();
         let (folder, cells) = self.start(setup, toolkits, taken)?;
         setup.stop.run_until_cancelled(setup.engine.stream(&cells).count()).await;
         conclude(setup, &folder)
@@ -111,7 +110,7 @@ impl Run {
         let arguments = self.selection.arguments();
         let results = Results { arguments, shard, ..setup.blank_results(toolkits) };
         setup.journal.start(Some(&folder), results, planned)?;
-        gone.iter().for_each(|cell| setup.journal.read(&Event::Finished(cell)));
+        gone.iter().for_each(|cell| setup.journal.add(cell));
         Ok((folder, cells))
     }
 }

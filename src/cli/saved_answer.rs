@@ -1,17 +1,14 @@
 //! What `verify` and `bisect` share: saving and printing the answer.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{options::Format, output, setup::Setup};
+use super::{destination::clear_answer, options::Format, output, setup::Setup};
 use crate::{
-    model::{Answer, CellResult, Context, Error, Event, InfraError, Results, ToolkitInfo},
+    model::{Answer, CellResult, Error, InfraError, Results, ToolkitInfo},
     process::files,
     report,
 };
@@ -26,9 +23,7 @@ pub(super) struct SavedAnswer {
 impl SavedAnswer {
     /// Before the work: the folder can be made, and no earlier answer in it passes for this one.
     pub fn clear(&self, name: &str) -> Result<(), InfraError> {
-        let Some(folder) = &self.out else { return Ok(()) };
-        let _ = fs::remove_file(folder.join(name));
-        fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))
+        self.out.iter().try_for_each(|folder| clear_answer(folder, name))
     }
 
     /// Saves `value` as `name` beside the results of `cells`, and prints it, as JSON or as `table`.
@@ -65,6 +60,6 @@ fn record(
         |name: &String| (name.clone(), ToolkitInfo { name: name.clone(), ..Default::default() });
     let toolkits: IndexMap<_, _> = cells.keys().map(|id| column(&id.toolkit)).collect();
     setup.record(folder, toolkits.into_values().collect(), cells.keys().cloned().collect())?;
-    cells.values().for_each(|cell| setup.journal.read(&Event::Finished(cell)));
+    cells.values().for_each(|cell| setup.journal.add(cell));
     Ok(setup.journal.finish())
 }

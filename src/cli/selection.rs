@@ -9,7 +9,7 @@ use std::{
 use clap::Parser;
 
 use super::{options::Options, setup::Setup};
-use crate::model::{ArchChoice, Cell, Error, Place, ToolkitSpec, UserError};
+use crate::model::{Cell, Error, Place, ToolkitSpec, UserError};
 
 #[derive(Clone, Parser)]
 pub(super) struct Selection {
@@ -32,31 +32,14 @@ impl Selection {
     }
 
     pub fn arguments(&self) -> Vec<String> {
-        let Options { sources, arch, variant, repeat, compile_only, require_gpu, .. } =
-            &self.options;
-        let archs = arch.iter().map(|choice| match choice {
-            ArchChoice::Native => "native".into(),
-            ArchChoice::Named(arch) => arch.to_string(),
-        });
-        let valued: [(&str, Vec<String>); 7] = [
-            ("matrix", sources.matrix.iter().map(|it| it.display().to_string()).collect()),
-            ("toolkits", sources.toolkits.clone()),
-            ("provider", sources.provider.iter().map(ToString::to_string).collect()),
-            ("host-compiler", sources.host_compiler.iter().cloned().collect()),
-            ("arch", archs.collect()),
-            ("variant", variant.clone()),
-            ("repeat", repeat.iter().map(ToString::to_string).collect()),
-        ];
-        let valued = valued
-            .iter()
-            .flat_map(|(name, all)| all.iter().map(move |it| format!("--{name}={it}")));
-        let switches = [
-            (*compile_only, "--compile-only"),
-            (*require_gpu, "--require-gpu"),
-            (!self.cases.is_empty(), "--"),
-        ];
-        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, it)| it.into());
-        valued.chain(switches).chain(self.cases.iter().map(|it| it.display().to_string())).collect()
+        let written = |(name, value): (&str, Option<String>)| match value {
+            Some(value) => format!("{name}={value}"),
+            None => name.into(),
+        };
+        let mut words: Vec<_> = self.options.to_args().into_iter().map(written).collect();
+        words.extend((!self.cases.is_empty()).then(|| "--".into()));
+        words.extend(self.cases.iter().map(|case| case.display().to_string()));
+        words
     }
 
     /// Whether it names cases, toolkits, variants or architectures of its own.

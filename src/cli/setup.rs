@@ -18,7 +18,7 @@ use crate::{
         Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, UserError, Version, counted,
     },
     process::blocking,
-    toolkit::{Freshness, ToolkitManager, cache_dir},
+    toolkit::{Freshness, cache_dir},
 };
 
 pub(super) struct Setup {
@@ -75,17 +75,12 @@ impl Setup {
     fn new(options: &Options, matrix: Matrix) -> Result<Self, Error> {
         let stop =
             stop_on(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])?;
-        let sources = &options.sources;
-        let repeated = [
-            ("--matrix", sources.matrix.as_ref().map(|it| it.display().to_string())),
-            ("--provider", sources.provider.map(|it| it.to_string())),
-            ("--host-compiler", sources.host_compiler.clone()),
-            ("--repeat", options.repeat.map(|it| it.to_string())),
-        ];
-        let repeated = repeated
-            .into_iter()
-            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-            .flatten();
+        // A command that reproduces one cell names its toolkit, architecture and variant itself.
+        let mut repeated = options.to_args();
+        repeated.retain(|(name, _)| {
+            !matches!(*name, "--toolkits" | "--arch" | "--variant" | "--require-gpu")
+        });
+        let repeated = repeated.into_iter().flat_map(|(name, value)| [Some(name.into()), value]);
         let settings = Settings {
             cache: cache_dir()?,
             cache_builds: !options.no_cache,
@@ -93,9 +88,7 @@ impl Setup {
             compile_only: options.compile_only,
             require_gpu: options.require_gpu,
             repeat: options.repeat.map_or(1, usize::from),
-            repeated_flags: repeated
-                .chain(options.compile_only.then(|| "--compile-only".into()))
-                .collect(),
+            repeated_flags: repeated.flatten().collect(),
         };
         let (journal, progress) = (Arc::new(Journal::default()), Arc::new(Progress::default()));
         let readers = (journal.clone(), progress.clone());
@@ -121,7 +114,8 @@ impl Setup {
 
     /// Those toolkits, of which there is at least one, sharing a host compiler.
     pub async fn columns(&self) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
-        let columns = self.engine.toolkits.resolve(&self.requests()?, Freshness::Any).await?;
+        let columns =
+            self.engine.toolkits.locator.resolve(&self.requests()?, Freshness::Any).await?;
         if columns.is_empty() {
             let error = UserError::new("no toolkit is named").at(self
                 .engine
@@ -131,14 +125,18 @@ impl Setup {
                 .map(crate::model::Place::file));
             return Err(error.hint("add `--toolkits 12.4,12.9`, or list `toolkits` in matrix.yaml (`curegress init` writes one)").into());
         }
-        self.engine.toolkits.share_host_compiler(&columns);
+        self.engine.toolkits.host_compilers.share(&columns);
         Ok(columns)
     }
 
     /// The one toolkit that `text` names: a version, or a name from the matrix.
     pub async fn toolkit(&self, text: &str) -> Result<Arc<ToolkitSpec>, Error> {
-        let found =
-            self.engine.toolkits.resolve(&self.engine.matrix.select(text)?, Freshness::Any).await?;
+        let found = self
+            .engine
+            .toolkits
+            .locator
+            .resolve(&self.engine.matrix.select(text)?, Freshness::Any)
+            .await?;
         let [toolkit] = found.try_into().map_err(|_| {
             UserError::new(format!("`{text}` is not one toolkit"))
                 .hint("name one version, such as 12.9")
@@ -166,7 +164,7 @@ impl Setup {
     /// Every minor release that the provider has today, oldest first.
     pub async fn every_minor(&self) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
         let like = &self.engine.matrix.defaults;
-        let minors = self.engine.toolkits.minors(like, Freshness::Today).await?;
+        let minors = self.engine.toolkits.locator.minors(like, Freshness::Today).await?;
         Ok(minors.into_iter().filter_map(|spec| Some((spec.version?, spec))).collect())
     }
 
@@ -238,8 +236,11 @@ impl Setup {
         let cells = matrix::plan(&matrix, cases, columns, &archs)?;
         let is_guessed =
             choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
-        if is_guessed && cells.iter().any(|cell| cell.own_target().is_none()) {
-            self.engine.note(&format!("With no GPU to ask, `native` is {}.", Arch::WITHOUT_GPU));
+        if is_guessed && cells.iter().any(|cell| cell.own_target.is_none()) {
+            self.engine.note(&format!(
+                "No GPU was found, so the native architecture is taken to be {}.",
+                Arch::WITHOUT_GPU
+            ));
         }
         Ok(cells)
     }
@@ -286,7 +287,7 @@ impl Setup {
     ) -> Result<(), InfraError> {
         self.record(
             folder,
-            columns.iter().map(|it| ToolkitManager::absent(it)).collect(),
+            columns.iter().map(|it| it.info()).collect(),
             cells.iter().map(Cell::id).collect(),
         )
     }

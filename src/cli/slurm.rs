@@ -20,7 +20,6 @@ use crate::{
         slurm::{GpuType, Plan, Queue, SbatchOptions, Submission},
     },
     model::{Answer, ArchChoice, Cell, Error, Results, UserError, counted, shell},
-    toolkit::ToolkitManager,
 };
 
 const ANY_GPU: &str = "--gres=gpu:1";
@@ -144,11 +143,7 @@ impl Slurm {
 
         let SelectedCells { planned, cells, gone, shard } =
             subset.take(cells, Cell::id, inputs_key)?;
-        setup.record(
-            None,
-            columns.iter().map(|it| ToolkitManager::absent(it)).collect(),
-            Vec::new(),
-        )?;
+        setup.record(None, columns.iter().map(|it| it.info()).collect(), Vec::new())?;
         let results = Results {
             arguments: settled.arguments(),
             require_gpu: !setup.options.compile_only,

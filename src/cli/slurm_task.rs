@@ -80,14 +80,14 @@ impl SlurmTask {
             return done(setup).map(|_| Answer::Yes);
         }
         let prepared = setup.engine.pack(&cells).await;
-        let (bundle, path) =
-            (Bundle::new(done(setup)?.toolkits, prepared), work.bundle(self.batch));
+        let bundle = Bundle { toolkits: done(setup)?.toolkits, cells: prepared };
+        let path = work.bundle(self.batch);
         blocking(move || bundle.write(&path)).await?;
         Ok(Answer::Yes)
     }
 
     async fn launch(&self, setup: &Setup, work: &WorkFolder) -> Result<Answer, Error> {
-        let Bundle { toolkits, cells, .. } = setup.unpack(&work.bundle(self.batch)).await?;
+        let Bundle { toolkits, cells } = setup.unpack(&work.bundle(self.batch)).await?;
         let planned = cells.iter().map(|it| it.result.id.clone()).collect();
         setup.record(Some(&work.results(TaskKind::Run, self.batch)), toolkits, planned)?;
         setup.engine.run_prepared(cells).await;

@@ -51,7 +51,10 @@ impl Subset {
             (count, words) if words.is_empty() => {
                 format!("Trying {} again.", counted(count, "cell"))
             }
-            (count, words) => format!("Trying {} again, with {words}", counted(count, "cell")),
+            (count, words) => format!(
+                "Trying {} again, as `curegress run {words}` chose them.",
+                counted(count, "cell")
+            ),
         });
         Ok(Self { shard, again: Some(again.iter().map(|it| it.id.clone()).collect()), narrowed })
     }

@@ -44,9 +44,11 @@ impl Toolkits {
         with_matrix(&Options::default(), matrix, async |setup| {
             let provider = self.provider.unwrap_or_default();
             let freshness = if self.update { Freshness::Now } else { Freshness::Today };
-            for (from, to) in
-                if self.update { setup.engine.toolkits.update(provider).await? } else { Vec::new() }
-            {
+            for (from, to) in if self.update {
+                setup.engine.toolkits.packages.update(provider).await?
+            } else {
+                Vec::new()
+            } {
                 output::say(&format!(
                     "{} now means {to}, and no longer {from}.",
                     to.minor_release()
@@ -55,7 +57,7 @@ impl Toolkits {
             if let Some(list) = &self.install {
                 return self.install(setup, list).await;
             }
-            let (offers, errors) = setup.engine.toolkits.offers(provider, freshness).await;
+            let (offers, errors) = setup.engine.toolkits.locator.offers(provider, freshness).await;
             setup.progress.clear();
             output::print(&match self.format {
                 Format::Json => report::json(&serde_json::json!({"toolkits": offers})),
@@ -75,8 +77,12 @@ impl Toolkits {
         }
         let engine = &setup.engine;
         let mut folders = Vec::new();
-        for spec in engine.toolkits.resolve(&engine.matrix.select(list)?, Freshness::Today).await? {
-            folders.push(engine.toolkits.install_from_packages(&spec).await?.display().to_string());
+        for spec in
+            engine.toolkits.locator.resolve(&engine.matrix.select(list)?, Freshness::Today).await?
+        {
+            folders.push(
+                engine.toolkits.packages.install_from_packages(&spec).await?.display().to_string(),
+            );
         }
         setup.progress.clear();
         output::print(&match self.format {

@@ -55,7 +55,7 @@ impl Upgrade {
         let (engine, cases) = (&setup.engine, setup.cases(&self.cases)?);
         let from = setup.toolkit(&self.from).await?;
         let columns = [vec![from.clone()], self.candidates(setup, &from).await?].concat();
-        engine.toolkits.share_host_compiler(&columns);
+        engine.toolkits.host_compilers.share(&columns);
         let cells = setup.cells(&cases, &columns).await?;
         let folder = results_folder(self.out.as_deref())?;
         let file = folder.join(UPGRADE_FILE);
@@ -97,7 +97,7 @@ impl Upgrade {
             listed.into_iter().map(|(_, spec)| spec).collect()
         } else {
             let named = engine.matrix.select(&self.to.join(","))?;
-            engine.toolkits.resolve(&named, Freshness::Any).await?
+            engine.toolkits.locator.resolve(&named, Freshness::Any).await?
         };
         found.retain(|it| it.name != from.name);
         found.sort_by_key(|it| (it.version.is_none(), it.version.map(Version::age_order)));

@@ -56,7 +56,7 @@ impl Verify {
                 baselines(engine, &case, tested, &setup.searched().await?).await?
             }
         };
-        engine.toolkits.share_host_compiler(&[baselines.clone(), vec![toolkit.clone()]].concat());
+        engine.toolkits.host_compilers.share(&[baselines.clone(), vec![toolkit.clone()]].concat());
         let rows = setup.rows(&case, &toolkit).await?;
         self.saved.clear(FILE)?;
         let (found, cells) = verify(engine, &rows, &baselines).await;

@@ -1,127 +1,20 @@
-//! The engine: whoever wants a cell's verdict asks it.
-
-use std::{path::PathBuf, sync::Arc};
+//! Takes cells to their results. Commands and triage ask for verdicts here.
 
 use futures::{Stream, StreamExt, stream};
 
-use super::{Prepared, Purpose, Runner, fma, references};
+use super::{Engine, Prepared, Purpose, fma};
 use crate::{
-    build::Builder,
-    gpu::Task,
-    matrix::Matrix,
-    model::{
-        Arch, ArchChoice, Cell, CellResult, Error, Event, Events, InfraError, ToolkitRequest,
-        ToolkitSpec, Version,
-    },
-    process::{Memo, Workspace},
-    toolkit::{Freshness, ToolkitManager},
+    build::{Build, BuildMode},
+    model::{Cell, CellResult, Error, Event, Outcome},
+    nvcc::{NO_FMA, Recipe, add_flags},
+    toolkit::Toolkit,
+    verdict,
 };
 
 /// How many cells are under way at once. Most only wait, for a toolkit, a core or a GPU.
 const WINDOW: usize = 2048;
 
-#[derive(Debug, Clone)]
-pub struct Settings {
-    pub cache: PathBuf,
-    pub cache_builds: bool,
-    pub jobs: usize,
-    pub compile_only: bool,
-    pub require_gpu: bool,
-    pub repeat: usize,
-    /// The flags of this command that a command to reproduce a cell needs too.
-    pub repeated_flags: Vec<String>,
-}
-
-/// The toolkit, whether it is the kernel, and the target.
-type CanaryKey = (String, bool, Vec<String>);
-
-pub struct Engine {
-    pub settings: Settings,
-    /// As its file has it: references come from here, whatever the command line selects.
-    pub matrix: Matrix,
-    pub events: Events,
-    pub workspace: Arc<Workspace>,
-    pub toolkits: Arc<ToolkitManager>,
-    pub builder: Builder,
-    pub runner: Runner,
-    pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
-    pub(super) references: Memo<String, references::Built>,
-}
-
 impl Engine {
-    pub fn new(settings: Settings, matrix: Matrix, events: Events) -> Result<Self, InfraError> {
-        let workspace = Arc::new(Workspace::new()?);
-        let toolkits =
-            Arc::new(ToolkitManager::new(&settings.cache, workspace.clone(), events.clone()));
-        let cache = settings.cache_builds.then_some(settings.cache.as_path());
-        Ok(Self {
-            builder: Builder::new(
-                toolkits.clone(),
-                workspace.clone(),
-                events.clone(),
-                cache,
-                settings.jobs,
-            ),
-            runner: Runner::new(workspace.clone(), settings.repeat, settings.jobs),
-            canaries: Memo::default(),
-            references: Memo::default(),
-            settings,
-            matrix,
-            events,
-            workspace,
-            toolkits,
-        })
-    }
-
-    /// The architectures that `choices` stand for, on the GPUs that would run cells of `columns`.
-    pub async fn archs(&self, choices: &[ArchChoice], columns: &[Arc<ToolkitSpec>]) -> Vec<Arch> {
-        self.runner.discover_gpus().await;
-        for column in columns {
-            if self.toolkits.is_image(column).await
-                && self.toolkits.engine().await.is_ok_and(|it| it.is_remote)
-                && let Ok(toolkit) = self.toolkits.get(column).await
-            {
-                self.runner.machine.discover_gpus(toolkit.image.as_ref(), &self.workspace).await;
-                break;
-            }
-        }
-        let mut native = self.runner.machine.native();
-        if native.is_empty() {
-            native.push(Arch::WITHOUT_GPU);
-        }
-        let archs = choices.iter().flat_map(|choice| match choice {
-            ArchChoice::Native => native.clone(),
-            ArchChoice::Named(arch) => vec![*arch],
-        });
-        archs.collect::<indexmap::IndexSet<_>>().into_iter().collect()
-    }
-
-    /// The toolkits of `requests`, or with none every minor release, with their versions and oldest
-    /// first. One that states no version and cannot be had is left out, with a note.
-    pub async fn in_order(
-        &self,
-        requests: &[ToolkitRequest],
-    ) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
-        let specs = match requests {
-            [] => self.toolkits.minors(&self.matrix.defaults, Freshness::Any).await?,
-            _ => self.toolkits.resolve(requests, Freshness::Any).await?,
-        };
-        let mut toolkits = Vec::new();
-        for spec in specs {
-            match spec.version {
-                Some(version) => toolkits.push((version, spec)),
-                None => match self.toolkits.get(&spec).await {
-                    Ok(toolkit) => toolkits.push((toolkit.version, spec)),
-                    Err(error) => {
-                        self.note(&format!("The version of {} is not known: {error}", spec.name))
-                    }
-                },
-            }
-        }
-        toolkits.sort_by_key(|(version, _)| version.age_order());
-        Ok(toolkits)
-    }
-
     /// Builds and, unless the settings say otherwise, runs each cell. Results are in their order.
     pub async fn cells(&self, cells: &[Cell]) -> Vec<CellResult> {
         let mut results: Vec<_> = self.stream(cells).collect().await;
@@ -180,14 +73,18 @@ impl Engine {
         self.conclude(prepared, async || without_fma).await
     }
 
-    pub fn note(&self, note: &str) {
-        self.events.emit(Event::Note(note));
+    /// Builds `recipe` now, without the cache.
+    pub async fn build_fresh(&self, toolkit: &Toolkit, recipe: &Recipe) -> Result<Build, Error> {
+        self.builder.build(toolkit, recipe, BuildMode::Fresh).await
     }
 
-    /// Removes this run's containers, processes and temporary files.
-    pub async fn close(&self) {
-        self.toolkits.close().await;
-        self.workspace.remove();
+    /// The way in which the compiler usually crashes on `cell`. It has crashed once, as `first` says.
+    pub async fn usual_crash(&self, cell: &Cell, first: Outcome) -> Outcome {
+        let build = async || {
+            let toolkit = self.toolkits.get(&cell.toolkit).await.ok()?;
+            Some(self.build_fresh(&toolkit, &Recipe::of(cell)).await.ok()?.outcome)
+        };
+        verdict::usual_crash(first, build).await
     }
 
     async fn finish(&self, cell: &Cell) -> CellResult {
@@ -197,7 +94,7 @@ impl Engine {
     }
 
     async fn without_fma(&self, cell: &Cell, purpose: Purpose) -> Box<Prepared> {
-        Box::new(Box::pin(self.prepare(&cell.with_flags(&[fma::OFF]), purpose)).await)
+        Box::new(Box::pin(self.prepare(&add_flags(cell, &[NO_FMA]), purpose)).await)
     }
 
     /// Runs a cell, and if its floats differ, its twin without fused multiply-add too.

@@ -1,9 +1,7 @@
 //! Whether fused multiply-add explains floats that differ: references are built without it.
 
 use super::Prepared;
-use crate::model::Verdict;
-
-pub(super) const OFF: &str = "-fmad=false";
+use crate::{model::Verdict, nvcc::NO_FMA};
 
 /// The names of the float buffers that its run will compare.
 pub(super) fn float_outputs(prepared: &Prepared) -> Vec<String> {
@@ -12,11 +10,13 @@ pub(super) fn float_outputs(prepared: &Prepared) -> Vec<String> {
     outputs.filter(|(_, it)| it.element.is_float()).map(|(name, _)| name.to_owned()).collect()
 }
 
-/// What the verdict of the same cell with [`OFF`] says.
+/// What the verdict of the same cell with [`NO_FMA`] says.
 pub(super) fn explanation(without_fma: Verdict) -> Option<String> {
     match without_fma {
-        Verdict::Pass => Some(format!("with {OFF} it matches, so fused multiply-add explains it")),
-        Verdict::Wrong => Some(format!("{OFF} does not explain it")),
+        Verdict::Pass => {
+            Some(format!("with {NO_FMA} it matches, so fused multiply-add explains it"))
+        }
+        Verdict::Wrong => Some(format!("{NO_FMA} does not explain it")),
         _ => None,
     }
 }

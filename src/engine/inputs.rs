@@ -11,7 +11,8 @@ pub fn inputs_key(cells: &[Cell]) -> String {
     for Cell { case, variant, .. } in cells {
         variants.insert(&variant.name, &variant.flags);
         cases.entry(&case.name).or_insert_with(|| {
-            let sources = case.sources.iter().chain(&case.reference.sources);
+            let of_reference = case.reference().into_iter().flat_map(|it| &it.sources);
+            let sources = case.sources().iter().chain(of_reference);
             let paths = sources.map(|it| case.dir.join(it)).chain(case.file.clone());
             paths.map(|path| files::hash(&path).ok()).collect::<Vec<_>>()
         });

@@ -61,16 +61,24 @@ impl Journal {
     }
 
     pub fn read(&self, event: &Event) {
-        let mut state = self.0.lock().expect("not poisoned");
         let line = match *event {
             Event::Toolkit(info) => Line::Toolkit(info.clone()),
             Event::Note(note) => Line::Note(note.into()),
-            Event::Finished(cell) if state.tally.is_some() => {
-                Line::Cell(Box::new(state.with_log(cell.clone())))
-            }
+            Event::Finished(cell) => return self.add(cell),
             _ => return,
         };
-        state.add(line);
+        self.0.lock().expect("not poisoned").add(line);
+    }
+
+    /// Keeps a cell's result, and then each of its parts, if the journal has been started.
+    pub fn add(&self, cell: &CellResult) {
+        let mut state = self.0.lock().expect("not poisoned");
+        if state.tally.is_some() {
+            for result in [cell].into_iter().chain(&cell.parts) {
+                let result = state.with_log(CellResult { parts: Vec::new(), ..result.clone() });
+                state.add(Line::Cell(Box::new(result)));
+            }
+        }
     }
 
     /// What was noted, for a command that keeps no cells.

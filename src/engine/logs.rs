@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io,
-    os::unix::fs::FileExt,
     path::{Component, Path, PathBuf},
 };
 
@@ -24,7 +23,9 @@ pub fn read_logs(results: &mut Results, folder: &Path, parts: usize) {
     let room = (ROOM / cells as u64).clamp(SHORTEST_CUT, LONGEST_CUT);
     for cell in &mut results.cells {
         if let Some(log) = &cell.log {
-            let read = log_path(folder, log).and_then(|path| both_ends(&path, room));
+            let file = log_path(folder, log).and_then(File::open);
+            let read =
+                file.and_then(|file| files::both_ends(file, room, ": the log file has them"));
             cell.output = read.unwrap_or_else(|error| format!("[cannot read {log}: {error}]"));
         }
     }
@@ -50,19 +51,4 @@ fn log_path(folder: &Path, log: &str) -> io::Result<PathBuf> {
     } else {
         Err(io::Error::other("it is no log in the folder of these results"))
     }
-}
-
-fn both_ends(path: &Path, room: u64) -> io::Result<String> {
-    let file = File::open(path)?;
-    let part = |start: u64, length: u64| {
-        let mut bytes = vec![0; length as usize];
-        file.read_exact_at(&mut bytes, start)?;
-        io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
-    };
-    let (length, half) = (file.metadata()?.len(), room / 2);
-    if length <= room {
-        return part(0, length);
-    }
-    let (start, end) = (part(0, half)?, part(length - half, half)?);
-    Ok(format!("{start}\n[{} bytes left out: the log file has them]\n{end}", length - 2 * half))
 }

@@ -12,23 +12,25 @@ mod logs;
 mod machine;
 mod plan;
 mod prepare;
+mod prepared;
 mod references;
 mod reproduce;
 mod results_file;
 mod runner;
 mod shards;
 pub mod slurm;
+mod state;
+mod tasks;
 
 pub use bundle::Bundle;
-pub use cells::{Engine, Settings};
 pub use inputs::inputs_key;
 pub use journal::Journal;
 pub use logs::{copy_logs, read_logs};
-pub use plan::Prepared;
-pub use prepare::Purpose;
-pub use references::with_only_flags;
+pub use plan::Purpose;
+pub use prepared::Prepared;
 pub use results_file::{
     RESULTS_FILE, holds_foreign_results, read_json, read_results, write_results,
 };
 pub use runner::Runner;
 pub use shards::{MergeError, assign_shards, merge};
+pub use state::{Engine, Settings};

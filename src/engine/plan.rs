@@ -1,94 +1,109 @@
-//! A cell between its build and its run. Bundles store these types: their fields are a format.
-
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
+//! What to do for a cell, decided before anything is built. Pure.
 
 use crate::{
-    gpu::{Task, Work},
-    model::{CellResult, Expectation, InfraError, Target, Tolerance, Version},
+    model::{Arch, Cell, Expectation, ToolkitInfo, Version},
+    nvcc::Recipe,
+    verdict::{applicable, builds_needed},
 };
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Prepared {
-    /// As it stands after the build.
-    pub result: CellResult,
-    pub log: String,
-    /// The entries of the case's `expect` that hold for it.
+/// What a cell is built for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The verdict of its build alone.
+    Compile,
+    /// A run on this machine's GPUs, if one fits.
+    Run,
+    /// A run on a machine that we know nothing of.
+    Pack,
+}
+
+pub(super) enum Planned {
+    Skip(String),
+    Work(CellPlan),
+}
+
+pub(super) struct CellPlan {
+    pub recipe: Recipe,
+    /// How many builds must succeed.
+    pub builds: u32,
+    /// Whether what is built may be run, and so has to be kept.
+    pub may_run: bool,
+    /// The entries of the case's `expect` that hold for the cell.
     pub expect: Vec<Expectation>,
-    /// Nothing if no GPU can change the result.
-    pub run: Option<Box<Run>>,
-    /// In a bundle: the same cell without fused multiply-add, for when its floats differ.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "unfused")]
-    pub without_fma: Option<Box<Prepared>>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Run {
-    pub target: Target,
-    /// It must run before the result counts, even where that is a failure of the build.
-    /// A program that needs no GPU has none.
-    pub canary: Option<Task>,
-    /// Nothing for a compile case, and for one that did not build.
-    pub subject: Option<Result<Subject, InfraError>>,
+/// Why the case's `requires` rules the cell out. Its architecture is known without its `nvcc`.
+pub(super) fn skip_reason(cell: &Cell, nvcc: Option<Version>) -> Option<String> {
+    let (requires, target) = (&cell.case.requires, cell.target());
+    if let Some(range) = &requires.arch
+        && !target.archs().all(|arch| range.contains(arch))
+    {
+        return Some(format!("it requires arch {range}"));
+    }
+    let range = requires.toolkits.as_ref()?;
+    (!range.contains(nvcc?)).then(|| format!("it requires toolkits {range}"))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Subject {
-    pub task: Task,
-    pub tolerance: Tolerance,
-    pub standard: Standard,
-}
-
-/// What the subject's outputs are held against.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Standard {
-    Exit,
-    File(PathBuf),
-    /// Oldest first. The first and the last that the driver can run are used.
-    References(Result<Vec<Reference>, InfraError>),
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Reference {
-    pub toolkit: String,
-    pub nvcc: Version,
-    pub task: Task,
-}
-
-impl Subject {
-    /// Its task, knowing the file that a program's output must match.
-    pub fn task(&self) -> Task {
-        let mut task = self.task.clone();
-        if let (Work::Program(program), Standard::File(file)) = (&mut task.work, &self.standard) {
-            program.expected = Some((file.clone(), self.tolerance));
+/// `gpus` are the architectures of this machine's GPUs.
+pub(super) fn plan_cell(
+    cell: &Cell,
+    toolkit: &ToolkitInfo,
+    purpose: Purpose,
+    gpus: &[Arch],
+) -> Planned {
+    if let Some(reason) = skip_reason(cell, toolkit.nvcc) {
+        return Planned::Skip(reason);
+    }
+    let may_run = match purpose {
+        Purpose::Compile => false,
+        Purpose::Pack => true,
+        Purpose::Run => {
+            cell.case.runs_without_gpu() || gpus.iter().any(|&gpu| cell.target().runs_on(gpu))
         }
-        task
-    }
+    };
+    let expect = applicable(cell, toolkit);
+    let builds = builds_needed(cell.suspect_crash, &expect);
+    Planned::Work(CellPlan { recipe: Recipe::of(cell), builds, may_run, expect })
 }
 
-impl Prepared {
-    pub fn subject(&self) -> Option<&Subject> {
-        self.run.as_ref()?.subject.as_ref()?.as_ref().ok()
-    }
+#[cfg(test)]
+mod tests {
+    use super::{Purpose::*, *};
+    use crate::{matrix::find_cases, nvcc::make_cell, process::files};
 
-    /// Every path of this machine that its run reads.
-    pub(super) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
-        let mut files = self.without_fma.as_mut().map(|it| it.files_mut()).unwrap_or_default();
-        let Some(run) = &mut self.run else { return files };
-        files.extend(run.canary.iter_mut().flat_map(Task::files_mut));
-        if let Some(Ok(subject)) = &mut run.subject {
-            files.extend(subject.task.files_mut());
-            match &mut subject.standard {
-                Standard::Exit => {}
-                Standard::File(file) => files.push(file),
-                Standard::References(references) => {
-                    files.extend(references.iter_mut().flatten().flat_map(|it| it.task.files_mut()))
+    #[test]
+    fn each_case_gets_its_plan() {
+        let crash = "expect: [{toolkits: '12.4', verdict: crash, phase: build}]";
+        for (yaml, purpose, gpu, want) in [
+            ("kind: program", Run, "sm_90", "Program x1, may run"),
+            ("kind: program", Run, "sm_80", "Program x1"),
+            ("kind: program", Pack, "sm_80", "Program x1, may run"),
+            ("gpu: false", Run, "sm_80", "Program x1, may run"),
+            ("gpu: false", Compile, "sm_90", "Program x1"),
+            ("kind: compile", Compile, "sm_90", "Check x1"),
+            (crash, Compile, "sm_90", "Program x3"),
+            (&crash.replace("12.4", "12.9"), Compile, "sm_90", "Program x1"),
+            ("requires: {arch: sm_100}", Run, "sm_90", "it requires arch sm_100"),
+            ("requires: {toolkits: '>=13.0'}", Run, "sm_90", "it requires toolkits >=13.0"),
+        ] {
+            let dir = tempfile::tempdir().unwrap();
+            files::write(&dir.path().join("case.cu"), "int main() {}").unwrap();
+            files::write(&dir.path().join("case.yaml"), yaml).unwrap();
+            let case = &find_cases(&[(dir.path().into(), None)]).unwrap()[0];
+            let cell =
+                make_cell(case, &Default::default(), &Default::default(), "sm_90".parse().unwrap());
+            let toolkit = ToolkitInfo { nvcc: "12.4.131".parse().ok(), ..Default::default() };
+            let got = match plan_cell(&cell, &toolkit, purpose, &[gpu.parse().unwrap()]) {
+                Planned::Skip(reason) => reason,
+                Planned::Work(CellPlan { recipe, builds, may_run, .. }) => {
+                    format!(
+                        "{:?} x{builds}{}",
+                        recipe.product,
+                        if may_run { ", may run" } else { "" }
+                    )
                 }
-            }
+            };
+            assert_eq!(got, want, "{yaml}");
         }
-        files
     }
 }

@@ -15,7 +15,7 @@ impl Engine {
         });
         let toolkit = from_range.map_or_else(|| cell.toolkit.name.clone(), |it| it.to_string());
         let mut words = vec!["curegress".into(), "run".into(), path, "--toolkits".into(), toolkit];
-        if cell.own_target().is_none() {
+        if cell.own_target.is_none() {
             words.extend(["--arch".into(), cell.arch.to_string()]);
         }
         if cell.variant.name != Variant::DEFAULT || self.matrix.variants.len() > 1 {

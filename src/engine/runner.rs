@@ -7,18 +7,17 @@ use tokio::sync::Semaphore;
 use super::{
     Prepared,
     machine::{Machine, NoGpu},
-    plan::{Reference, Run, Standard, Subject},
+    prepared::{Comparison, Reference, Run, Subject},
 };
 use crate::{
     gpu::{ContextUse, Device, RunOutput, Task, check_canary, run_without_gpu},
-    model::{CellResult, Checked, Context, GpuInfo, InfraError, Outcome, Verdict},
+    model::{CellResult, Context, GpuInfo, InfraError, Outcome, Verdict},
     process::{Memo, Workspace, blocking, files},
-    verdict::{Writes, compare_outputs, judge, settle, writes},
+    verdict::{
+        NoReference, Writes, checked, compare_outputs, judge, judge_comparison, runs_needed,
+        settle, writes,
+    },
 };
-
-const INDEPENDENT: &str = "give the case an independent reference (`reference.kernel` or `reference.source`), or name a toolkit that gets it right (`reference.toolkit`)";
-
-const UNCHANGED: &str = "its outputs kept their first values, as those of the reference did";
 
 pub struct Runner {
     pub machine: Machine,
@@ -37,20 +36,6 @@ pub struct Runner {
 struct Agreed {
     files: Vec<PathBuf>,
     writes: Writes,
-}
-
-/// Why there are no right outputs.
-#[derive(Clone)]
-struct NoReference {
-    error: InfraError,
-    /// The failure that every reference ended in, if they all did.
-    shared_failure: Option<Box<Outcome>>,
-}
-
-impl From<InfraError> for NoReference {
-    fn from(error: InfraError) -> Self {
-        Self { error, shared_failure: None }
-    }
 }
 
 impl Runner {
@@ -155,18 +140,9 @@ impl Runner {
 
         // A failure is confirmed in a fresh process. One in the shared context alone is dropped.
         let is_shared = subject.task.kernel().is_some() && self.repeat == 1;
-        let first = self
-            .attempt(
-                run,
-                subject,
-                if is_shared { ContextUse::Shared } else { ContextUse::Fresh },
-                result,
-            )
-            .await?;
-        let mut attempts = vec![first];
-        while attempts.len()
-            < self.repeat.max(if attempts.iter().any(|it| it.verdict.is_failure()) { 2 } else { 1 })
-        {
+        let context = if is_shared { ContextUse::Shared } else { ContextUse::Fresh };
+        let mut attempts = vec![self.attempt(run, subject, context, result).await?];
+        while attempts.len() < runs_needed(&attempts, self.repeat) {
             attempts.push(self.attempt(run, subject, ContextUse::Fresh, result).await?);
         }
         if is_shared && attempts.len() == 2 && attempts[0].verdict != attempts[1].verdict {
@@ -174,12 +150,9 @@ impl Runner {
         }
         result.outcome = settle(&attempts);
         let must_match = subject.task.program().is_some_and(|it| !it.rules.must_match.is_empty());
-        result.checked = Some(match (&subject.standard, subject.task.kernel()) {
-            (Standard::Exit, _) if !must_match => Checked::Exit,
-            (_, None) => Checked::Output,
-            _ if result.outcome.detail.as_deref() == Some(UNCHANGED) => Checked::Exit,
-            (_, Some(_)) => Checked::Reference,
-        });
+        let reads_outputs = must_match || !matches!(subject.comparison, Comparison::None);
+        result.checked =
+            Some(checked(&result.outcome, subject.task.kernel().is_some(), reads_outputs));
         Ok(())
     }
 
@@ -220,30 +193,9 @@ impl Runner {
             (Some(error), _) => Err(error),
             (None, Some(wanted)) if ran.outcome.verdict == Verdict::Pass => {
                 let Agreed { files, writes } = wanted.map_err(|why| why.error)?;
-                let outcome = compare(subject, ran.outputs, files).await?;
-                match writes {
-                    Writes::None if outcome.verdict == Verdict::Pass => {
-                        let error = InfraError::new(
-                            "neither the kernel nor its reference wrote to any output",
-                        );
-                        Err(error.hint("check the case's `args`, `grid` and `block`"))
-                    }
-                    Writes::NoneNeeded if outcome.verdict == Verdict::Pass => {
-                        Ok(outcome.detail(UNCHANGED))
-                    }
-                    _ => Ok(outcome),
-                }
+                judge_comparison(compare(subject, ran.outputs, files).await?, writes)
             }
-            (None, Some(Err(NoReference { shared_failure: Some(failure), .. })))
-                if failure.signature == ran.outcome.signature =>
-            {
-                let cause = format!(
-                    "the reference fails as the case does, so the toolkit is not to blame: {}",
-                    failure.summary()
-                );
-                Err(InfraError::new(cause)
-                    .hint(format!("check the case's launch and arguments, or {INDEPENDENT}")))
-            }
+            (None, Some(Err(no_reference))) => no_reference.judge_failure(ran.outcome),
             _ => Ok(ran.outcome),
         }
     }
@@ -255,13 +207,13 @@ impl Runner {
         subject: &Subject,
         result: &mut CellResult,
     ) -> Option<Result<Agreed, NoReference>> {
-        match &subject.standard {
-            Standard::Exit => None,
-            Standard::File(file) => {
+        match &subject.comparison {
+            Comparison::None => None,
+            Comparison::File(file) => {
                 Some(Ok(Agreed { files: vec![file.clone()], writes: Writes::Some }))
             }
-            Standard::References(Err(error)) => Some(Err(error.clone().into())),
-            Standard::References(Ok(references)) => {
+            Comparison::References(Err(error)) => Some(Err(error.clone().into())),
+            Comparison::References(Ok(references)) => {
                 Some(self.agreed(run, subject, references, result).await)
             }
         }
@@ -292,7 +244,8 @@ impl Runner {
             usable.drain(1..usable.len() - 1);
         }
         result.reference_toolkits = usable.iter().map(|it| it.toolkit.clone()).collect();
-        let key = files::key(&(&usable, subject.tolerance, gpu.map(|gpu| gpu.arch)));
+        let tasks: Vec<_> = usable.iter().map(|it| (&it.toolkit, &it.task)).collect();
+        let key = files::key(&(tasks, subject.tolerance, gpu.map(|gpu| gpu.arch)));
         self.agreed.get(key.clone(), || self.run_references(run, subject, &usable, &key)).await
     }
 
@@ -311,31 +264,19 @@ impl Runner {
                 ran = self.once(&devices, &reference.task, ContextUse::Fresh).await.0;
             }
             if ran.outcome.verdict != Verdict::Pass {
-                failures.push((&reference.toolkit, ran.outcome));
+                failures.push((reference.toolkit.as_str(), ran.outcome));
             } else if let Some(agreed) = &agreed {
                 let outcome = compare(subject, ran.outputs, agreed.files.clone()).await?;
-                if let Some(it) = outcome.differences.first() {
-                    let (older, newer) = (&references[0].toolkit, &reference.toolkit);
-                    let cause = format!(
-                        "the references from {older} and {newer} disagree on {} of the {} elements of `{}`",
-                        it.differing, it.len, it.buffer
-                    );
-                    return Err(InfraError::new(cause).hint(INDEPENDENT).into());
+                if let Some(difference) = outcome.differences.first() {
+                    let toolkits = [&*references[0].toolkit, &reference.toolkit];
+                    return Err(NoReference::disagreement(toolkits, difference));
                 }
             } else {
                 agreed = Some(self.keep(key, &reference.task, ran.outputs).await?);
             }
         }
-        if let Some((toolkit, first)) = failures.first() {
-            let error = first
-                .infra_error()
-                .unwrap_or_else(|| InfraError::new(first.summary()).hint(INDEPENDENT));
-            let is_shared =
-                agreed.is_none() && failures.iter().all(|(_, it)| it.signature == first.signature);
-            return Err(NoReference {
-                error: error.during(format!("the reference from {toolkit} failed")),
-                shared_failure: is_shared.then(|| Box::new(first.clone())),
-            });
+        if let Some(failed) = NoReference::of_failures(&failures, agreed.is_some()) {
+            return Err(failed);
         }
         let none =
             InfraError::new("the driver is too old for every toolkit that builds the reference");

@@ -128,7 +128,8 @@ impl Function<'_> {
     ) -> Result<(), u32> {
         let mut pointers: Vec<*mut c_void> =
             arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
-        let (function, pointers, stream) = (self.function, pointers.as_mut_ptr(), null_mut());
+        let (function, pointers) = (self.function, pointers.as_mut_ptr());
+        let (stream, none) = (null_mut(), null_mut());
         let ([gx, gy, gz], [bx, by, bz], shared) =
             (kernel.grid, kernel.block, kernel.shared_memory);
         // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
@@ -145,17 +146,7 @@ impl Function<'_> {
                         function, gx, gy, gz, bx, by, bz, shared, stream, pointers,
                     ),
                     false => api::cuLaunchKernel(
-                        function,
-                        gx,
-                        gy,
-                        gz,
-                        bx,
-                        by,
-                        bz,
-                        shared,
-                        stream,
-                        pointers,
-                        null_mut(),
+                        function, gx, gy, gz, bx, by, bz, shared, stream, pointers, none,
                     ),
                 };
             };
@@ -183,7 +174,7 @@ impl Function<'_> {
                 attrs: attributes.as_mut_ptr(),
                 numAttrs: 1 + u32::from(cooperative),
             };
-            api::cuLaunchKernelEx(&config, function, pointers, null_mut())
+            api::cuLaunchKernelEx(&config, function, pointers, none)
         }
     }
 }

@@ -115,7 +115,7 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn random_values_stay_in_their_range(element in prop::sample::select(Element::ALL), a: u64, b: u64, seed: u64) {
+        fn random_values_stay_in_their_range(element in prop::sample::select(<Element as strum::VariantArray>::VARIANTS), a: u64, b: u64, seed: u64) {
             let mut ends = [a, b].map(|bits| element.decode(bits >> (64 - 8 * element.size())));
             prop_assume!(ends.iter().all(|it| it.as_f64().is_finite()));
             ends.sort_by(|a, b| a.as_f64().total_cmp(&b.as_f64()));

@@ -9,8 +9,9 @@ use tokio::{
 
 use super::{RunOutput, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
 use crate::{
-    model::{InfraError, Outcome, Phase, Verdict},
+    model::{InfraError, Stage},
     process::{Child, Job, Pipes, Scratch, within},
+    verdict::timed_out,
 };
 
 /// For all but the kernel itself: a context, buffers of gigabytes, the driver's own compiler.
@@ -91,8 +92,7 @@ async fn exchange(
         let limit = if is_running { task.time } else { SETUP_TIMEOUT };
         match within(limit, replies.read_line(&mut line)).await.0 {
             None if is_running => {
-                let signature = "device: over the time limit";
-                return Ok(Outcome::failure(Verdict::Timeout, Phase::Run, signature).into());
+                return Ok(timed_out(Stage::Device).into());
             }
             read => read.ok_or(io::ErrorKind::TimedOut)??,
         };

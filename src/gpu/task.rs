@@ -11,7 +11,7 @@ use crate::{
     toolkit::Image,
 };
 
-/// All that a run needs. Bundles store it.
+/// All that a run needs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
     /// A cubin, a fatbin or an executable.
@@ -33,7 +33,6 @@ pub enum Work {
         symbol: String,
         kernel: Kernel,
         /// Whether its code uses a grid group, and so may need a cooperative launch.
-        #[serde(default)]
         uses_grid_group: bool,
     },
     Program(ProgramWork),
@@ -45,9 +44,7 @@ pub struct ProgramWork {
     /// Shared libraries, by name.
     pub libraries: BTreeMap<PathBuf, PathBuf>,
     /// The folders that it finds in its working folder.
-    #[serde(default)]
     pub folders: Vec<PathBuf>,
-    #[serde(default)]
     pub rules: ProgramRules,
     /// The file that its output must match. A run with a hidden error is held against it too.
     #[serde(skip)]
@@ -82,20 +79,10 @@ impl Task {
         let contents = kernel.buffers().into_iter().map(|(_, it)| fill(it, kernel.seed, read));
         contents.collect::<io::Result<_>>().context("cannot read an input")
     }
-
-    /// Every path of this machine in it.
-    pub fn files_mut(&mut self) -> Vec<&mut PathBuf> {
-        let mut files: Vec<_> =
-            [&mut self.file].into_iter().chain(self.inputs.values_mut()).collect();
-        if let Work::Program(program) = &mut self.work {
-            files.extend(program.libraries.values_mut());
-        }
-        files
-    }
 }
 
 /// One run, before its outputs are compared with anything.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct RunOutput {
     /// `pass` if it ended without a fault.
     pub outcome: Outcome,
@@ -109,12 +96,6 @@ pub struct RunOutput {
 
 impl<T: Into<Outcome>> From<T> for RunOutput {
     fn from(outcome: T) -> Self {
-        Self {
-            outcome: outcome.into(),
-            outputs: Vec::new(),
-            seconds: None,
-            log: String::new(),
-            driver: None,
-        }
+        Self { outcome: outcome.into(), ..Self::default() }
     }
 }

@@ -15,8 +15,8 @@ use super::{
     protocol::Message,
 };
 use crate::{
-    model::{Context, InfraError, Outcome, Phase, Verdict},
-    verdict::device_failure,
+    model::{Context, InfraError, Outcome},
+    verdict::{device_failure, kernel_outcome, launch_failure, setup_failure},
 };
 
 /// The hidden command that makes curegress a worker.
@@ -24,8 +24,6 @@ pub const WORKER_COMMAND: &str = "internal-worker";
 
 /// A larger block is given back after its launch, for the programs that share the GPU.
 const KEPT_MEMORY: usize = 64 << 20;
-
-const INVALID_PTX: u32 = 218;
 
 struct Worker {
     context: Result<CudaContext, u32>,
@@ -45,11 +43,8 @@ pub fn serve() -> io::Result<()> {
     };
     for line in io::stdin().lines() {
         if let Err(outcome) = worker.run(&serde_json::from_str(&line?)?) {
-            say(
-                &mut worker.replies,
-                &Message::Done { outcome: *outcome, seconds: None, outputs: Vec::new() },
-                &[],
-            )?;
+            let done = Message::Done { outcome: *outcome, seconds: None, outputs: Vec::new() };
+            say(&mut worker.replies, &done, &[])?;
         }
     }
     Ok(())
@@ -65,30 +60,8 @@ fn unknown(error: InfraError) -> Box<Outcome> {
     Box::new(error.into())
 }
 
-/// An error outside the kernel's own run is never the toolkit's.
 fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
-    move |code| {
-        let other = || {
-            InfraError::new(format!("CUDA error {code}"))
-                .hint("check the driver with nvidia-smi and `curegress doctor`")
-        };
-        unknown(
-            device_failure(code)
-                .infra_error()
-                .unwrap_or_else(other)
-                .during(format!("the driver could not {what}")),
-        )
-    }
-}
-
-fn refused_launch(code: u32) -> Box<Outcome> {
-    match code {
-        1 | 9 | 720 | 912 => unknown(
-            InfraError::new(format!("this GPU refused the launch (CUDA error {code})"))
-                .hint("check `grid`, `block`, `cluster` and `shared_memory`"),
-        ),
-        _ => Box::new(device_failure(code)),
-    }
+    move |code| Box::new(setup_failure(what, code))
 }
 
 impl Worker {
@@ -100,10 +73,7 @@ impl Worker {
         let image = fs::read(&task.file)
             .context(format!("cannot read {}", task.file.display()))
             .map_err(unknown)?;
-        let module = context.load(&image).map_err(|code| match code {
-            INVALID_PTX => Box::new(device_failure(code)),
-            _ => failed_to("load the kernel")(code),
-        })?;
+        let module = context.load(&image).map_err(failed_to("load the kernel"))?;
         let function = module
             .function(&CString::new(symbol.as_str()).unwrap_or_default())
             .map_err(failed_to("find the kernel"))?;
@@ -132,27 +102,16 @@ impl Worker {
             None if *uses_grid_group => launch(true).or_else(|_| launch(false)),
             None => launch(false),
         };
-        launched.map_err(refused_launch)?;
-        context.synchronize().map_err(|code| Box::new(device_failure(code)))?;
+        launched.map_err(launch_failure)?;
+        context.synchronize().map_err(device_failure)?;
         let seconds = Some(started.elapsed().as_secs_f64());
         say(Message::Returned, &[])?;
 
         memory.download(&mut block).map_err(failed_to("copy the outputs"))?;
         self.memory = Some(memory).filter(|it| it.size <= KEPT_MEMORY);
-        let outcome = match layout.overrun(&block) {
-            Some(place) => {
-                Outcome::failure(Verdict::Wrong, Phase::Run, format!("device: a write {place}"))
-            }
-            None => Outcome::new(Verdict::Pass, Phase::Run),
-        };
+        let outcome = kernel_outcome(layout.overrun(&block));
         let outputs = layout.outputs(&block);
-        say(
-            Message::Done {
-                outcome,
-                seconds,
-                outputs: outputs.iter().map(|it| it.len()).collect(),
-            },
-            &outputs,
-        )
+        let sizes = outputs.iter().map(|bytes| bytes.len()).collect();
+        say(Message::Done { outcome, seconds, outputs: sizes }, &outputs)
     }
 }

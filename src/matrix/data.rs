@@ -2,43 +2,28 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Component, Path, PathBuf},
-    sync::LazyLock,
 };
 
-use regex::bytes::Regex;
 use walkdir::WalkDir;
 
-use super::{
-    case_file::CASE_FILE,
-    sources::{is_header, is_hidden, is_source},
-};
-use crate::model::Case;
-
-/// A string, but not one in a comment or an `#include`.
-static STRING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|#\s*include[^\n]*|'\\?"'|"((?:\\.|[^"\\\n])*)""#;
-    Regex::new(pattern).expect("valid")
-});
+use super::sources::{CASE_FILE, CaseFolder, is_header, is_hidden, is_source};
+use crate::model::tokens::{TokenKind, tokens};
 
 /// The files and the folders that a program finds where it runs.
 ///
 /// The files are those of the case's own `files` that are no code, and any that a string of its
-/// code, an argument or a variable names. A path that leads out of its folder starts with `..`.
+/// code or one of `texts` names. A path that leads out of its folder starts with `..`.
 /// The folders are all of the case's own, and any on the way to such a name.
 pub(super) fn data_files(
-    case: &Case,
-    args: &[String],
-    files: &[PathBuf],
+    case: &CaseFolder,
+    mut texts: Vec<String>,
 ) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let is_code = |file: &&PathBuf| is_source(file) || is_header(file);
+    let (files, is_code) = (&case.files, |file: &&PathBuf| is_source(file) || is_header(file));
     let code = files.iter().filter(|it| is_header(it)).chain(&case.sources);
-    let mut texts: Vec<_> = args.iter().chain(case.env.values()).cloned().collect();
-    for file in code.chain(&case.reference.sources) {
-        let text = fs::read(case.dir.join(file)).unwrap_or_default();
-        let strings = STRING.captures_iter(&text).filter_map(|it| it.get(1));
-        texts.extend(strings.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()));
+    for text in code.chain(&case.reference_sources).map(|file| case.text(file)) {
+        let strings = tokens(&text).into_iter().filter(|token| token.kind == TokenKind::String);
+        texts.extend(strings.filter_map(|string| string.text.split('"').nth(1).map(String::from)));
     }
     let names = texts.iter().flat_map(|text| [text, text.rsplit('=').next().unwrap_or(text)]);
     let paths: BTreeSet<PathBuf> = names
@@ -52,7 +37,7 @@ pub(super) fn data_files(
 
     let mut folders: BTreeSet<_> =
         paths.iter().flat_map(|path| path.ancestors()).map(PathBuf::from).collect();
-    if case.path.is_dir() {
+    if !case.is_bare {
         let entries = WalkDir::new(&case.dir).into_iter().filter_entry(|entry| !is_hidden(entry));
         folders.extend(
             entries
@@ -69,11 +54,11 @@ pub(super) fn data_files(
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use std::{fs, os::unix::fs::symlink};
 
     use super::*;
 
-    use crate::{matrix::case_file::load_case, model::Kind};
+    use crate::{matrix::case_loader::load_case, model::WorkSpec};
 
     #[test]
     fn a_program_gets_its_folders_data_and_what_it_names() {
@@ -92,8 +77,8 @@ mod tests {
         for (target, link) in [("../far", "a/linked"), (".", "a/loop"), ("gone", "a/dangling")] {
             symlink(target, dir.path().join(link)).unwrap();
         }
-        let data = |name| match load_case(&dir.path().join(name)).unwrap().kind {
-            Kind::Program(program) => program.data,
+        let data = |name| match load_case(&dir.path().join(name)).unwrap().run.unwrap().work {
+            WorkSpec::Program(program) => program.data,
             other => panic!("{other:?}"),
         };
         assert_eq!(data("a"), ["../up.txt", "c.inc", "in.bin", "linked/x"].map(PathBuf::from));

@@ -9,8 +9,8 @@ use std::{
 use walkdir::WalkDir;
 
 use super::{
-    case_file::{CASE_FILE, load_case},
-    sources::{is_cuda, is_hidden},
+    case_loader::load_case,
+    sources::{CASE_FILE, is_cuda, is_hidden},
 };
 use crate::model::{Case, Place, UserError};
 

@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{case_file::read_expect, yaml::Yaml};
+use super::{case_loader::read_expect, yaml::Yaml};
 use crate::model::{Expectation, Phase, Place, UserError, Verdict};
 
 const KEY: &str = "expect:";

@@ -7,8 +7,7 @@ use std::{collections::HashSet, fs, path::PathBuf};
 
 use tree_sitter::{Node, Parser};
 
-use super::sources::{has_extension, is_header};
-use crate::model::Case;
+use super::sources::{CaseFolder, has_extension, is_header};
 
 #[derive(Default)]
 struct Names {
@@ -18,12 +17,13 @@ struct Names {
 }
 
 /// Those of the folder's `files` that the case's sources need, directly or through each other.
-pub(super) fn needed_by(case: &Case, files: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn needed_by(case: &CaseFolder) -> Vec<PathBuf> {
+    let files = &case.files;
     let is_candidate = |file: &&PathBuf| {
         has_extension(file, &["c", "cc", "cxx"])
             && file.components().count() == 1
             && !case.sources.contains(file)
-            && !case.reference.sources.iter().any(|reference| reference.ends_with(file))
+            && !case.reference_sources.iter().any(|reference| reference.ends_with(file))
     };
     let read = |file: &PathBuf| Names::of(&fs::read(case.dir.join(file)).unwrap_or_default());
     let mut candidates: Vec<_> =
@@ -118,7 +118,7 @@ fn defined_name(mut node: Node, is_function: bool) -> Option<Node> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::case_file::load_case;
+    use crate::matrix::case_loader::load_case;
 
     #[test]
     fn only_files_that_supply_a_missing_name_become_sources() {
@@ -138,7 +138,9 @@ mod tests {
         ] {
             fs::write(dir.path().join(name), text).unwrap();
         }
-        let sources = load_case(dir.path()).unwrap().sources;
-        assert_eq!(sources, ["case.cu", "h.c", "method.cc", "table.c"].map(PathBuf::from));
+        assert_eq!(
+            load_case(dir.path()).unwrap().sources(),
+            ["case.cu", "h.c", "method.cc", "table.c"].map(PathBuf::from)
+        );
     }
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    case_file::compiler_flags,
+    case_loader::compiler_flags,
     yaml::{At, Either, List, Many, Shape, Text, Yaml, nearest},
 };
 use crate::model::{

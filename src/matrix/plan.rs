@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Matrix;
 use crate::model::{Arch, Case, Cell, ToolkitSpec, UserError};
+use crate::nvcc::make_cell;
 
 const MOST_CELLS: usize = 1_000_000;
 
@@ -23,15 +24,9 @@ pub fn plan(
     for case in cases {
         for variant in &matrix.variants {
             for &arch in archs {
-                let row = toolkits.iter().map(|toolkit| Cell {
-                    case: case.clone(),
-                    toolkit: toolkit.clone(),
-                    variant: variant.clone(),
-                    arch,
-                    builds: 1,
-                });
+                let row = toolkits.iter().map(|toolkit| make_cell(case, toolkit, variant, arch));
                 // A case that names its own target has one row, whatever the matrix lists.
-                let has_own_target = row.clone().next().is_some_and(|it| it.own_target().is_some());
+                let has_own_target = row.clone().next().is_some_and(|it| it.own_target.is_some());
                 cells.extend(row.filter(|cell| !matrix.excludes(cell)));
                 if has_own_target {
                     break;

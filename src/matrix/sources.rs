@@ -6,20 +6,64 @@ use std::{
     sync::LazyLock,
 };
 
-use regex::bytes::Regex;
+use itertools::Itertools;
+use regex::Regex;
 use walkdir::WalkDir;
 
 use super::yaml::{Text, Yaml, nearest};
-use crate::model::{Case, UserError};
+use crate::model::{
+    UserError,
+    tokens::{TokenKind, directive, lines, tokens},
+};
 
-static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?s-u)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#\s*if\s+0\b.*?#\s*(?:endif|else|elif)"#;
-    Regex::new(pattern).expect("valid")
-});
+pub const CASE_FILE: &str = "case.yaml";
 
+/// In tokens with a space between each two.
 static MAIN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(?:int\w*|auto|void|signed)\s+(?:__host__\s+)?main\s*\(").expect("valid")
+    Regex::new(r"\b(?:int\w*|auto|void|signed) (?:__host__ )?main \(").expect("valid")
 });
+
+/// The files of one case, by their paths from its folder.
+pub(super) struct CaseFolder {
+    pub dir: PathBuf,
+    /// Whether the case is one `.cu` file, to which nothing else in the folder belongs.
+    pub is_bare: bool,
+    pub files: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
+    pub reference_sources: Vec<PathBuf>,
+}
+
+impl CaseFolder {
+    pub fn text(&self, file: &Path) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.dir.join(file)).unwrap_or_default())
+            .into_owned()
+    }
+
+    /// Whether a `main` stands in its text, outside comments, strings and `#if 0`.
+    pub fn has_main(&self) -> bool {
+        let others =
+            self.files.iter().filter(|it| is_header(it) || has_extension(it, &["c", "cc", "cxx"]));
+        let texts = self.sources.iter().chain(others).map(|file| self.text(file));
+        texts.filter(|text| text.contains("main")).any(|text| {
+            let (all, mut is_off) = (tokens(&text), false);
+            let compiled = lines(&all).filter(|line| {
+                match directive(line) {
+                    Some(("if", "0")) => is_off = true,
+                    Some(("endif" | "else" | "elif", _)) => is_off = false,
+                    _ => {}
+                }
+                !is_off
+            });
+            MAIN.is_match(
+                &compiled
+                    .flatten()
+                    .filter(|it| it.kind != TokenKind::String)
+                    .map(|it| it.text)
+                    .join(" "),
+            )
+        })
+    }
+}
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))
@@ -74,14 +118,6 @@ pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBu
     } else {
         sources
     }
-}
-
-pub(super) fn define_main(case: &Case, files: &[PathBuf]) -> bool {
-    let others = files.iter().filter(|it| is_header(it) || has_extension(it, &["c", "cc", "cxx"]));
-    case.sources.iter().chain(others).any(|file| {
-        let text = std::fs::read(case.dir.join(file)).unwrap_or_default();
-        MAIN.is_match(&NOT_CODE.replace_all(&text, &b" "[..]))
-    })
 }
 
 /// `name`, if it is a file that can be read.

@@ -130,6 +130,10 @@ impl<'a> Yaml<'a> {
         user_error.at(place).hint("check the indentation, brackets and quotes here and just above")
     }
 
+    pub fn whole(&self) -> Place {
+        Place::file(self.path)
+    }
+
     pub fn place<T>(&self, at: &At<T>) -> Place {
         Place { file: self.path.into(), line: Some(at.location.line()) }
     }

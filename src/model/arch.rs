@@ -2,10 +2,24 @@
 
 use std::{fmt, str::FromStr};
 
-use super::range::Set;
+use super::{Version, range::Set};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// `sm_90`, or with a suffix: `sm_90a` (that GPU only), `sm_100f` (its family).
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    SerializeDisplay,
+    DeserializeFromStr,
+    schemars::JsonSchema,
+)]
+#[schemars(with = "String")]
 pub struct Arch {
     pub number: u32,
     pub suffix: Option<char>,
@@ -24,6 +38,21 @@ impl Arch {
         let is_known = matches!(self.number, 10..=13 | 20 | 21 | 30 | 32 | 35 | 37 | 50 | 52 | 53 | 60..=62 | 70 | 72 | 75 | 80 | 86..=90);
         let takes_suffix = self.suffix.is_none() || (self.number, self.suffix) == (90, Some('a'));
         self.number >= 100 || (is_known && takes_suffix)
+    }
+
+    /// Whether `toolkit` has this target, as far as can be said without asking its nvcc.
+    pub fn is_target_of(self, toolkit: Version) -> bool {
+        let first = match self.number {
+            ..=80 => (11, 0),
+            81..=87 => (11, 1),
+            89 | 90 => (11, 8),
+            100 | 101 | 120 => (12, 8),
+            103 | 121 => (12, 9),
+            88 | 110 => (13, 0),
+            _ => (13, 4),
+        };
+        let oldest = if toolkit.major >= 13 { 75 } else { 50 };
+        (toolkit.major, toolkit.minor) >= first && self.number >= oldest
     }
 
     /// Whether machine code for this architecture runs on `gpu`.
@@ -64,8 +93,6 @@ impl fmt::Display for Arch {
     }
 }
 
-super::stored_as_text!(Arch);
-
 /// An entry of `arch:` or `--arch`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ArchChoice {
@@ -85,7 +112,10 @@ impl FromStr for ArchChoice {
 }
 
 /// `>=sm_80`, `sm_90, sm_100`. A suffix plays no part.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
+)]
+#[schemars(with = "String")]
 pub struct ArchRange(Set<Arch>);
 
 impl ArchRange {
@@ -109,8 +139,6 @@ impl fmt::Display for ArchRange {
         self.0.fmt(f)
     }
 }
-
-super::stored_as_text!(ArchRange);
 
 #[cfg(test)]
 mod tests {

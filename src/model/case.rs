@@ -17,53 +17,61 @@ pub struct Case {
     pub dir: PathBuf,
     /// Its `case.yaml`, if it has one.
     pub file: Option<PathBuf>,
-    pub about: Option<String>,
-    pub links: Vec<String>,
-    pub kind: Kind,
+    pub build: BuildSpec,
+    /// `None` for a case that passes if it builds.
+    pub run: Option<RunSpec>,
     /// Whether its kind was guessed from whether its text has a `main`.
     pub is_kind_guessed: bool,
-    pub sources: Vec<PathBuf>,
-    pub flags: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub reference: Reference,
-    pub tolerance: Tolerance,
     pub requires: Requires,
     pub limits: Limits,
     pub expect: Vec<Expectation>,
 }
 
+/// How a case is built.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Kind {
-    Kernel(Kernel),
-    Program(Program),
-    Compile,
+pub enum BuildSpec {
+    Nvcc { sources: Vec<PathBuf>, flags: Vec<String> },
 }
 
+/// How what was built is run and checked.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RunSpec {
+    pub work: WorkSpec,
+    pub env: BTreeMap<String, String>,
+    pub check: Check,
+    pub tolerance: Tolerance,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum WorkSpec {
+    Kernel(Kernel),
+    Program(Program),
+}
+
+/// What a run's outputs are compared with.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Check {
+    /// Nothing: it only has to end without a fault.
+    ExitStatus,
+    StdoutFile(PathBuf),
+    Reference(Reference),
+}
+
+/// The label that `case.yaml` and the results give a case. It follows from how the case is run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum KindName {
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
+pub enum Kind {
     Kernel,
     Program,
     Compile,
 }
 
-super::words!(KindName, "a kind", { Kernel => "kernel", Program => "program", Compile => "compile" });
-
-impl Kind {
-    pub fn name(&self) -> KindName {
-        match self {
-            Self::Kernel(_) => KindName::Kernel,
-            Self::Program(_) => KindName::Program,
-            Self::Compile => KindName::Compile,
-        }
-    }
-}
-
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Program {
     pub args: Vec<String>,
-    /// The file that its standard output must match.
-    pub expected: Option<PathBuf>,
     /// Files of the case that are copied into its working folder.
     pub data: Vec<PathBuf>,
     /// Folders of the case that are made in its working folder, for it to write into.
@@ -83,8 +91,7 @@ pub struct ProgramRules {
     pub provokes: Vec<u32>,
 }
 
-/// Where the right answer comes from. By default a kernel is its own reference, and a program
-/// has none.
+/// Code that a toolkit builds to give the right outputs. By default, it is the case's own under `-G`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reference {
     pub kernel: Option<String>,
@@ -153,13 +160,30 @@ impl Case {
         Place::file(self.file.as_ref().unwrap_or(&self.path))
     }
 
-    /// Whether it passes only by running.
-    pub fn must_run(&self) -> bool {
-        self.kind != Kind::Compile
+    pub fn kind(&self) -> Kind {
+        match self.run.as_ref().map(|run| &run.work) {
+            Some(WorkSpec::Kernel(_)) => Kind::Kernel,
+            Some(WorkSpec::Program(_)) => Kind::Program,
+            None => Kind::Compile,
+        }
+    }
+
+    pub fn sources(&self) -> &[PathBuf] {
+        let BuildSpec::Nvcc { sources, .. } = &self.build;
+        sources
+    }
+
+    pub fn kernel(&self) -> Option<&Kernel> {
+        if let WorkSpec::Kernel(kernel) = &self.run.as_ref()?.work { Some(kernel) } else { None }
+    }
+
+    pub fn reference(&self) -> Option<&Reference> {
+        if let Check::Reference(it) = &self.run.as_ref()?.check { Some(it) } else { None }
     }
 
     /// Whether it is a program that runs with no GPU.
     pub fn runs_without_gpu(&self) -> bool {
-        matches!(&self.kind, Kind::Program(program) if program.rules.without_gpu)
+        let work = self.run.as_ref().map(|run| &run.work);
+        matches!(work, Some(WorkSpec::Program(program)) if program.rules.without_gpu)
     }
 }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Element {
     I8,
     I16,
@@ -21,12 +24,6 @@ pub enum Element {
     F32,
     F64,
 }
-
-super::words!(Element, "a type", {
-    I8 => "i8", I16 => "i16", I32 => "i32", I64 => "i64",
-    U8 => "u8", U16 => "u16", U32 => "u32", U64 => "u64",
-    F16 => "f16", Bf16 => "bf16", F32 => "f32", F64 => "f64",
-});
 
 /// A value of any element type, without loss.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -167,6 +164,7 @@ impl Element {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use strum::VariantArray;
 
     use super::*;
 
@@ -181,7 +179,7 @@ mod tests {
 
     #[test]
     fn float_poison_is_a_nan() {
-        for element in Element::ALL.iter().filter(|element| element.is_float()) {
+        for element in Element::VARIANTS.iter().filter(|element| element.is_float()) {
             assert!(element.decode(element.poison()).as_f64().is_nan(), "{element}");
         }
     }
@@ -190,7 +188,7 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn what_is_shown_parses_to_the_same_bits(element in prop::sample::select(Element::ALL), word: u64) {
+        fn what_is_shown_parses_to_the_same_bits(element in prop::sample::select(Element::VARIANTS), word: u64) {
             let bits = element.bits(&word.to_le_bytes()[..element.size()]);
             prop_assume!(!element.decode(bits).as_f64().is_nan());
             prop_assert_eq!(element.parse(&element.show(bits)), Ok(bits));

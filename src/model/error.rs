@@ -6,7 +6,7 @@ use std::{fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 /// A place in one of the user's files.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: PathBuf,
     pub line: Option<u64>,
@@ -74,35 +74,46 @@ pub struct InfraError {
     pub hint: Option<String>,
 }
 
+const FREE_DISK: &str = "free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk";
+
+/// The system's errors that have a usual remedy: the number, the words, and the remedy.
+const SYSTEM_ERRORS: &[(i32, &str, &str)] = &[
+    (libc::ENOSPC, "No space left", FREE_DISK),
+    (libc::EDQUOT, "quota exceeded", FREE_DISK),
+    (
+        libc::EROFS,
+        "Read-only file system",
+        "point CUREGRESS_CACHE_DIR, TMPDIR or --out at a folder that can be written",
+    ),
+    (libc::EMFILE, "Too many open files", "raise `ulimit -n`, or lower --jobs"),
+    (libc::EAGAIN, "Resource temporarily unavailable", "raise `ulimit -u`, or lower --jobs"),
+];
+
 impl InfraError {
     pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), hint: None }
+    }
+
+    /// For a cause in the words of another program, which may quote an error of the system.
+    pub fn quoting(cause: impl Into<String>) -> Self {
         let cause = cause.into();
-        let hint = if ["No space left", "quota exceeded"].iter().any(|it| cause.contains(it)) {
-            Some(
-                "free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk",
-            )
-        } else if cause.contains("Read-only file system") {
-            Some("point CUREGRESS_CACHE_DIR, TMPDIR or --out at a folder that can be written")
-        } else if cause.contains("Too many open files") {
-            Some("raise `ulimit -n`, or lower --jobs")
-        } else if cause.contains("Resource temporarily unavailable") {
-            Some("raise `ulimit -u`, or lower --jobs")
-        } else {
-            None
-        };
-        Self { cause, hint: hint.map(str::to_owned) }
+        let known = SYSTEM_ERRORS.iter().find(|(_, words, _)| cause.contains(words));
+        Self { hint: known.map(|(.., hint)| hint.to_string()), cause }
     }
 
     /// `{what}: {error}`, with the error's chain of causes.
-    pub fn from_error(what: impl fmt::Display, error: &dyn std::error::Error) -> Self {
-        let mut text = format!("{what}: {error}");
-        for source in std::iter::successors(error.source(), |source| source.source()) {
-            let cause = source.to_string();
-            if !text.contains(&cause) {
-                text = format!("{text}: {cause}");
+    pub fn from_error(what: impl fmt::Display, error: &(dyn std::error::Error + 'static)) -> Self {
+        let (mut text, mut number) = (what.to_string(), None);
+        for source in std::iter::successors(Some(error), |source| source.source()) {
+            number = number.or(source.downcast_ref().and_then(std::io::Error::raw_os_error));
+            if !text.contains(&source.to_string()) {
+                text = format!("{text}: {source}");
             }
         }
-        Self::new(text)
+        match SYSTEM_ERRORS.iter().find(|(known, ..)| Some(*known) == number) {
+            Some((.., hint)) => Self::new(text).hint(*hint),
+            None => Self::quoting(text),
+        }
     }
 
     /// Sets the cure, unless the cause already gave a more exact one.
@@ -131,7 +142,7 @@ pub enum Error {
 impl From<UserError> for Error {
     fn from(error: UserError) -> Self {
         match error.is_shortage {
-            true => Self::Infra(InfraError::new(error.to_string())),
+            true => Self::Infra(InfraError::quoting(error.to_string())),
             false => Self::User(error),
         }
     }
@@ -172,7 +183,7 @@ pub trait Context<T> {
     fn context(self, what: impl fmt::Display) -> Result<T, InfraError>;
 }
 
-impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+impl<T, E: std::error::Error + 'static> Context<T> for Result<T, E> {
     fn context(self, what: impl fmt::Display) -> Result<T, InfraError> {
         self.map_err(|error| InfraError::from_error(what, &error))
     }

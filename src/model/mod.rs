@@ -8,22 +8,26 @@ pub mod cuda_errors;
 mod element;
 mod error;
 mod event;
-pub mod flags;
 mod kernel;
 mod outcome;
-pub mod passed_on;
 mod range;
 mod results;
 mod shard;
 pub mod shell;
+mod signature;
 mod target;
+pub mod tokens;
 mod toolkit;
 mod version;
 
+use std::time::Duration;
+
+use itertools::Itertools;
+
 pub use arch::{Arch, ArchChoice, ArchRange};
 pub use case::{
-    Case, Expectation, Kind, KindName, Limits, Program, ProgramRules, Reference, Requires,
-    Tolerance,
+    BuildSpec, Case, Check, Expectation, Kind, Limits, Program, ProgramRules, Reference, Requires,
+    RunSpec, Tolerance, WorkSpec,
 };
 pub use cell::{Cell, CellId, Variant};
 pub use element::{Element, Number};
@@ -36,72 +40,23 @@ pub use outcome::{
 pub use range::VersionRange;
 pub use results::{Answer, CellResult, GpuInfo, RESULTS_SCHEMA, Results};
 pub use shard::{Shard, ShardInfo};
+pub use signature::{Signature, Stage};
 pub use target::Target;
-pub use toolkit::{HostCompiler, Provider, ToolkitInfo, ToolkitRequest, ToolkitSpec};
+pub use toolkit::{
+    CompilerFamily, HostCompiler, Provider, ToolkitInfo, ToolkitRequest, ToolkitSpec,
+};
 pub use version::Version;
 
-/// Stores a type as the text that its `Display` writes and its `FromStr` reads.
-macro_rules! stored_as_text {
-    ($type:ty) => {
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?
-                    .parse()
-                    .map_err(serde::de::Error::custom)
-            }
-        }
-
-        impl schemars::JsonSchema for $type {
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({"type": "string"})
-            }
-        }
-    };
+/// The error for a text that is none of an enum's words.
+fn unknown_word<T: strum::VariantArray + std::fmt::Display>(text: &str) -> String {
+    format!("`{text}` is not one of {}", T::VARIANTS.iter().join(", "))
 }
-use stored_as_text;
 
-/// Gives a fieldless enum its words: `ALL`, `as_str`, `Display` and `FromStr`.
-macro_rules! words {
-    ($type:ident, $what:literal, { $($variant:ident => $word:literal),+ $(,)? }) => {
-        impl $type {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),+
-                }
-            }
-        }
-
-        impl std::fmt::Display for $type {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $type {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let found = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(text));
-                found.copied().ok_or_else(|| {
-                    format!("`{text}` is not {}: use one of {}", $what, [$($word),+].join(", "))
-                })
-            }
-        }
-    };
+/// A time as people write it: `90s`, `5m`, or a number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.map_or_else(|| humantime::parse_duration(text), Ok)
 }
-pub(crate) use words;
 
 /// `1 cell`, `2 cells`.
 pub fn counted(count: usize, noun: &str) -> String {

@@ -3,12 +3,26 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::InfraError;
+use super::{InfraError, Signature, Stage};
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Verdict {
     Pass,
     Wrong,
@@ -18,13 +32,9 @@ pub enum Verdict {
     Flaky,
     Built,
     Skip,
+    #[default]
     Unknown,
 }
-
-super::words!(Verdict, "a verdict", {
-    Pass => "pass", Wrong => "wrong", Crash => "crash", Error => "error", Timeout => "timeout",
-    Flaky => "flaky", Built => "built", Skip => "skip", Unknown => "unknown",
-});
 
 impl Verdict {
     /// Whether it counts against the toolkit.
@@ -37,12 +47,13 @@ impl Verdict {
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Phase {
     Build,
     Run,
 }
-
-super::words!(Phase, "a phase", { Build => "build", Run => "run" });
 
 /// What a verdict rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +79,7 @@ pub enum Exit {
 }
 
 /// A verdict with its evidence, before it is set against what was expected.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub verdict: Verdict,
     /// Where it failed, or how far it got.
@@ -76,7 +87,7 @@ pub struct Outcome {
     pub phase: Option<Phase>,
     /// Of a failure: its stage and message, free of paths, addresses and process ids.
     #[serde(default)]
-    pub signature: Option<String>,
+    pub signature: Option<Signature>,
     /// A sentence for people: the cause of `unknown`, the reason for `skip` or `built`, or more
     /// about a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -91,18 +102,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(verdict: Verdict, phase: impl Into<Option<Phase>>) -> Self {
-        Self {
-            verdict,
-            phase: phase.into(),
-            signature: None,
-            detail: None,
-            hint: None,
-            differences: Vec::new(),
-        }
+        Self { verdict, phase: phase.into(), ..Self::default() }
     }
 
-    pub fn failure(verdict: Verdict, phase: Phase, signature: impl Into<String>) -> Self {
-        Self { signature: Some(signature.into()), ..Self::new(verdict, phase) }
+    pub fn failure(verdict: Verdict, phase: Phase, signature: Signature) -> Self {
+        Self { signature: Some(signature), ..Self::new(verdict, phase) }
     }
 
     pub fn detail(self, detail: impl Into<String>) -> Self {
@@ -110,8 +114,13 @@ impl Outcome {
     }
 
     /// The stage that the signature names.
-    pub fn stage(&self) -> Option<&str> {
-        Some(self.signature.as_ref()?.split_once(": ")?.0)
+    pub fn stage(&self) -> Option<Stage> {
+        self.signature.as_ref()?.stage()
+    }
+
+    /// The signature of a failure, or else the reason for its verdict.
+    pub fn cause(&self) -> Option<&str> {
+        self.signature.as_deref().or(self.detail.as_deref())
     }
 
     /// Why it is `unknown`, if it is.
@@ -124,10 +133,15 @@ impl Outcome {
 
     /// `crash (cicc: SIGSEGV)`.
     pub fn summary(&self) -> String {
-        match self.signature.as_ref().or(self.detail.as_ref()) {
+        match self.cause() {
             Some(more) => format!("{} ({more})", self.verdict),
             None => self.verdict.to_string(),
         }
+    }
+
+    pub fn is_same_failure(&self, other: &Self) -> bool {
+        (self.verdict, self.phase, &self.signature)
+            == (other.verdict, other.phase, &other.signature)
     }
 
     pub fn is_compiler_crash(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::{cmp::Ordering, fmt, str::FromStr, sync::LazyLock};
 
 use regex::Regex;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{Version, version::parts};
 
@@ -137,7 +138,10 @@ impl fmt::Display for Bound {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
+)]
+#[schemars(with = "String")]
 pub struct VersionRange(Set<Bound>);
 
 impl VersionRange {
@@ -192,8 +196,6 @@ impl fmt::Display for VersionRange {
         self.0.fmt(f)
     }
 }
-
-super::stored_as_text!(VersionRange);
 
 #[cfg(test)]
 mod tests {

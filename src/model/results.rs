@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arch, CellId, Checked, KernelResources, KindName, Outcome, ShardInfo, Target, ToolkitInfo,
-    Verdict, Version,
+    Arch, CellId, Checked, KernelResources, Kind, Outcome, ShardInfo, Target, ToolkitInfo, Verdict,
+    Version,
 };
 
 /// The newest format of results that this release reads, and the one that it writes.
@@ -67,7 +67,7 @@ impl fmt::Display for GpuInfo {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CellResult {
     #[serde(flatten)]
     pub id: CellId,
@@ -79,7 +79,7 @@ pub struct CellResult {
     #[serde(default)]
     pub cached: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kind: Option<KindName>,
+    pub kind: Option<Kind>,
     /// The verdict that `expect` lists for it, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected: Option<Verdict>,
@@ -115,6 +115,10 @@ pub struct CellResult {
     /// The log's path, from the folder of the results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
+    /// Further results of the same cell, such as one for each test that it ran. Each becomes a row
+    /// of the table, after this one.
+    #[serde(skip)]
+    pub parts: Vec<Self>,
     /// The log's text, until it is written to `log`.
     #[serde(skip)]
     pub output: String,
@@ -123,27 +127,7 @@ pub struct CellResult {
 impl CellResult {
     /// A result with no evidence yet, and not as expected until it is judged.
     pub fn new(id: CellId, outcome: Outcome) -> Self {
-        Self {
-            id,
-            outcome,
-            as_expected: false,
-            cached: false,
-            kind: None,
-            expected: None,
-            reason: None,
-            is_user_error: false,
-            checked: None,
-            reference: None,
-            reference_toolkits: Vec::new(),
-            gpu: None,
-            build_seconds: None,
-            run_seconds: None,
-            resources: Vec::new(),
-            command: None,
-            reproduce: None,
-            log: None,
-            output: String::new(),
-        }
+        Self { id, outcome, ..Self::default() }
     }
 
     pub fn verdict(&self) -> Verdict {

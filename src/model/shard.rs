@@ -4,11 +4,15 @@ use std::{fmt, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::CellId;
 
 /// `2/4`: the second of four.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
+)]
+#[schemars(with = "String")]
 pub struct Shard {
     pub number: usize,
     pub count: usize,
@@ -31,8 +35,6 @@ impl fmt::Display for Shard {
         write!(f, "{}/{}", self.number, self.count)
     }
 }
-
-super::stored_as_text!(Shard);
 
 /// What a shard's results know of the whole run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -22,6 +22,9 @@ use super::{Place, Version, VersionRange};
     JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Provider {
     #[default]
     Auto,
@@ -31,12 +34,8 @@ pub enum Provider {
     Local,
 }
 
-super::words!(Provider, "a provider", {
-    Auto => "auto", Docker => "docker", Conda => "conda", Pypi => "pypi", Local => "local",
-});
-
 /// One toolkit: a column of the table.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ToolkitSpec {
     pub name: String,
     /// As written. A `path` or an `image` needs none.
@@ -46,10 +45,29 @@ pub struct ToolkitSpec {
     pub path: Option<PathBuf>,
     /// A program, or a bare number for that g++ from conda-forge.
     pub host_compiler: Option<String>,
+    /// Another toolkit, whose ptxas takes the place of its own.
+    pub ptxas_from: Option<Box<Self>>,
     pub place: Option<Place>,
 }
 
 impl ToolkitSpec {
+    /// This toolkit with the ptxas of `other`.
+    pub fn with_ptxas_of(&self, other: &Self) -> Self {
+        let name = format!("{} with the ptxas of {}", self.name, other.name);
+        Self { name, ptxas_from: Some(Box::new(other.clone())), ..self.clone() }
+    }
+
+    /// Equal for two specs that give the same toolkit, whatever their names.
+    pub fn identity(&self) -> Self {
+        Self { name: String::new(), place: None, ..self.clone() }
+    }
+
+    /// Its column, while nothing more is known of it.
+    pub fn info(&self) -> ToolkitInfo {
+        let (name, image) = (self.name.clone(), self.image.clone());
+        ToolkitInfo { name, provider: self.provider, image, ..ToolkitInfo::default() }
+    }
+
     /// A toolkit of `version`, got in the same way as this one where that way has other versions.
     pub fn sibling(&self, version: Version) -> Self {
         let is_local = self.path.is_some();
@@ -71,10 +89,19 @@ pub enum ToolkitRequest {
     Range(VersionRange, ToolkitSpec),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+pub enum CompilerFamily {
+    #[serde(rename = "g++")]
+    #[strum(to_string = "g++")]
+    Gcc,
+    #[serde(rename = "clang++")]
+    #[strum(to_string = "clang++")]
+    Clang,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HostCompiler {
-    /// `g++` or `clang++`.
-    pub name: String,
+    pub name: CompilerFamily,
     pub version: Version,
 }
 

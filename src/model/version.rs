@@ -2,8 +2,22 @@
 
 use std::{fmt, str::FromStr};
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 /// `12.4`, the release `12.4.1`, or nvcc's own number `12.4.131`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    SerializeDisplay,
+    DeserializeFromStr,
+    schemars::JsonSchema,
+)]
+#[schemars(with = "String")]
 pub struct Version {
     pub major: u32,
     pub minor: u32,
@@ -99,21 +113,6 @@ impl Version {
         }
     }
 
-    /// Whether this toolkit has such a target, as far as can be said without asking its nvcc.
-    pub fn may_target(self, arch: super::Arch) -> bool {
-        let first = match arch.number {
-            ..=80 => (11, 0),
-            81..=87 => (11, 1),
-            89 | 90 => (11, 8),
-            100 | 101 | 120 => (12, 8),
-            103 | 121 => (12, 9),
-            88 | 110 => (13, 0),
-            _ => (13, 4),
-        };
-        let oldest = if self.major >= 13 { 75 } else { 50 };
-        (self.major, self.minor) >= first && arch.number >= oldest
-    }
-
     /// The newest g++ that this toolkit accepts. Toolkits newer than this list get its last
     /// entry, since support is only ever added.
     pub fn newest_gcc(self) -> u32 {
@@ -163,8 +162,6 @@ impl fmt::Display for Version {
         self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
     }
 }
-
-super::stored_as_text!(Version);
 
 #[cfg(test)]
 mod tests {

@@ -11,14 +11,12 @@ use std::{
 use bollard::{
     Docker,
     container::AttachContainerResults,
-    exec::StartExecResults,
-    models::{ContainerCreateBody, DeviceRequest, ExecConfig, HostConfig},
+    models::{ContainerCreateBody, DeviceRequest, HostConfig},
     query_parameters::{
         AttachContainerOptions, CreateContainerOptions, ListContainersOptions,
         RemoveContainerOptions,
     },
 };
-use futures::StreamExt;
 use tokio::sync::Mutex;
 
 use super::shell::Shell;
@@ -213,32 +211,7 @@ impl Container {
             .await
             .context("cannot attach to a container")?;
         self.docker.start_container(&name, None).await.context("cannot start a container")?;
-        // Without this, jobs are only slower.
-        let _ = tokio::time::timeout(Duration::from_secs(10), self.spare_fuse(&name)).await;
         Ok(Running { name, _lifeline: lifeline, idle: Vec::new() })
-    }
-
-    /// With fuse-overlayfs, the kernel asks the driver for the access list of `/` at each path
-    /// that `nobody` opens, which slows a build by a quarter. It does not ask about a folder that
-    /// grants its group nothing. This runs before any job, and with no capabilities.
-    async fn spare_fuse(&self, name: &str) -> Result<(), bollard::errors::Error> {
-        let facts = self.docker.inspect_container(name, None).await?;
-        if facts.driver.as_deref() != Some("fuse-overlayfs") {
-            return Ok(());
-        }
-        let config = ExecConfig {
-            cmd: Some(["chmod", "g=", "/"].map(String::from).into()),
-            user: Some("0".into()),
-            attach_stdout: Some(true),
-            ..Default::default()
-        };
-        let exec = self.docker.create_exec(name, config).await?;
-        if let StartExecResults::Attached { output, .. } =
-            self.docker.start_exec(&exec.id, None).await?
-        {
-            output.count().await;
-        }
-        Ok(())
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) const LEAST_FREE: u64 = 16 << 20;
 pub(super) const PLENTY: u64 = 1 << 30;
 
 pub(super) fn full(folder: impl std::fmt::Display) -> InfraError {
-    InfraError::new(format!("No space left on the disk of {folder}"))
+    InfraError::quoting(format!("No space left on the disk of {folder}"))
 }
 
 /// Does `work` to its end, and fails if the disk of `folder` was short of room meanwhile.

@@ -3,7 +3,7 @@
 use std::{
     fmt::Debug,
     fs::{self, File, Permissions, TryLockError},
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, Read, Seek, SeekFrom, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard},
@@ -100,6 +100,21 @@ pub fn key(value: &(impl Serialize + Debug)) -> String {
 /// A hash of a file's contents.
 pub fn hash(path: &Path) -> io::Result<String> {
     Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_hex().to_string())
+}
+
+/// The text of `log`, without its middle if it is over `room` bytes. `note` ends the gap's mark.
+pub fn both_ends(mut log: impl Read + Seek, room: u64, note: &str) -> io::Result<String> {
+    let (length, half) = (log.seek(SeekFrom::End(0))?, room / 2);
+    let mut part = |start: u64, length: u64| {
+        let mut bytes = vec![0; length as usize];
+        log.seek(SeekFrom::Start(start)).and_then(|_| log.read_exact(&mut bytes))?;
+        io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    if length <= room {
+        return part(0, length);
+    }
+    let (start, end) = (part(0, half)?, part(length - half, half)?);
+    Ok(format!("{start}\n[{} bytes left out{note}]\n{end}", length - 2 * half))
 }
 
 /// Waits for the lock at `path`. It is held until the file is dropped, or its process dies.

@@ -1,14 +1,9 @@
-//! One command with its limits and its files, and where it runs.
+//! One command with its limits and its files, and how it ended.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{borrow::Cow, path::PathBuf, time::Duration};
 
-use super::{Container, Scratch, container_job, local};
-use crate::model::{Exit, InfraError};
+use super::Scratch;
+use crate::model::Exit;
 
 /// Of a longer output, the end is kept.
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
@@ -17,7 +12,7 @@ pub(super) const LONGEST_STDERR: usize = 4 << 20;
 /// Compilers recurse deeply, so the caller's own limit would decide which code crashes them.
 pub(super) const STACK: u64 = 8 << 20;
 
-/// Its paths are those of its site: see [`Site::path`] and [`Site::scratch`].
+/// Its paths are those of its site: see `Site::path` and `Site::scratch`.
 #[derive(Debug, Clone)]
 pub struct Job<'a> {
     pub argv: Vec<String>,
@@ -93,49 +88,5 @@ impl Finished {
 
     pub fn stderr_is_cut(&self) -> bool {
         self.stderr.len() >= LONGEST_STDERR
-    }
-}
-
-#[derive(Clone)]
-pub enum Site {
-    Host,
-    Container(Arc<Container>),
-}
-
-impl Site {
-    /// Runs `job` to its end, and leaves none of its processes behind.
-    pub async fn run(&self, job: &Job<'_>) -> Result<Finished, InfraError> {
-        match self {
-            Self::Host => local::run(job).await,
-            Self::Container(container) => container_job::run(container, job).await,
-        }
-    }
-
-    /// Where a job finds its scratch folder.
-    pub fn scratch(&self, scratch: &Scratch) -> PathBuf {
-        match self {
-            Self::Host => scratch.path().to_owned(),
-            Self::Container(_) => container_job::job_folder(scratch).join(container_job::WORK),
-        }
-    }
-
-    /// Where a job finds `input`, an absolute path of this machine.
-    pub fn path(&self, scratch: &Scratch, input: &Path) -> PathBuf {
-        match self {
-            Self::Host => input.to_owned(),
-            Self::Container(_) => container_job::job_folder(scratch)
-                .join(container_job::INPUTS)
-                .join(input.strip_prefix("/").unwrap_or(input)),
-        }
-    }
-
-    /// The file of this machine that a job knows as `path`, unless it is part of an image.
-    pub fn host_path(&self, scratch: &Scratch, path: &Path) -> Option<PathBuf> {
-        let inside = path.strip_prefix(self.path(scratch, Path::new("/"))).ok()?;
-        Some(Path::new("/").join(inside))
-    }
-
-    pub fn is_host(&self) -> bool {
-        matches!(self, Self::Host)
     }
 }

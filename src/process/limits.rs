@@ -19,7 +19,7 @@ const LEAST_THREADS: usize = 8;
 pub fn check_own_limits() -> Result<(), InfraError> {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).context("cannot read `ulimit -n`")?;
     if hard < LEAST_OPEN_FILES {
-        return Err(InfraError::new(format!(
+        return Err(InfraError::quoting(format!(
             "Too many open files: the limit is {hard}, and curegress needs {LEAST_OPEN_FILES}"
         )));
     }

@@ -13,14 +13,16 @@ mod memo;
 mod orphans;
 mod scratch;
 mod shell;
+mod site;
 
 pub use clock::within;
 pub use container::{Container, GpuRequest, remove_stopped};
-pub use job::{Finished, Job, Site};
+pub use job::{Finished, Job};
 pub use limits::{check_own_limits, glibc_version};
 pub use local::{Child, Pipes};
 pub use memo::Memo;
 pub use scratch::{Scratch, Workspace};
+pub use site::Site;
 
 /// Runs work that blocks on a thread of its own, so that time limits and Ctrl-C stay prompt.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -79,7 +79,7 @@ impl Shell {
         }
         // The engine says on standard output why it could not start the script.
         let said = if complaint.is_empty() && !reply.contains(&0) { reply } else { complaint };
-        Err(InfraError::new(match String::from_utf8_lossy(&said).trim() {
+        Err(InfraError::quoting(match String::from_utf8_lossy(&said).trim() {
             "" => "the container was killed, or the engine died".into(),
             said => format!("the container could not run the job: {said}"),
         }))

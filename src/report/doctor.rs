@@ -3,7 +3,7 @@
 use super::{Terminal, columns};
 use crate::{
     toolkit::Offer,
-    triage::{Ability, Check, Diagnosis, Health},
+    triage::{Ability, Diagnosis, Health, HealthCheck},
 };
 
 pub fn offers(offers: &[Offer], terminal: Terminal) -> String {
@@ -24,13 +24,13 @@ pub fn offers(offers: &[Offer], terminal: Terminal) -> String {
 }
 
 pub fn diagnosis(diagnosis: &Diagnosis, terminal: Terminal) -> String {
-    let check = |check: &Check| {
+    let check = |check: &HealthCheck| {
         let health = match check.health {
             Health::Ok => "ok",
             Health::Limited => "limited",
             Health::Failed => "FAILED",
         };
-        let hint = check.hint.as_ref().map(|it| format!(". To mend it: {it}")).unwrap_or_default();
+        let hint = check.hint.as_ref().map(|it| format!(". To fix it: {it}")).unwrap_or_default();
         vec![check.subject.into(), health.into(), format!("{}{hint}", check.finding)]
     };
     let ability = |it: &Ability| {

@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 
-use minijinja::{Environment, context, value::Serde};
+use minijinja::{Environment, Value, context, value::Serde};
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::{
     Outline,
@@ -13,7 +14,7 @@ use super::{
     printable,
     summary::{self, cell_name},
 };
-use crate::model::{Answer, CellResult, Checked, Difference, Results, Verdict};
+use crate::model::{Answer, CellId, CellResult, Checked, Difference, Results, Verdict};
 
 /// The rest of a finding's cells are found through the matrix.
 const MOST_LINKS: usize = 12;
@@ -43,7 +44,7 @@ pub fn html(outline: &Outline) -> String {
     let square = |cell: &CellResult| {
         context! {
             place => places[&cell.id],
-            verdict => cell.verdict().as_str(),
+            verdict => cell.verdict().to_string(),
             marked => weight(cell) == Some(Weight::Fails),
         }
     };
@@ -51,30 +52,8 @@ pub fn html(outline: &Outline) -> String {
         let cells: Vec<_> = row.cells.iter().map(|cell| cell.map(square)).collect();
         context! { label => printable(&row.label), cells }
     });
-    let mut groups = Vec::new();
-    let sections = outline.sections().map(|section| {
-        let findings = section.findings.iter().map(|finding| {
-            groups.push(finding.cells.iter().map(|it| places[&it.id]).collect::<Vec<_>>());
-            let link = |cell: &&CellResult| {
-                context! { place => places[&cell.id], name => printable(&cell_name(cell)) }
-            };
-            context! {
-                group => groups.len() - 1,
-                title => printable(&finding.title),
-                quoted => finding.quoted.as_deref().map(printable),
-                count => finding.cells.len(),
-                links => finding.cells.iter().take(MOST_LINKS).map(link).collect::<Vec<_>>(),
-                evidence => finding.evidence.iter().map(|it| printable(it)).collect::<Vec<_>>(),
-            }
-        });
-        context! {
-            heading => printable(&section.heading),
-            weight => Serde(section.weight),
-            findings => findings.collect::<Vec<_>>(),
-        }
-    });
-    let sections: Vec<_> = sections.collect();
-    let verdicts = Verdict::ALL.iter().map(|&it| (it.as_str(), results.count(it)));
+    let (sections, groups) = sections(outline, &places);
+    let verdicts = Verdict::VARIANTS.iter().map(|&it| (it, results.count(it)));
     let evidence = results.cells.iter().map(|cell| {
         evidence(cell, weights.get(&cell.id).map(|(_, finding)| &*finding.title), results)
     });
@@ -108,6 +87,33 @@ pub fn html(outline: &Outline) -> String {
         + "\n"
 }
 
+/// The sections, and for each of their findings the places of its cells.
+fn sections(outline: &Outline, places: &HashMap<&CellId, usize>) -> (Vec<Value>, Vec<Vec<usize>>) {
+    let mut groups = Vec::new();
+    let sections = outline.sections().map(|section| {
+        let findings = section.findings.iter().map(|finding| {
+            groups.push(finding.cells.iter().map(|it| places[&it.id]).collect::<Vec<_>>());
+            let link = |cell: &&CellResult| {
+                context! { place => places[&cell.id], name => printable(&cell_name(cell)) }
+            };
+            context! {
+                group => groups.len() - 1,
+                title => printable(&finding.title),
+                quoted => finding.quoted.as_deref().map(printable),
+                count => finding.cells.len(),
+                links => finding.cells.iter().take(MOST_LINKS).map(link).collect::<Vec<_>>(),
+                evidence => finding.evidence.iter().map(|it| printable(it)).collect::<Vec<_>>(),
+            }
+        });
+        context! {
+            heading => printable(&section.heading),
+            weight => Serde(section.weight),
+            findings => findings.collect::<Vec<_>>(),
+        }
+    });
+    (sections.collect(), groups)
+}
+
 fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) -> CellDetails<'a> {
     let toolkit = results.toolkits.iter().find(|it| it.name == cell.id.toolkit);
     let compiler = toolkit.and_then(|it| {
@@ -127,10 +133,10 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
     let cached = if cell.cached { ", from the cache" } else { "" };
     let facts = [
         ("Verdict", Some(summary::verdict_in_phase(cell))),
-        ("Finding", finding.filter(|it| *it != cell.verdict().as_str()).map(str::to_owned)),
-        ("Signature", cell.outcome.signature.clone()),
+        ("Finding", finding.filter(|it| *it != cell.verdict().to_string()).map(str::to_owned)),
+        ("Signature", cell.outcome.signature.as_deref().map(String::from)),
         ("Detail", cell.outcome.detail.clone()),
-        ("To mend it", cell.outcome.hint.clone()),
+        ("To fix it", cell.outcome.hint.clone()),
         ("Checked", checked),
         ("Compiler", compiler),
         ("GPU", cell.gpu.as_ref().map(ToString::to_string)),
@@ -141,7 +147,7 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
         name: printable(&cell_name(cell)),
         verdict: cell.verdict(),
         facts: facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
-        signature: cell.outcome.signature.as_deref().or(cell.outcome.detail.as_deref()),
+        signature: cell.outcome.cause(),
         command: cell.command.as_deref(),
         reproduce: cell.reproduce.as_deref(),
         differences: &cell.outcome.differences,

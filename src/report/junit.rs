@@ -73,15 +73,15 @@ fn test(cell: &CellResult, finding: Option<(Weight, &Finding)>) -> TestCase {
         }
         (None, _) => TestCaseStatus::success(),
     };
-    status.set_type(verdict.as_str());
+    status.set_type(verdict.to_string());
     if against.is_some() {
         let mut evidence = summary::evidence_and_command(cell);
-        evidence.extend(cell.outcome.hint.iter().map(|it| format!("to mend it: {it}")));
+        evidence.extend(cell.outcome.hint.iter().map(|it| format!("to fix it: {it}")));
         status.set_description(lines(&evidence.join("\n")));
     }
     let mut test =
         TestCase::new(line(&format!("{} ({}, {})", id.toolkit, id.variant, id.arch)), status);
-    test.set_classname(line(&id.case)).add_property(("verdict", verdict.as_str()));
+    test.set_classname(line(&id.case)).add_property(("verdict", &*verdict.to_string()));
     let build = cell.build_seconds.filter(|_| !cell.cached);
     let seconds = build.unwrap_or(0.0) + cell.run_seconds.unwrap_or(0.0);
     test.set_time(Duration::try_from_secs_f64(seconds).unwrap_or_default());

@@ -169,7 +169,7 @@ mod tests {
             variant: name.into(),
             arch: "sm_90".into(),
         };
-        let outcome = Outcome::failure(Verdict::Error, Phase::Build, name).detail(name);
+        let outcome = Outcome::failure(Verdict::Error, Phase::Build, name.into()).detail(name);
         let cell = CellResult { reason: Some(name.into()), ..CellResult::new(id, outcome) };
         let results =
             Results { cells: vec![cell], notes: vec![format!("See {name}")], ..Results::default() };

@@ -12,7 +12,7 @@ pub fn no_failure(initial: &InitialCheck, task: &str) -> String {
         .map(|it| format!("{}: {}", label(it, tested), it.outcome.summary()))
         .collect();
     let hints = tested.iter().filter_map(|it| it.outcome.hint.as_ref());
-    lines.extend(hints.take(1).map(|hint| format!("To mend `unknown`: {hint}.")));
+    lines.extend(hints.take(1).map(|hint| format!("To fix `unknown`: {hint}.")));
     lines.push(if has(Verdict::Unknown) {
         format!("Whether {case} fails on {toolkit} is not known.")
     } else if has(Verdict::Built) {

@@ -123,7 +123,8 @@ fn by_signature<'a>(
         let evidence = summary::evidence_and_command(cells[0]);
         Finding { title, quoted, cells, evidence }
     };
-    let groups = grouped(cells, |cell| (title(cell), cell.outcome.signature.clone()));
+    let groups =
+        grouped(cells, |cell| (title(cell), cell.outcome.signature.as_deref().map(String::from)));
     groups.into_iter().map(finding).collect()
 }
 
@@ -133,7 +134,7 @@ fn open_section(results: &Results) -> Section<'_> {
         title: "unknown".into(),
         quoted: cause,
         cells,
-        evidence: hint.map(|it| format!("to mend it: {it}")).into_iter().collect(),
+        evidence: hint.map(|it| format!("to fix it: {it}")).into_iter().collect(),
     });
     let built =
         results.cells.iter().filter(|cell| results.require_gpu && cell.verdict() == Verdict::Built);

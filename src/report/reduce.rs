@@ -35,7 +35,7 @@ pub fn reduced_case_file(found: &Reduction) -> String {
         variant: None,
         verdict: outcome.verdict,
         phase: Phase::Build,
-        signature: outcome.signature.clone(),
+        signature: outcome.signature.as_deref().map(String::from),
         reason: None,
     };
     format!("{}\nexpect:\n  - {}\n", lines.join("\n"), expect_line(&known))
@@ -77,9 +77,11 @@ pub(super) fn caveats(found: &Reduction) -> Vec<String> {
     match found.ending {
         Ending::Finished => {}
         Ending::TimeLimit => {
-            lines.push("The time limit ended the search: it may get smaller.".into())
+            lines.push("The time limit ended the search, so the file may shrink further.".into())
         }
-        Ending::Stopped => lines.push("The search was stopped: it may get smaller.".into()),
+        Ending::Stopped => {
+            lines.push("The search was stopped, so the file may shrink further.".into())
+        }
     }
     match found.not_anonymized.as_slice() {
         [] if found.anonymized => {

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::{
     Outline,
     outline::{Finding, Section, Weight},
@@ -32,13 +34,12 @@ fn heading(shift: ChangeKind) -> (&'static str, Weight) {
 /// `pass became crash`, and the signature or the cause on the side that has one.
 fn story(change: &CellDiff) -> (String, Option<String>) {
     let sides = [&change.before, &change.after].into_iter().flatten();
-    let verdicts: Vec<_> = sides.clone().map(|it| it.verdict.as_str()).collect();
-    let cause = |it: &Outcome| it.signature.clone().or_else(|| it.detail.clone());
+    let verdicts: Vec<_> = sides.clone().map(|it| it.verdict).collect();
     let title = match verdicts[..] {
         [before, after] if before == after => format!("still {after}"),
-        _ => verdicts.join(" became "),
+        _ => verdicts.iter().join(" became "),
     };
-    (title, sides.rev().find_map(cause))
+    (title, sides.rev().find_map(Outcome::cause).map(String::from))
 }
 
 fn headline(drift: &RunDiff) -> String {

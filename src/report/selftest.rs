@@ -2,7 +2,7 @@
 
 use super::{Terminal, columns, printable};
 use crate::{
-    model::{Answer, KindName, counted},
+    model::{Answer, Kind, counted},
     triage::{ControlResult, Selftest},
 };
 
@@ -21,7 +21,7 @@ pub fn selftest(found: &Selftest, terminal: Terminal) -> String {
     let row = |control: &ControlResult| {
         let mark = if control.as_planted { "" } else { " !" };
         let time = match control.kind {
-            KindName::Kernel => format!("{:.1} ms", control.seconds * 1000.0),
+            Kind::Kernel => format!("{:.1} ms", control.seconds * 1000.0),
             _ => format!("{:.2} s", control.seconds),
         };
         let toolkit = format!("{} ({})", control.toolkit, control.arch);

@@ -20,7 +20,7 @@ pub(super) fn totals(results: &Results) -> String {
     if results.cells.is_empty() {
         return "No cells.".into();
     }
-    let counts = Verdict::ALL
+    let counts = <Verdict as strum::VariantArray>::VARIANTS
         .iter()
         .map(|&verdict| (results.count(verdict), verdict))
         .filter(|(count, _)| *count > 0);

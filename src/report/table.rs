@@ -26,7 +26,7 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
             "\n! {}",
             printable(&format!("{}: {}", cell_name(cell), summary::surprise(cell)))
         ));
-        let mut evidence: Vec<_> = cell.outcome.signature.iter().cloned().collect();
+        let mut evidence = Vec::from_iter(cell.outcome.signature.as_deref().map(String::from));
         evidence.extend(summary::evidence(cell));
         evidence.extend(cell.log.iter().map(|log| format!("log: {}", folder.join(log).display())));
         evidence.extend(cell.reproduce.iter().map(|command| format!("again: {command}")));
@@ -42,7 +42,7 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
         lines.extend(
             cause
                 .into_iter()
-                .chain(hint.map(|it| format!("to mend it: {it}")))
+                .chain(hint.map(|it| format!("to fix it: {it}")))
                 .map(|it| format!("    {}", printable(&it))),
         );
     }
@@ -56,7 +56,7 @@ fn word(cell: Option<&CellResult>, short: bool) -> String {
     let word = match cell.verdict() {
         Verdict::Timeout if short => "t-out",
         Verdict::Unknown if short => "?",
-        verdict => verdict.as_str(),
+        verdict => &verdict.to_string(),
     };
     format!("{word}{}", if cell.is_surprise() { "!" } else { "" })
 }
@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn thirteen_toolkits_fit_side_by_side_in_120_columns() {
-        for &verdict in Verdict::ALL {
+        for &verdict in <Verdict as strum::VariantArray>::VARIANTS {
             let table = render(&"a-long-name".repeat(5), verdict, 120);
             assert_eq!(table.matches("case").count(), 1, "{table}");
             assert!(table.lines().all(|line| line.len() <= 120), "{table}");

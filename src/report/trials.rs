@@ -24,8 +24,7 @@ pub(super) fn row(variant: &str, arch: &str, all: &[Trial]) -> String {
 pub(super) fn page(table: &str, results: &Results, answer: &[String]) -> String {
     let hints = results.cells.iter().filter_map(|cell| cell.outcome.hint.as_ref());
     let hints: indexmap::IndexSet<_> = hints.collect();
-    let mut notes: Vec<_> =
-        hints.iter().map(|hint| format!("To mend `unknown`: {hint}.")).collect();
+    let mut notes: Vec<_> = hints.iter().map(|hint| format!("To fix `unknown`: {hint}.")).collect();
     notes.extend(summary::caveats(results).into_iter().chain(summary::provenance(results)));
     let text =
         |lines: &[String]| lines.iter().map(|line| printable(line) + "\n").collect::<String>();
@@ -36,6 +35,6 @@ pub(super) fn page(table: &str, results: &Results, answer: &[String]) -> String 
 pub(super) fn evidence(trial: &Trial) -> String {
     let outcome = &trial.outcome;
     let detail =
-        outcome.detail.as_ref().filter(|_| outcome.verdict != crate::model::Verdict::Built);
-    outcome.signature.as_ref().or(detail).cloned().unwrap_or_default()
+        outcome.detail.as_deref().filter(|_| outcome.verdict != crate::model::Verdict::Built);
+    outcome.signature.as_deref().or(detail).unwrap_or_default().into()
 }

@@ -41,7 +41,7 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
     for finding in &candidate.findings {
         lines.push(words::finding(upgrade, finding));
         let outcome = finding.outcome(&upgrade.from);
-        lines.extend(outcome.hint.iter().map(|hint| format!("    to mend it: {hint}")));
+        lines.extend(outcome.hint.iter().map(|hint| format!("    to fix it: {hint}")));
         if matches!(finding.change, Change::Regressed | Change::Changed) {
             lines.extend(
                 finding.log.iter().map(|it| format!("    log: {}", folder.join(it).display())),

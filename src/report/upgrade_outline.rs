@@ -96,7 +96,7 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
             let cases: IndexSet<_> = same.iter().flat_map(|(_, it)| &it.cases).collect();
             evidence.extend(cases.into_iter().cloned());
         }
-        evidence.extend(outcome.hint.iter().map(|hint| format!("to mend it: {hint}")));
+        evidence.extend(outcome.hint.iter().map(|hint| format!("to fix it: {hint}")));
         if matches!(change, Change::Regressed | Change::Changed) {
             evidence.extend(outcome.differences.iter().flat_map(summary::difference));
             evidence.extend(first.reproduce.iter().map(|it| format!("again: {it}")));
@@ -104,7 +104,7 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
         let side = if is_from { format!(" on {}", upgrade.from) } else { String::new() };
         let name = words::change_name(change);
         let title = format!("{name} on {} ({}{side})", toolkits.join(", "), outcome.verdict);
-        let quoted = outcome.signature.clone().or_else(|| outcome.detail.clone());
+        let quoted = outcome.cause().map(String::from);
         (change, Finding { title, quoted, cells, evidence })
     };
     groups.into_iter().map(finding).collect()

@@ -50,13 +50,12 @@ pub fn verification(found: &Verification, results: &Results, terminal: Terminal)
 fn sentence(found: &Verification, compile_only: bool) -> String {
     let toolkit = &found.toolkit;
     let baseline = found.baseline.as_ref();
-    let bug = baseline
-        .map(|it| format!("{} on {}", it.outcome.summary(), it.id.toolkit))
-        .unwrap_or_default();
-    let broken = baseline.map_or("", |it| &it.id.toolkit);
+    let broken = baseline.map_or("", |trial| &trial.id.toolkit);
+    let failure = baseline.map(|trial| trial.outcome.summary()).unwrap_or_default();
+    let (bug, seen) = (format!("{failure} on {broken}"), format!("{failure} seen on {broken}"));
     let alone = if found.checked == Checked::Compile { ", judging by compiling alone" } else { "" };
     match (found.status, found.doubt) {
-        (Status::Fixed, _) => format!("Fixed{alone}: {toolkit} does not have the {bug}."),
+        (Status::Fixed, _) => format!("Fixed{alone}: {toolkit} does not have the {seen}."),
         (Status::StillBroken, _) if broken == toolkit => format!("Still broken: {bug}."),
         (Status::StillBroken, _) => format!("Still broken: {toolkit} has the same {bug}."),
         (Status::Changed, _) => {

@@ -2,8 +2,9 @@
 
 use super::{Terminal, columns, printable, trials::label};
 use crate::{
-    model::{Checked, Phase, Verdict, counted, shell},
-    triage::{Cost, FlagChange, FlagTrial, InitialCheck, StageSwap, Trial, Workarounds},
+    model::{Checked, Verdict, counted, shell},
+    nvcc::FlagChange,
+    triage::{Cost, Culprit, FlagTrial, InitialCheck, StageSwap, Trial, Workarounds},
 };
 
 pub fn workaround_table(
@@ -48,7 +49,7 @@ pub fn workaround_table(
             first.outcome.summary()
         ));
     }
-    let more = [vec![String::new(), nearest(found)], stage(failure, found)].concat();
+    let more = [vec![String::new(), nearest(found)], stage(found)].concat();
     text(lines) + &tables + &text(more)
 }
 
@@ -111,25 +112,25 @@ fn nearest(found: &Workarounds) -> String {
     )
 }
 
-/// A sentence, and then one indented line for each mixture.
-pub(super) fn stage(failure: &Trial, found: &Workarounds) -> Vec<String> {
+/// A sentence, and then one indented line for each swap of stages.
+pub(super) fn stage(found: &Workarounds) -> Vec<String> {
     let blame = &found.blame;
-    let sentence = match blame.stage.as_deref() {
-        Some(stage) if failure.outcome.phase == Some(Phase::Build) => stage.to_owned(),
-        Some("front end") => "the front end (headers, cudafe++ or cicc), and not ptxas".into(),
-        Some("both together") => {
-            "neither alone; it takes this front end and this ptxas together".into()
+    let sentence = match blame.stage {
+        Some(Culprit::Stage(stage)) => &stage.to_string(),
+        Some(Culprit::FrontEnd) => "the front end (headers, cudafe++ or cicc), and not ptxas",
+        Some(Culprit::BothTogether) => {
+            "neither alone; it takes this front end and this ptxas together"
         }
-        Some("each alone") => "both; the front end and ptxas each show it alone".into(),
-        Some(stage) => stage.into(),
-        None if blame.mixes.is_empty() => {
-            "not known, for want of a toolkit that passes to mix with".into()
-        }
-        None => "not known, since the toolkits cannot be mixed for this case".into(),
+        Some(Culprit::EachAlone) => "both; the front end and ptxas each show it alone",
+        None if blame.mixes.is_empty() => "not known, since no toolkit passes to swap stages with",
+        None => "not known, since the toolkits' stages cannot be swapped for this case",
     };
     let mix = |StageSwap { front_end, ptxas, outcome }: &StageSwap| {
         let hint = outcome.hint.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
         format!("  front end of {front_end}, ptxas of {ptxas}: {}{hint}", outcome.summary())
     };
-    [format!("Guilty stage: {sentence}.")].into_iter().chain(blame.mixes.iter().map(mix)).collect()
+    [format!("Stage at fault: {sentence}.")]
+        .into_iter()
+        .chain(blame.mixes.iter().map(mix))
+        .collect()
 }

@@ -1,19 +1,11 @@
 //! The parts of a full toolkit that the smallest install lacks. A case that needs one gets it in a
 //! folder of its own, so that an install never changes once it is there.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::{collections::HashMap, sync::LazyLock};
 
-use regex::{Regex, RegexSet};
+use regex::RegexSet;
 
-use super::{Store, Toolkit, ToolkitManager, conda, pypi};
-use crate::{
-    model::{Context, InfraError, Provider},
-    process::{Job, Site},
-};
+use crate::nvcc::{Flag, Role};
 
 /// A library or tool, by PyPI's name for its extra.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,7 +46,7 @@ const COMPONENTS: &[Row] = &[
 const HEADERS: &str = include_str!("headers.txt");
 
 /// A stand-in for `libcuda.so` to link against. No package of the compiler has one.
-const DRIVER: &str = "driver";
+pub(super) const DRIVER: &str = "driver";
 const TILE: &str = "tileiras";
 
 static PACKAGE_OF_HEADER: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
@@ -71,8 +63,6 @@ static LIBRARIES: LazyLock<RegexSet> = LazyLock::new(|| {
     };
     RegexSet::new(COMPONENTS.iter().map(pattern)).expect("valid")
 });
-static DRIVER_CALL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\bcu[A-Z]\w+").expect("valid"));
 
 /// Whether some toolkit has a file or folder of this name at the top of its `include`.
 pub fn is_toolkit_header(name: &str) -> bool {
@@ -96,128 +86,17 @@ impl Component {
         LIBRARIES.matches(name).iter().next().map(Self)
     }
 
-    pub fn with_flag(flag: &str) -> Option<Self> {
-        let is_tile =
-            ["-enable-tile", "-tilecubin", "-tilefatbin"].iter().any(|it| flag.ends_with(it));
-        COMPONENTS.iter().position(|row| is_tile && row.name == TILE).map(Self)
+    pub fn with_flag(flag: &Flag) -> Option<Self> {
+        COMPONENTS.iter().position(|row| flag.is(Role::Tile) && row.name == TILE).map(Self)
+    }
+
+    /// Its package on conda-forge.
+    pub(super) fn package(self) -> &'static str {
+        COMPONENTS[self.0].package
     }
 
     pub fn name(self) -> &'static str {
         COMPONENTS[self.0].name
-    }
-}
-
-/// The folders that a component adds to a build.
-#[derive(Debug, Clone, Default)]
-pub struct Addon {
-    pub includes: Vec<PathBuf>,
-    pub libraries: Vec<PathBuf>,
-    pub programs: Vec<PathBuf>,
-}
-
-impl ToolkitManager {
-    /// Installs `component` beside a toolkit from packages. Any other toolkit is taken as it is.
-    pub async fn addon(
-        &self,
-        toolkit: &Toolkit,
-        component: Component,
-    ) -> Result<Addon, InfraError> {
-        let Some(release) = &toolkit.release else { return Ok(Addon::default()) };
-        let (Row { name, package, .. }, beside) =
-            (&COMPONENTS[component.0], &toolkit.info.packages);
-        let (name, package) = (*name, *package);
-        let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
-            _ if name == DRIVER => {
-                self.write_driver_stub(toolkit, prefix).await.map(|()| Vec::new())
-            }
-            Provider::Conda => {
-                self.conda()?
-                    .install(
-                        &[package.into(), conda::minor_spec(release.nvcc)],
-                        beside,
-                        [prefix, downloads, home],
-                    )
-                    .await
-            }
-            _ => self.pypi()?.install(release, &[name], beside, [prefix, downloads]).await,
-        };
-        let installed = self
-            .install(&format!("{}+{name}", Store::name(release.provider, release.nvcc)), fill)
-            .await;
-        let prefix = self.workspace.alias(
-            &installed
-                .map_err(|it| it.during(format!("cannot get {name} for {}", toolkit.info.name)))?
-                .path,
-        )?;
-        let targets = std::fs::read_dir(prefix.join("targets"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|it| it.path());
-        let roots: Vec<_> =
-            targets.chain([pypi::root(&prefix, release.nvcc), prefix.clone()]).collect();
-        let existing = |names: &[&str]| {
-            roots
-                .iter()
-                .flat_map(|root| names.iter().map(|it| root.join(it)))
-                .filter(|it| it.is_dir())
-                .collect()
-        };
-        Ok(Addon {
-            includes: existing(&["include"]),
-            libraries: existing(&["lib", "lib/stubs"]),
-            programs: existing(&["bin"]),
-        })
-    }
-
-    async fn write_driver_stub(&self, toolkit: &Toolkit, prefix: &Path) -> Result<(), InfraError> {
-        let mut files = walkdir::WalkDir::new(&toolkit.root).max_depth(4).into_iter().flatten();
-        let header = files
-            .find(|it| it.path().ends_with("include/cuda.h"))
-            .ok_or_else(|| InfraError::new("the toolkit has no cuda.h"))?;
-        let mut names = BTreeSet::new();
-        for name in ["cuda.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h"] {
-            let text = std::fs::read(header.path().with_file_name(name)).unwrap_or_default();
-            names.extend(
-                DRIVER_CALL
-                    .find_iter(&String::from_utf8_lossy(&text))
-                    .map(|it| it.as_str().to_owned()),
-            );
-        }
-        names.extend(["cuProfilerStart".into(), "cuProfilerStop".into()]);
-        let all: BTreeSet<_> = names
-            .iter()
-            .flat_map(|name| ["", "_ptds", "_ptsz"].map(|it| format!("{name}{it}")))
-            .collect();
-        let scratch = self.workspace.scratch()?;
-        scratch.write(
-            "stub.s",
-            all.iter()
-                .map(|name| format!(".globl {name}\n.type {name}, %function\n{name}: ret\n"))
-                .collect::<String>(),
-        )?;
-        let host = toolkit.host_compiler.to_string_lossy();
-        let mut job = Job::new(
-            [
-                &*host,
-                "-shared",
-                "-nostdlib",
-                "-Wa,--noexecstack",
-                "-Wl,-soname,libcuda.so.1",
-                "stub.s",
-                "-o",
-                "libcuda.so",
-            ],
-            &scratch,
-        );
-        job.env = toolkit.environment(&scratch, &[]);
-        let finished = Site::Host.run(&job).await?;
-        if !finished.succeeded() {
-            return Err(InfraError::new(finished.stderr_text().trim()));
-        }
-        let stub =
-            std::fs::read(scratch.path().join("libcuda.so")).context("cannot read the stub")?;
-        crate::process::files::write(&prefix.join("lib/stubs/libcuda.so"), stub)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
+use backon::{ExponentialBuilder, Retryable};
 use bollard::{
     Docker,
     auth::DockerCredentials,
@@ -20,6 +21,16 @@ const HINT: &str = "start the engine or set DOCKER_HOST, or use --provider conda
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A pull that reports nothing for this long is stuck.
 const PULL_TIMEOUT: Duration = Duration::from_secs(600);
+/// What the engine says of a pull that is worth another try.
+const TRANSIENT: &[&str] = &[
+    "EOF",
+    "connection reset",
+    "timeout",
+    "verification failed",
+    "Bad Gateway",
+    "Service Unavailable",
+    "toomanyrequests",
+];
 
 pub struct DockerEngine {
     docker: Docker,
@@ -127,24 +138,10 @@ impl DockerEngine {
     }
 
     async fn pull(&self, name: &str, events: &Events) -> Result<(), Error> {
-        let mut attempts = 0;
-        let error = loop {
-            attempts += 1;
-            let Err(error) = self.pull_once(name, events).await else { return Ok(()) };
-            let passing = [
-                "EOF",
-                "connection reset",
-                "timeout",
-                "verification failed",
-                "Bad Gateway",
-                "Service Unavailable",
-                "toomanyrequests",
-            ];
-            if attempts == 3 || !passing.iter().any(|it| error.cause.contains(it)) {
-                break error;
-            }
-            tokio::time::sleep(Duration::from_secs(attempts)).await;
-        };
+        let is_transient = |error: &InfraError| TRANSIENT.iter().any(|it| error.cause.contains(it));
+        let pull =
+            (|| self.pull_once(name, events)).retry(ExponentialBuilder::new().with_max_times(2));
+        let Err(error) = pull.when(is_transient).await else { return Ok(()) };
         let says = |words: &[&str]| words.iter().any(|it| error.cause.contains(it));
         if says(&["manifest unknown", "invalid reference format"]) {
             return Err(UserError::new(format!("there is no image {name}"))

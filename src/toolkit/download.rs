@@ -2,13 +2,15 @@
 
 use std::{io::Write, path::Path, time::Duration};
 
+use backon::{ExponentialBuilder, Retryable};
 use reqwest::{Client, Response, StatusCode, header};
 use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::model::{Context, Events, InfraError};
 
-const ATTEMPTS: u32 = 4;
+const ATTEMPTS: usize = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 pub(super) const NETWORK_HINT: &str =
     "check the network and run again: installed toolkits need none";
@@ -54,7 +56,7 @@ impl Downloader {
         accept: &str,
     ) -> Result<Option<bytes::Bytes>, InfraError> {
         retrying(url, async || match self.get(url, accept).await? {
-            Some(response) => response.bytes().await.map(Some).map_err(passing),
+            Some(response) => response.bytes().await.map(Some).map_err(transient),
             None => Ok(None),
         })
         .await
@@ -68,7 +70,7 @@ impl Downloader {
     ) -> Result<(), InfraError> {
         let task = self.events.step(path.file_name().unwrap_or_default().to_string_lossy());
         let unwritable = |error| {
-            DownloadError::Permanent(InfraError::new(format!(
+            DownloadError::Permanent(InfraError::quoting(format!(
                 "cannot write {}: {error}",
                 path.display()
             )))
@@ -83,7 +85,7 @@ impl Downloader {
             let mut response = self.get(url, "*/*").await?.ok_or_else(missing)?;
             let mut file = std::fs::File::create(path).map_err(unwritable)?;
             let (total, mut done, mut hasher) = (response.content_length(), 0, Sha256::new());
-            while let Some(chunk) = response.chunk().await.map_err(passing)? {
+            while let Some(chunk) = response.chunk().await.map_err(transient)? {
                 file.write_all(&chunk).map_err(unwritable)?;
                 hasher.update(&chunk);
                 done += chunk.len() as u64;
@@ -107,19 +109,11 @@ impl Downloader {
             .header(header::ACCEPT, accept)
             .send()
             .await
-            .map_err(passing)?;
+            .map_err(transient)?;
         let status = response.status();
         let error = || InfraError::new(format!("the server answered {status}"));
-        let wait = || {
-            response
-                .headers()
-                .get(header::RETRY_AFTER)?
-                .to_str()
-                .ok()?
-                .parse()
-                .ok()
-                .map(Duration::from_secs)
-        };
+        let asked = response.headers().get(header::RETRY_AFTER);
+        let wait = || asked?.to_str().ok()?.parse().ok().map(Duration::from_secs);
         match status {
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::TOO_MANY_REQUESTS => Err(DownloadError::Transient(
@@ -135,7 +129,7 @@ impl Downloader {
     }
 }
 
-fn passing(error: reqwest::Error) -> DownloadError {
+fn transient(error: reqwest::Error) -> DownloadError {
     DownloadError::Transient(
         InfraError::from_error("the transfer failed", &error.without_url()),
         None,
@@ -146,22 +140,13 @@ async fn retrying<T>(
     url: &Url,
     attempt: impl AsyncFn() -> Result<T, DownloadError>,
 ) -> Result<T, InfraError> {
-    let mut made = 0;
-    loop {
-        made += 1;
-        match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(DownloadError::Transient(_, wait)) if made < ATTEMPTS => {
-                tokio::time::sleep(
-                    wait.unwrap_or(Duration::from_millis(125 << made)).min(LONGEST_WAIT),
-                )
-                .await;
-            }
-            Err(DownloadError::Transient(error, _) | DownloadError::Permanent(error)) => {
-                return Err(error
-                    .during(format!("cannot download {}", shown(url)))
-                    .hint(NETWORK_HINT));
-            }
-        }
-    }
+    let waits = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(ATTEMPTS - 1);
+    let next_wait = |error: &DownloadError, usual: Option<Duration>| match error {
+        DownloadError::Transient(_, asked) => usual.map(|it| asked.unwrap_or(it).min(LONGEST_WAIT)),
+        DownloadError::Permanent(_) => None,
+    };
+    (|| attempt()).retry(waits).adjust(next_wait).await.map_err(|error| {
+        let (DownloadError::Transient(error, _) | DownloadError::Permanent(error)) = error;
+        error.during(format!("cannot download {}", shown(url))).hint(NETWORK_HINT)
+    })
 }

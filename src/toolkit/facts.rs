@@ -2,16 +2,20 @@
 //! with nothing to build asks nothing.
 
 use std::{
+    fs::File,
+    io::Read,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{ToolkitManager, instance::environment};
+use super::{Store, instance::environment};
 use crate::{
-    model::{Arch, Context, HostCompiler, InfraError, Version},
-    process::{Job, Site, blocking, files},
+    model::{Arch, CompilerFamily, Context, HostCompiler, InfraError, Version},
+    nvcc::arguments,
+    process::{Job, Site, Workspace, blocking, files},
 };
 
 /// A program of this machine or of an image.
@@ -63,12 +67,34 @@ fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-impl ToolkitManager {
+/// Asks compilers about themselves.
+pub(super) struct Inspector {
+    pub store: Store,
+    pub workspace: Arc<Workspace>,
+}
+
+impl Inspector {
+    /// What `program` prints with the `arguments` of a dry run, if it is a script. A script can come
+    /// to call another compiler, or to add a flag, with no change to its text, so every run asks it.
+    pub(super) async fn dry_run(
+        &self,
+        program: &Path,
+        arguments: &str,
+    ) -> Result<Option<String>, InfraError> {
+        let mut start = [0; 2];
+        let _ = File::open(program).and_then(|mut file| file.read_exact(&mut start));
+        if start != *b"#!" {
+            return Ok(None);
+        }
+        let shell = Tool { site: &Site::Host, program: Path::new("sh"), identity: "" };
+        let line = format!(r#""$0" {arguments} 2>&1 || true"#);
+        self.ask(&shell, &["-c", &line, &program.to_string_lossy()]).await.map(Some)
+    }
+
     /// Changes with the toolkit whose nvcc this is, or for whose nvcc this stands.
     pub(super) async fn identity(&self, root: &Path, nvcc: &Path) -> Result<String, InfraError> {
         let mut parts = toolkit_parts(root, nvcc);
-        // With `--keep`, no file has a process id in its name.
-        let plan = self.dry_run(nvcc, "--dryrun --keep x.cu").await?;
+        let plan = self.dry_run(nvcc, arguments::DRY_RUN).await?;
         let mut lines = plan.iter().flat_map(|it| it.lines());
         if let Some(bin) = lines.find_map(|it| it.strip_prefix("#$ _HERE_=")).map(Path::new) {
             parts.extend(toolkit_parts(&bin.join(".."), &bin.join("nvcc")));
@@ -90,7 +116,7 @@ impl ToolkitManager {
 
     pub(super) async fn nvcc_facts(&self, nvcc: &Tool<'_>) -> Result<NvccFacts, InfraError> {
         let ask = async || {
-            let said = self.ask(nvcc, &["--version"]).await?;
+            let said = self.ask(nvcc, &[arguments::VERSION]).await?;
             let version =
                 said.split_whitespace().find_map(|word| word.strip_prefix('V')?.parse().ok());
             let version = version.ok_or_else(|| {
@@ -104,7 +130,7 @@ impl ToolkitManager {
             let listed = if version < Version::new(11, 1) {
                 String::new()
             } else {
-                self.ask(nvcc, &["--list-gpu-code"]).await?
+                self.ask(nvcc, &[arguments::LIST_TARGETS]).await?
             };
             let mut archs: Vec<Arch> =
                 listed.split_whitespace().filter_map(|it| it.parse().ok()).collect();
@@ -118,22 +144,16 @@ impl ToolkitManager {
         let ask = async || {
             let macros = self.ask(host, &["-x", "c++", "-dM", "-E", "/dev/null"]).await?;
             let number = |name: &str| {
-                macros.lines().find_map(|line| {
-                    line.strip_prefix("#define ")?
-                        .strip_prefix(name)?
-                        .strip_prefix(' ')?
-                        .trim()
-                        .parse()
-                        .ok()
-                })
+                let start = format!("#define {name} ");
+                macros.lines().find_map(|line| line.strip_prefix(&start)?.trim().parse().ok())
             };
             let version = |[major, minor, patch]: [&str; 3]| {
                 Some(Version::new(number(major)?, number(minor)?).with_patch(number(patch)?))
             };
             let clang = version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"])
-                .map(|it| ("clang++", it));
+                .map(|it| (CompilerFamily::Clang, it));
             let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])
-                .map(|it| ("g++", it));
+                .map(|it| (CompilerFamily::Gcc, it));
             let (name, version) = clang.or(gcc).ok_or_else(|| {
                 InfraError::new(format!("{} is neither g++ nor clang++", host.program.display()))
             })?;
@@ -145,7 +165,7 @@ impl ToolkitManager {
                 ));
             }
             Ok(HostFacts {
-                compiler: HostCompiler { name: name.into(), version },
+                compiler: HostCompiler { name, version },
                 has_static_libstdcxx: library.starts_with('/'),
                 parts,
             })
@@ -166,7 +186,7 @@ impl ToolkitManager {
         job.env = environment(tool.site, &scratch, &[]);
         let finished = tool.site.run(&job).await?;
         if !finished.succeeded() {
-            return Err(InfraError::new(format!(
+            return Err(InfraError::quoting(format!(
                 "{program} does not run: {}",
                 finished.stderr_text().trim()
             )));

@@ -1,14 +1,18 @@
 //! The host compiler. It changes verdicts, so one serves all columns wherever it can.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
 
 use super::{
-    ToolkitManager, conda,
-    facts::{HostFacts, Tool, stamp},
+    conda,
+    facts::{HostFacts, Inspector, Tool, stamp},
+    packages::Packages,
 };
 use crate::{
     model::{Error, InfraError, ToolkitSpec, UserError, Version},
-    process::Site,
+    process::{Memo, Site},
 };
 
 /// Every toolkit from 12.0 on accepts this g++.
@@ -32,13 +36,29 @@ fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
     gcc.major <= toolkit.newest_gcc() && !GLIBC_CLASHES.iter().any(clashes)
 }
 
-impl ToolkitManager {
+pub struct HostCompilers {
+    packages: Arc<Packages>,
+    inspector: Arc<Inspector>,
+    /// The oldest column: the host compiler has to fit it.
+    oldest: OnceLock<Version>,
+    hosts: Memo<PathBuf, Result<Host, InfraError>>,
+}
+
+impl HostCompilers {
+    pub(super) fn new(packages: Arc<Packages>, inspector: Arc<Inspector>) -> Self {
+        Self { packages, inspector, oldest: OnceLock::new(), hosts: Memo::default() }
+    }
+
+    /// Has one host compiler serve all of these. Only the first call counts.
+    pub fn share(&self, columns: &[Arc<ToolkitSpec>]) {
+        let open = columns.iter().filter(|it| it.host_compiler.is_none() && it.image.is_none());
+        if let Some(oldest) = open.filter_map(|it| it.version).min() {
+            let _ = self.oldest.set(oldest);
+        }
+    }
+
     /// For a toolkit on this machine.
-    pub(super) async fn host_compiler(
-        &self,
-        spec: &ToolkitSpec,
-        nvcc: Version,
-    ) -> Result<Host, Error> {
+    pub(super) async fn choose(&self, spec: &ToolkitSpec, nvcc: Version) -> Result<Host, Error> {
         if let Some(named) = &spec.host_compiler {
             if let Ok(major) = named.parse() {
                 return Ok(self.conda_compiler(major).await?);
@@ -81,9 +101,10 @@ impl ToolkitManager {
         // An old C library fits every toolkit's headers, and its programs run on more machines.
         let specs = [format!("gxx_impl_{platform} {major}.*"), format!("sysroot_{platform} <2.35")];
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| {
-            self.conda()?.install(&specs, &[], [prefix, downloads, home]).await
+            self.packages.conda()?.install(&specs, &[], [prefix, downloads, home]).await
         };
         let installed = self
+            .packages
             .install(&format!("g++-{major}"), fill)
             .await
             .map_err(|it| it.during(format!("cannot get g++ {major}")))?;
@@ -95,11 +116,17 @@ impl ToolkitManager {
     async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, InfraError> {
         let examine = async || {
             let own = vec![program.to_owned()];
-            let plan = self.dry_run(program, "-### -x c++ -E /dev/null").await?.unwrap_or_default();
+            let plan = self
+                .inspector
+                .dry_run(program, "-### -x c++ -E /dev/null")
+                .await?
+                .unwrap_or_default();
             let facts = self
+                .inspector
                 .host_facts(&Tool { site: &Site::Host, program, identity: &(stamp(&own) + &plan) })
                 .await?;
-            let identity = self.contents([own, facts.parts.clone()].concat()).await? + &plan;
+            let identity =
+                self.inspector.contents([own, facts.parts.clone()].concat()).await? + &plan;
             Ok(Host { program: program.to_owned(), facts, identity, choice: None })
         };
         Ok(Host { choice, ..self.hosts.get(program.to_owned(), examine).await? })

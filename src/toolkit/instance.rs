@@ -2,11 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Addon, Image, Release};
+use super::{Image, Release};
 use crate::{
     model::{ToolkitInfo, Version},
     process::{GpuRequest, Scratch, Site},
 };
+
+/// The folders that a component adds to a build.
+#[derive(Debug, Clone, Default)]
+pub struct Addon {
+    pub includes: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
+    pub programs: Vec<PathBuf>,
+}
 
 #[derive(Clone)]
 pub struct Toolkit {

@@ -6,8 +6,17 @@ use std::{
     sync::Arc,
 };
 
-use super::{Freshness, Release, ToolkitManager, images};
-use crate::model::{Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version};
+use itertools::Itertools;
+use tokio::sync::OnceCell;
+
+use super::{
+    DockerEngine, Freshness, Release, images,
+    packages::{Packages, package_providers},
+};
+use crate::{
+    model::{Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version},
+    process::Memo,
+};
 
 #[derive(Debug, Clone)]
 pub(super) enum Source {
@@ -24,16 +33,30 @@ pub(super) struct Located {
     pub(super) because: Option<String>,
 }
 
-pub(super) fn package_providers(provider: Provider) -> &'static [Provider] {
-    match provider {
-        Provider::Auto => &[Provider::Conda, Provider::Pypi],
-        Provider::Conda => &[Provider::Conda],
-        Provider::Pypi => &[Provider::Pypi],
-        Provider::Docker | Provider::Local => &[],
-    }
+pub struct Locator {
+    pub(super) packages: Arc<Packages>,
+    /// The name of this run, which its containers carry.
+    run: String,
+    engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
+    located: Memo<ToolkitSpec, Result<Located, Error>>,
 }
 
-impl ToolkitManager {
+impl Locator {
+    pub(super) fn new(packages: Arc<Packages>, run: String) -> Self {
+        Self { packages, run, engine: OnceCell::new(), located: Memo::default() }
+    }
+
+    pub async fn engine(&self) -> Result<Arc<DockerEngine>, InfraError> {
+        self.engine.get_or_init(|| Box::pin(DockerEngine::connect(self.run.clone()))).await.clone()
+    }
+
+    /// Removes this run's containers.
+    pub async fn close(&self) {
+        if let Some(Ok(engine)) = self.engine.get() {
+            engine.remove_containers().await;
+        }
+    }
+
     /// The columns that `requests` ask for. One that does not exist is a mistake. One whose
     /// provider is down is kept, and its cells will be `unknown`.
     pub async fn resolve(
@@ -77,7 +100,7 @@ impl ToolkitManager {
                 }
                 match specs.iter().find(|it| it.name == spec.name) {
                     None => specs.push(Arc::new(spec)),
-                    Some(twin) if Self::key(twin) == Self::key(&spec) => {}
+                    Some(twin) if twin.identity() == spec.identity() => {}
                     Some(_) => {
                         let error =
                             UserError::new(format!("two toolkits are named `{}`", spec.name))
@@ -96,14 +119,10 @@ impl ToolkitManager {
         like: &ToolkitSpec,
         freshness: Freshness,
     ) -> Result<Vec<Arc<ToolkitSpec>>, InfraError> {
-        let provider = like.sibling(Version::new(0, 0)).provider;
-        let minors: BTreeSet<_> = self
-            .available(provider, freshness)
-            .await?
-            .into_iter()
-            .map(Version::minor_release)
-            .collect();
-        Ok(minors.into_iter().map(|minor| Arc::new(like.sibling(minor))).collect())
+        let available =
+            self.available(like.sibling(Version::new(0, 0)).provider, freshness).await?;
+        let minors = available.into_iter().map(Version::minor_release).sorted().dedup();
+        Ok(minors.map(|minor| Arc::new(like.sibling(minor))).collect())
     }
 
     /// Every patch release that `provider` has, oldest first, by nvcc's number where that is known.
@@ -114,7 +133,9 @@ impl ToolkitManager {
     ) -> Result<Vec<Version>, InfraError> {
         let mut versions = BTreeSet::new();
         for &provider in package_providers(provider) {
-            versions.extend(self.releases(provider, freshness).await?.iter().map(|it| it.nvcc));
+            versions.extend(
+                self.packages.releases(provider, freshness).await?.iter().map(|it| it.nvcc),
+            );
         }
         let engine = match provider {
             Provider::Docker => Some(self.engine().await?),
@@ -142,7 +163,7 @@ impl ToolkitManager {
     }
 
     pub(super) async fn locate(&self, spec: &ToolkitSpec) -> Result<Located, Error> {
-        self.located.get(Self::key(spec), || self.locate_anew(spec)).await
+        self.located.get(spec.identity(), || self.locate_anew(spec)).await
     }
 
     async fn locate_anew(&self, spec: &ToolkitSpec) -> Result<Located, Error> {
@@ -184,7 +205,7 @@ impl ToolkitManager {
             (_, Some(Err(_))) => Some("no Docker Engine answers"),
             (_, None) => None,
         };
-        let Some(release) = self.in_packages(spec.provider, version).await? else {
+        let Some(release) = self.packages.in_packages(spec.provider, version).await? else {
             let from = if spec.provider == Provider::Auto {
                 "conda-forge or PyPI".into()
             } else {
@@ -208,34 +229,11 @@ impl ToolkitManager {
     async fn engine_for(
         &self,
         provider: Provider,
-    ) -> Option<Result<Arc<super::DockerEngine>, InfraError>> {
+    ) -> Option<Result<Arc<DockerEngine>, InfraError>> {
         match provider {
             Provider::Auto | Provider::Docker => Some(self.engine().await),
             _ => None,
         }
-    }
-
-    /// Nothing, only if every provider has just said that it lacks `version`.
-    pub(super) async fn in_packages(
-        &self,
-        provider: Provider,
-        version: Version,
-    ) -> Result<Option<Release>, InfraError> {
-        let providers = package_providers(provider);
-        if let Some(pinned) = providers.iter().find_map(|&it| self.pinned(it, version)) {
-            return Ok(Some(pinned));
-        }
-        let mut error = None;
-        for freshness in [Freshness::Any, Freshness::Now] {
-            for &provider in providers {
-                match self.release(provider, version, freshness).await {
-                    Ok(Some(release)) => return Ok(Some(release)),
-                    Ok(None) => {}
-                    Err(new) => error = error.or(Some(new)),
-                }
-            }
-        }
-        error.map_or(Ok(None), Err)
     }
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
@@ -243,15 +241,11 @@ impl ToolkitManager {
         let of_minor = |it: &&Version| {
             spec.version.is_some_and(|own| own.minor_release() == it.minor_release())
         };
-        let mut names: Vec<_> = versions.iter().filter(of_minor).map(Version::to_string).collect();
+        let mut names = versions.iter().filter(of_minor).join(", ");
         if names.is_empty() {
-            names = versions.iter().map(|it| it.minor_release().to_string()).collect();
-            names.dedup();
+            names = versions.iter().map(|version| version.minor_release()).dedup().join(", ");
         }
-        let hint = format!(
-            "use one of {}, or name an `image` or a `path` in the matrix",
-            names.join(", ")
-        );
+        let hint = format!("use one of {names}, or name an `image` or a `path` in the matrix");
         UserError::new(message).at(spec.place.clone()).hint(hint).into()
     }
 }

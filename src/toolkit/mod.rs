@@ -1,6 +1,6 @@
-//! A version into something that runs nvcc: `docker`, `conda`, `pypi` or `local`.
+//! Gets a toolkit that can run nvcc, from `docker`, `conda`, `pypi` or a `local` folder.
 
-mod catalog;
+mod addons;
 mod components;
 mod conda;
 mod docker;
@@ -12,15 +12,17 @@ mod instance;
 mod inventory;
 mod locate;
 mod manager;
+mod packages;
 mod pypi;
+mod release;
 mod store;
 mod swap_ptxas;
-mod wrapper;
 
-pub use catalog::{Freshness, Release};
-pub use components::{Addon, Component, is_toolkit_header};
+pub use components::{Component, is_toolkit_header};
 pub use docker::{DockerEngine, Image};
-pub use instance::Toolkit;
+pub use instance::{Addon, Toolkit};
 pub use inventory::Offer;
 pub use manager::ToolkitManager;
+pub use packages::Freshness;
+pub use release::Release;
 pub use store::{Installed, Store, cache_dir};

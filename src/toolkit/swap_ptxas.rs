@@ -8,13 +8,12 @@ use std::{
     io,
     os::unix::fs::{PermissionsExt, symlink},
     path::Path,
-    sync::Arc,
 };
 
-use super::{Toolkit, ToolkitManager};
+use super::Toolkit;
 use crate::{
-    model::{Context, Error, InfraError, ToolkitSpec, shell},
-    process::files,
+    model::{Context, InfraError, shell},
+    process::{Workspace, files},
 };
 
 const PROFILE: &str = "nvcc.profile";
@@ -34,30 +33,20 @@ done
 exec "$ptxas" "$@"
 "#;
 
-impl ToolkitManager {
-    /// A toolkit that is `front` in all but its ptxas, which is that of `back`. It lasts for this run.
-    pub async fn mix(
-        &self,
-        front: &ToolkitSpec,
-        back: &ToolkitSpec,
-    ) -> Result<Arc<ToolkitSpec>, Error> {
-        let name = format!("{} with the ptxas of {}", front.name, back.name);
-        let spec = ToolkitSpec { name, ..front.clone() };
-        let (front, back) = (self.get(front).await?, self.get(back).await?);
-        if front.image.is_some() || back.image.is_some() {
-            let error = InfraError::new("the stages of an image cannot be taken out of it");
-            return Err(error.hint("use `--provider conda`").into());
-        }
-        let make = async || {
-            let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));
-            let root = self.workspace.path().join(format!("mixed-{}", files::key(&spec.name)));
-            link(&front, &back, &root).context("cannot mix the two toolkits")?;
-            let nvcc = root.join("bin/nvcc");
-            Ok(Arc::new(Toolkit { fingerprint, root, nvcc, ..Toolkit::clone(&front) }))
-        };
-        self.ready.get((spec.name.clone(), Self::key(&spec)), make).await?;
-        Ok(Arc::new(spec))
+/// A toolkit that is `front` in all but its ptxas, which is that of `back`. It lasts for this run.
+pub(super) fn swap_ptxas(
+    front: Toolkit,
+    back: &Toolkit,
+    workspace: &Workspace,
+) -> Result<Toolkit, InfraError> {
+    if front.image.is_some() || back.image.is_some() {
+        let error = InfraError::new("the stages of an image cannot be taken out of it");
+        return Err(error.hint("use `--provider conda`"));
     }
+    let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));
+    let root = workspace.path().join(format!("mixed-{}", files::key(&front.info.name)));
+    link(&front, back, &root).context("cannot combine the two toolkits")?;
+    Ok(Toolkit { fingerprint, nvcc: root.join("bin/nvcc"), root, ..front })
 }
 
 fn link(front: &Toolkit, back: &Toolkit, root: &Path) -> io::Result<()> {

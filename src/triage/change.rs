@@ -27,10 +27,6 @@ pub fn passes(outcome: &Outcome, compile_only: bool) -> bool {
     outcome.verdict == Verdict::Pass || (compile_only && outcome.verdict == Verdict::Built)
 }
 
-pub fn same_failure(a: &Outcome, b: &Outcome) -> bool {
-    (a.verdict, a.phase, &a.signature) == (b.verdict, b.phase, &b.signature)
-}
-
 impl Change {
     /// Nothing where there is nothing to tell.
     pub fn between(before: &Outcome, after: &Outcome, compile_only: bool) -> Option<Self> {
@@ -43,7 +39,7 @@ impl Change {
             (old, Pass | Built) => old.is_failure().then_some(Self::Fixed),
             (Built, _) if after.phase == Some(Phase::Run) => Some(Self::Unchecked),
             (Pass | Built, _) => Some(Self::Regressed),
-            _ if same_failure(before, after) => Some(Self::StillBroken),
+            _ if before.is_same_failure(after) => Some(Self::StillBroken),
             _ => Some(Self::Changed),
         }
     }
@@ -59,24 +55,29 @@ pub fn basis<'a>(cells: impl IntoIterator<Item = &'a CellResult>) -> Checked {
 #[cfg(test)]
 pub(super) mod tests {
     use proptest::prelude::*;
+    use strum::VariantArray;
 
     use super::*;
 
     pub fn outcomes() -> impl Strategy<Value = Outcome> {
-        let parts = (prop::sample::select(Verdict::ALL), prop::sample::select(Phase::ALL), "[ab]");
+        let parts = (
+            prop::sample::select(Verdict::VARIANTS),
+            prop::sample::select(Phase::VARIANTS),
+            "[ab]",
+        );
         parts.prop_map(|(verdict, phase, signature)| match verdict.is_failure() {
-            true => Outcome::failure(verdict, phase, signature),
+            true => Outcome::failure(verdict, phase, signature.as_str().into()),
             false => Outcome::new(verdict, None),
         })
     }
 
     #[test]
     fn a_failure_that_became_another_is_not_fixed() {
-        let crash = Outcome::failure(Verdict::Crash, Phase::Build, "cicc: SIGSEGV");
+        let crash = Outcome::failure(Verdict::Crash, Phase::Build, "cicc: SIGSEGV".into());
         for after in [
-            Outcome::failure(Verdict::Error, Phase::Build, "cudafe++: no"),
-            Outcome::failure(Verdict::Crash, Phase::Build, "ptxas: SIGSEGV"),
-            Outcome::failure(Verdict::Wrong, Phase::Run, "output: wrong values in y"),
+            Outcome::failure(Verdict::Error, Phase::Build, "cudafe++: no".into()),
+            Outcome::failure(Verdict::Crash, Phase::Build, "ptxas: SIGSEGV".into()),
+            Outcome::failure(Verdict::Wrong, Phase::Run, "output: wrong values in y".into()),
         ] {
             assert_eq!(Change::between(&crash, &after, true), Some(Change::Changed));
         }

@@ -1,4 +1,4 @@
-//! What this machine can do, and how to mend what it cannot.
+//! What this machine can do, and how to fix what it cannot.
 
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub enum Health {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Check {
+pub struct HealthCheck {
     pub subject: &'static str,
     pub health: Health,
     pub finding: String,
@@ -46,7 +46,7 @@ pub struct Ability {
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
-    pub checks: Vec<Check>,
+    pub checks: Vec<HealthCheck>,
     pub toolkits: Vec<Ability>,
 }
 
@@ -58,11 +58,15 @@ impl Diagnosis {
 }
 
 /// An error has the health `otherwise`.
-fn check(subject: &'static str, found: Result<String, InfraError>, otherwise: Health) -> Check {
+fn check(
+    subject: &'static str,
+    found: Result<String, InfraError>,
+    otherwise: Health,
+) -> HealthCheck {
     match found {
-        Ok(finding) => Check { subject, health: Health::Ok, finding, hint: None },
+        Ok(finding) => HealthCheck { subject, health: Health::Ok, finding, hint: None },
         Err(InfraError { cause, hint }) => {
-            Check { subject, health: otherwise, finding: cause, hint }
+            HealthCheck { subject, health: otherwise, finding: cause, hint }
         }
     }
 }
@@ -73,6 +77,7 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
     let mut checks: Vec<_> = engine.runner.machine.discoveries().flat_map(driver).collect();
     checks.extend(docker(engine).await);
     let compiler = toolkits
+        .host_compilers
         .system_compiler_for(Version::new(12, 0))
         .await
         .map(|(compiler, _)| compiler.to_string());
@@ -89,7 +94,7 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
 
     let mut down = Vec::new();
     for (subject, provider) in [("conda-forge", Provider::Conda), ("PyPI", Provider::Pypi)] {
-        let listed = toolkits.releases(provider, Freshness::Now).await;
+        let listed = toolkits.packages.releases(provider, Freshness::Now).await;
         down.extend(listed.is_err().then_some(provider));
         checks.push(check(
             subject,
@@ -97,7 +102,7 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
             Health::Limited,
         ));
     }
-    let offers = toolkits.offers(Provider::Auto, Freshness::Any).await.0;
+    let offers = toolkits.locator.offers(Provider::Auto, Freshness::Any).await.0;
     let mut abilities = Vec::new();
     for offers in offers.chunk_by(|a, b| a.version == b.version) {
         let toolkit = offers[0].version;
@@ -105,7 +110,11 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
         let mut builds_from: Vec<_> =
             offers.iter().filter(is_at_hand).map(|it| it.provider).collect();
         builds_from.dedup();
-        let serves = toolkits.system_compiler_for(toolkit).await.is_ok_and(|(_, serves)| serves);
+        let serves = toolkits
+            .host_compilers
+            .system_compiler_for(toolkit)
+            .await
+            .is_ok_and(|(_, serves)| serves);
         let needs_host_compiler = !serves && !builds_from.contains(&Provider::Docker);
         abilities.push(Ability {
             toolkit,
@@ -117,7 +126,7 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
     Diagnosis { checks, toolkits: abilities }
 }
 
-fn driver(discover_gpus: &GpuDiscovery) -> Vec<Check> {
+fn driver(discover_gpus: &GpuDiscovery) -> Vec<HealthCheck> {
     let (error, health) = match discover_gpus {
         GpuDiscovery::Found(devices) => {
             let gpus = devices.iter().map(|it| {
@@ -143,8 +152,8 @@ fn driver(discover_gpus: &GpuDiscovery) -> Vec<Check> {
     vec![check("driver", Err(error), health)]
 }
 
-async fn docker(engine: &Engine) -> Vec<Check> {
-    let docker = match engine.toolkits.engine().await {
+async fn docker(engine: &Engine) -> Vec<HealthCheck> {
+    let docker = match engine.toolkits.locator.engine().await {
         Ok(docker) => docker,
         Err(error) => return vec![check("Docker Engine", Err(error), Health::Limited)],
     };
@@ -159,7 +168,7 @@ async fn docker(engine: &Engine) -> Vec<Check> {
     ]
 }
 
-fn disk(subject: &'static str, folder: &Path) -> Check {
+fn disk(subject: &'static str, folder: &Path) -> HealthCheck {
     let measure = || {
         std::fs::create_dir_all(folder)?;
         tempfile::tempfile_in(folder)?;
@@ -191,6 +200,6 @@ fn cannot_run(toolkit: Version, gpus: &[GpuInfo]) -> Option<String> {
             |branch| format!("it needs driver {branch} or newer"),
         ));
     }
-    (!gpus.iter().any(|it| toolkit.may_target(it.arch)))
+    (!gpus.iter().any(|it| it.arch.is_target_of(toolkit)))
         .then(|| format!("it cannot target {}", gpu.arch))
 }

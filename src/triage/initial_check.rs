@@ -4,18 +4,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Trial, same_failure};
+use super::Trial;
 use crate::{
-    build::{BuildMode, Recipe},
     engine::Engine,
-    model::{Answer, Cell, CellResult, Outcome, Phase, ToolkitSpec, Verdict, Version},
+    model::{Answer, Cell, CellResult, Phase, ToolkitSpec, Verdict, Version},
 };
 
 const SCHEMA: u32 = 1;
-
-/// A crash is the usual one when it has been seen this many times more than all others together.
-const CLEAR_LEAD: usize = 3;
-const MOST_BUILDS: usize = 9;
 
 /// What a case does on the toolkit that a question is about.
 #[derive(Debug, Clone, Serialize)]
@@ -47,12 +42,13 @@ pub struct OtherToolkits {
 
 /// `rows` are one case's cells on one toolkit, at least one. A failure of the build comes first.
 pub async fn find_failure(engine: &Engine, rows: &[Cell]) -> (InitialCheck, Option<Failing>) {
-    let mut results = engine.cells(&Vec::from_iter(rows.iter().map(Cell::in_doubt))).await;
+    let suspects: Vec<_> = rows.iter().map(|row| row.suspecting_crash(true)).collect();
+    let mut results = engine.cells(&suspects).await;
     let failures = rows.iter().zip(&mut results).filter(|(_, it)| it.verdict().is_failure());
     let mut failing = None;
     if let Some((cell, result)) = failures.min_by_key(|(_, it)| it.outcome.phase) {
         if result.outcome.is_compiler_crash() {
-            result.outcome = usual_crash(result.outcome.clone(), || build_anew(engine, cell)).await;
+            result.outcome = engine.usual_crash(cell, result.outcome.clone()).await;
         }
         failing = Some(Failing { cell: cell.clone(), result: result.clone() });
     }
@@ -65,32 +61,6 @@ pub async fn find_failure(engine: &Engine, rows: &[Cell]) -> (InitialCheck, Opti
         has_user_error: results.iter().any(|it| it.is_user_error),
     };
     (initial, failing)
-}
-
-/// A compiler that damages its own memory may crash in several ways on one source. A rare way is
-/// lost at almost every edit, so it could be neither reduced nor shown to anyone.
-async fn usual_crash<F>(first: Outcome, mut build: impl FnMut() -> F) -> Outcome
-where
-    F: Future<Output = Option<Outcome>>,
-{
-    let (mut usual, mut seen) = (first.clone(), vec![first]);
-    for _ in 1..MOST_BUILDS {
-        let Some(crash) = build().await.filter(Outcome::is_compiler_crash) else { continue };
-        seen.push(crash.clone());
-        let times = |crash: &Outcome| seen.iter().filter(|it| same_failure(it, crash)).count();
-        if times(&crash) > times(&usual) {
-            usual = crash;
-        }
-        if 2 * times(&usual) >= seen.len() + CLEAR_LEAD {
-            break;
-        }
-    }
-    usual
-}
-
-async fn build_anew(engine: &Engine, cell: &Cell) -> Option<Outcome> {
-    let toolkit = engine.toolkits.get(&cell.toolkit).await.ok()?;
-    Some(engine.builder.build(&toolkit, &Recipe::of(cell), BuildMode::Fresh).await.ok()?.outcome)
 }
 
 impl InitialCheck {
@@ -135,24 +105,6 @@ impl OtherToolkits {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_usual_crash_is_found_in_few_builds() {
-        let outcome = |letter| match letter {
-            '.' => Outcome::new(Verdict::Built, Phase::Build),
-            _ => Outcome::failure(Verdict::Crash, Phase::Build, String::from(letter)),
-        };
-        for (builds, usual) in
-            [("aaa", "a"), ("a.a.a", "a"), ("baaaa", "a"), ("bbaaaaa", "a"), ("b.......a", "b")]
-        {
-            let mut left = builds.chars().map(outcome);
-            let found = usual_crash(left.next().unwrap(), || {
-                std::future::ready(Some(left.next().expect("a build too many")))
-            });
-            let found = futures::FutureExt::now_or_never(found).unwrap();
-            assert_eq!((found.signature.as_deref(), left.count()), (Some(usual), 0), "{builds}");
-        }
-    }
 
     #[test]
     fn nearness_goes_by_releases_and_not_by_the_list() {

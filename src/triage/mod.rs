@@ -8,6 +8,7 @@ mod initial_check;
 mod reduce;
 mod run_diff;
 mod selftest;
+mod timing;
 mod trial;
 mod upgrade;
 mod verify;
@@ -15,8 +16,8 @@ mod workaround;
 
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
-pub use change::{Change, basis, passes, same_failure};
-pub use doctor::{Ability, Check, Diagnosis, Health, diagnose};
+pub use change::{Change, basis, passes};
+pub use doctor::{Ability, Diagnosis, Health, HealthCheck, diagnose};
 pub use initial_check::{Failing, InitialCheck, OtherToolkits, find_failure};
 pub use reduce::{Ending, ReduceOptions, Reduction, reduce};
 pub use run_diff::{CellDiff, ChangeKind, RunDiff};
@@ -27,4 +28,4 @@ pub use upgrade::{
     UPGRADE_SCHEMA, Upgrade, compare_toolkits, measure_costs,
 };
 pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};
-pub use workaround::{Cost, FlagChange, FlagTrial, StageSwap, Workarounds, workarounds};
+pub use workaround::{Cost, Culprit, FlagTrial, StageSwap, Workarounds, workarounds};

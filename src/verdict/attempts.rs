@@ -1,6 +1,13 @@
 //! Several runs of one cell into one outcome.
 
+use itertools::Itertools;
+
 use crate::model::{Outcome, Phase, Verdict};
+
+/// How many runs a cell needs, given those so far. A failure is confirmed by a second one.
+pub fn runs_needed(attempts: &[Outcome], repeat: usize) -> usize {
+    repeat.max(if attempts.iter().any(|attempt| attempt.verdict.is_failure()) { 2 } else { 1 })
+}
 
 /// The outcome of runs in fresh processes, of which there is at least one.
 pub fn settle(attempts: &[Outcome]) -> Outcome {
@@ -14,9 +21,9 @@ pub fn settle(attempts: &[Outcome]) -> Outcome {
     if attempts.iter().all(|attempt| attempt.verdict == failure.verdict) {
         return failure.clone();
     }
-    let verdicts: Vec<_> = attempts.iter().map(|attempt| attempt.verdict.as_str()).collect();
+    let verdicts = attempts.iter().map(|attempt| attempt.verdict).join(", ");
     Outcome { verdict: Verdict::Flaky, phase: Some(Phase::Run), ..failure.clone() }
-        .detail(format!("its runs gave {}", verdicts.join(", ")))
+        .detail(format!("its runs gave {verdicts}"))
 }
 
 #[cfg(test)]

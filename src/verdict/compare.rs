@@ -1,7 +1,8 @@
 //! Compares a kernel's output with the reference's.
 
 use crate::model::{
-    Difference, Element, Mismatch, Number, Outcome, Phase, Region, Tolerance, Verdict,
+    Difference, Element, Mismatch, Number, Outcome, Phase, Region, Signature, Stage, Tolerance,
+    Verdict,
 };
 
 const SHOWN: usize = 8;
@@ -138,7 +139,7 @@ pub fn differences_outcome(differences: Vec<Difference>) -> Outcome {
         return Outcome::new(Verdict::Pass, Phase::Run);
     }
     let names: Vec<_> = differences.iter().map(|it| it.buffer.as_str()).collect();
-    let signature = format!("output: wrong values in {}", names.join(", "));
+    let signature = Signature::new(Stage::Output, &format!("wrong values in {}", names.join(", ")));
     Outcome { differences, ..Outcome::failure(Verdict::Wrong, Phase::Run, signature) }
 }
 

@@ -1,7 +1,7 @@
 //! Which of CUDA's error codes are the code's doing, and which the machine's. The driver and the
 //! runtime number them alike.
 
-use crate::model::{InfraError, Outcome, Phase, Verdict};
+use crate::model::{InfraError, Outcome, Phase, Signature, Stage, Verdict};
 
 const NEWER_DRIVER: &str = "install a newer NVIDIA driver (CUDA 12 needs 525, CUDA 13 needs 580)";
 const CHECK_DRIVER: &str = "check the driver with nvidia-smi and `curegress doctor`";
@@ -9,7 +9,10 @@ const OTHER_ARCH: &str = "build for this GPU: use `--arch native`";
 const OTHER_GPU: &str = "run it on a machine whose GPUs have that feature";
 const FREE_GPU: &str = "free the GPU: other processes may hold it or its memory";
 
+const UNHANDLED: &str = "an unhandled error";
+
 pub(super) const OUT_OF_MEMORY: u32 = 2;
+const INVALID_PTX: u32 = 218;
 
 enum Blame {
     Code,
@@ -55,24 +58,8 @@ fn describe(code: u32) -> (&'static str, Blame) {
         720 => ("cooperative launch too large", Code),
         721 => ("tensor memory leak", Code),
         912 => ("invalid cluster size", Code),
-        12
-        | 16
-        | 18..=20
-        | 22..=27
-        | 37
-        | 43..=45
-        | 52
-        | 53
-        | 65..=69
-        | 201
-        | 401
-        | 703
-        | 709
-        | 713
-        | 900..=908
-        | 913..=915
-        | 917
-        | 918 => ("an unhandled error", Code),
+        12 | 16 | 18..=20 | 22..=27 | 37 | 43..=45 | 52 | 53 | 65..=69 => (UNHANDLED, Code),
+        201 | 401 | 703 | 709 | 713 | 900..=908 | 913..=915 | 917 | 918 => (UNHANDLED, Code),
         2 => ("out of GPU memory", Machine(FREE_GPU)),
         46 => ("the GPU is busy or unavailable", Machine(FREE_GPU)),
         35 => ("the driver is too old or absent", Machine(NEWER_DRIVER)),
@@ -99,7 +86,7 @@ fn describe(code: u32) -> (&'static str, Blame) {
 /// What it means that a run met CUDA error `code`.
 pub fn device_failure(code: u32) -> Outcome {
     let (words, blame) = describe(code);
-    let signature = format!("device: {words} (CUDA error {code})");
+    let signature = Signature::new(Stage::Device, &format!("{words} (CUDA error {code})"));
     match blame {
         Blame::Code => Outcome::failure(Verdict::Crash, Phase::Run, signature),
         Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
@@ -107,6 +94,40 @@ pub fn device_failure(code: u32) -> Outcome {
             InfraError::new(format!("{words} (CUDA error {code})")).hint(hint).into()
         }
     }
+}
+
+/// What it means that the driver could not do `what`, before or after a kernel's own run. Only
+/// invalid PTX is the toolkit's doing there.
+pub fn setup_failure(what: &str, code: u32) -> Outcome {
+    let outcome = device_failure(code);
+    if code == INVALID_PTX {
+        return outcome;
+    }
+    let other = || InfraError::new(format!("CUDA error {code}")).hint(CHECK_DRIVER);
+    outcome
+        .infra_error()
+        .unwrap_or_else(other)
+        .during(format!("the driver could not {what}"))
+        .into()
+}
+
+/// What it means that the driver refused to launch a kernel case. We chose that launch's shape.
+pub fn launch_failure(code: u32) -> Outcome {
+    if !matches!(code, 1 | 9 | 720 | 912) {
+        return device_failure(code);
+    }
+    let error = InfraError::new(format!("this GPU refused the launch (CUDA error {code})"));
+    error.hint("check `grid`, `block`, `cluster` and `shared_memory`").into()
+}
+
+/// The outcome of a kernel that ended without an error. `overrun` says where it wrote out of bounds.
+pub fn kernel_outcome(overrun: Option<String>) -> Outcome {
+    let Some(place) = overrun else { return Outcome::new(Verdict::Pass, Phase::Run) };
+    Outcome::failure(
+        Verdict::Wrong,
+        Phase::Run,
+        Signature::new(Stage::Device, &format!("a write {place}")),
+    )
 }
 
 #[cfg(test)]

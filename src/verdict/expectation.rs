@@ -50,7 +50,7 @@ fn matches(entry: &Expectation, outcome: &Outcome) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::CellId;
+    use crate::model::{Signature, Stage};
 
     fn as_expected(outcome: Outcome, entry: Option<(Verdict, Phase, Option<&str>)>) -> bool {
         let entries = entry.map(|(verdict, phase, signature)| Expectation {
@@ -63,9 +63,7 @@ mod tests {
             signature: signature.map(str::to_owned),
             reason: None,
         });
-        let name = String::new;
-        let id = CellId { case: name(), toolkit: name(), variant: name(), arch: name() };
-        let mut result = CellResult::new(id, outcome);
+        let mut result = CellResult { outcome, ..CellResult::default() };
         judge(&mut result, entries.as_slice());
         result.as_expected
     }
@@ -81,7 +79,13 @@ mod tests {
 
     #[test]
     fn a_failure_must_match_in_verdict_phase_and_signature() {
-        let crash = || Outcome::failure(Verdict::Crash, Phase::Build, "ptxas: (C7907) Internal");
+        let crash = || {
+            Outcome::failure(
+                Verdict::Crash,
+                Phase::Build,
+                Signature::new(Stage::Ptxas, "(C7907) Internal"),
+            )
+        };
         assert!(as_expected(crash(), Some((Verdict::Crash, Phase::Build, Some("C7907")))));
         assert!(!as_expected(crash(), Some((Verdict::Crash, Phase::Build, Some("SIGSEGV")))));
         assert!(!as_expected(crash(), Some((Verdict::Crash, Phase::Run, None))));

@@ -2,22 +2,26 @@
 //! expectations. Everything here is pure.
 
 mod attempts;
+mod builds;
 mod compare;
-mod compiler;
 mod cuda_error;
 mod expectation;
+mod nvcc;
 mod outputs;
 mod probe_log;
 mod program;
+mod references;
 mod signature;
 mod stdout;
 
-pub use attempts::settle;
+pub use attempts::{runs_needed, settle};
+pub use builds::{builds_needed, judge_build, usual_crash};
 pub use compare::bounds;
-pub use compiler::{CompilerLog, Missing, UNSUPPORTED_HOST, at_memory_limit};
-pub use cuda_error::device_failure;
+pub use cuda_error::{device_failure, kernel_outcome, launch_failure, setup_failure};
 pub use expectation::{applicable, judge};
+pub use nvcc::{CompilerLog, Missing, UNSUPPORTED_HOST, with_memory_use};
 pub use outputs::{Writes, compare_outputs, writes};
 pub use probe_log::{CallKind, ProbeLog};
 pub use program::{ProgramRun, output_pattern};
-pub use signature::demangle;
+pub use references::{NoReference, checked, judge_comparison};
+pub use signature::{demangle, timed_out};

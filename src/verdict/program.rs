@@ -7,9 +7,9 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::{
     cuda_error::{OUT_OF_MEMORY, device_failure, is_environment, is_status, is_sticky},
     probe_log::{CallKind, FailedCall, ProbeLog},
-    signature::{signal_outcome, signature},
+    signature::{signal_outcome, signature, timed_out},
 };
-use crate::model::{Exit, InfraError, Outcome, Phase, ProgramRules, Verdict, cuda_errors};
+use crate::model::{Exit, InfraError, Outcome, Phase, ProgramRules, Stage, Verdict, cuda_errors};
 
 /// How the C and C++ libraries and NVIDIA's own say that the machine failed them. The probe does
 /// not see the calls that a shared library makes.
@@ -41,7 +41,7 @@ impl ProgramRun {
     /// if each of [`Self::unexplained`] is then explained.
     pub fn outcome(&self, rules: &ProgramRules) -> Outcome {
         if let Exit::Signal(number) = self.exit()
-            && let died = signal_outcome("program", number, Phase::Run)
+            && let died = signal_outcome(Stage::Program, number, Phase::Run)
             && died.verdict == Verdict::Unknown
         {
             return died;
@@ -67,8 +67,11 @@ impl ProgramRun {
         match [&self.stderr, &self.stdout].iter().find_map(|text| MACHINE_FAILED.find(text)) {
             Some(line) => {
                 let line = String::from_utf8_lossy(line.as_bytes());
-                InfraError::new(format!("this machine failed the program: {:.200}", line.trim()))
-                    .into()
+                InfraError::quoting(format!(
+                    "this machine failed the program: {:.200}",
+                    line.trim()
+                ))
+                .into()
             }
             None => own,
         }
@@ -132,11 +135,9 @@ impl ProgramRun {
         let last_words = self.last_words();
         let assertion = last_words.find("Assertion `").map(|start| &last_words[start..]);
         match (self.exit(), assertion, self.probe.status) {
-            (Exit::TimedOut, ..) => {
-                Outcome::failure(Verdict::Timeout, Phase::Run, "program: over the time limit")
-            }
-            (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong("program", assertion),
-            (Exit::Signal(number), ..) => signal_outcome("program", number, Phase::Run),
+            (Exit::TimedOut, ..) => timed_out(Stage::Program),
+            (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong(Stage::Program, assertion),
+            (Exit::Signal(number), ..) => signal_outcome(Stage::Program, number, Phase::Run),
             (Exit::Code(0), _, None) => InfraError::new(
                 "the program ended in a way that hid its CUDA errors from the probe",
             )
@@ -145,7 +146,7 @@ impl ProgramRun {
             (Exit::Code(0), _, Some(0)) => self.output_outcome(rules),
             // The system keeps 8 bits of a status, so `return errors;` can look like success.
             (Exit::Code(0), _, Some(status)) | (Exit::Code(status), ..) => {
-                wrong("program", &format!("exit status {status}"))
+                wrong(Stage::Program, &format!("exit status {status}"))
             }
         }
     }
@@ -158,7 +159,7 @@ impl ProgramRun {
         };
         for pattern in &rules.must_not_match {
             if let Some(text) = find(pattern) {
-                return wrong("output", &format!("it matches '{pattern}'"))
+                return wrong(Stage::Output, &format!("it matches '{pattern}'"))
                     .detail(format!("the program printed `{text:.200}`"));
             }
         }
@@ -169,13 +170,13 @@ impl ProgramRun {
             return error.hint("make it print less").into();
         }
         match missing {
-            Some(pattern) => wrong("output", &format!("it does not match '{pattern}'")),
+            Some(pattern) => wrong(Stage::Output, &format!("it does not match '{pattern}'")),
             None => Outcome::new(Verdict::Pass, Phase::Run),
         }
     }
 }
 
-fn wrong(stage: &str, message: &str) -> Outcome {
+fn wrong(stage: Stage, message: &str) -> Outcome {
     Outcome::failure(Verdict::Wrong, Phase::Run, signature(stage, message))
 }
 

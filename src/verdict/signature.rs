@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use nix::sys::signal::Signal;
 use regex::{Captures, Regex};
 
-use crate::model::{InfraError, Outcome, Phase, Verdict};
+use crate::model::{InfraError, Outcome, Phase, Signature, Stage, Verdict};
 
 const LONGEST: usize = 200;
 
@@ -30,16 +30,15 @@ static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
 
 static MANGLED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b_Z\w+").expect("valid"));
 
-/// `stage: message`.
-pub fn signature(stage: &str, message: &str) -> String {
+pub fn signature(stage: Stage, message: &str) -> Signature {
     let mut text = MANGLED.replace_all(message, |name: &Captures| demangle(&name[0])).into_owned();
     for (pattern, replacement) in NOISE.iter() {
         text = pattern.replace_all(&text, *replacement).into_owned();
     }
     let text = text.trim().trim_end_matches('.');
-    format!(
-        "{stage}: {}",
-        text.chars().filter(|c| !c.is_control()).take(LONGEST).collect::<String>()
+    Signature::new(
+        stage,
+        &String::from_iter(text.chars().filter(|c| !c.is_control()).take(LONGEST)),
     )
 }
 
@@ -54,8 +53,13 @@ pub fn demangle(symbol: &str) -> String {
     parsed.and_then(|parsed| parsed.demangle().ok()).unwrap_or_else(|| own.to_owned())
 }
 
+/// The outcome of a run that we ended at its time limit.
+pub fn timed_out(stage: Stage) -> Outcome {
+    Outcome::failure(Verdict::Timeout, Phase::Run, Signature::new(stage, "over the time limit"))
+}
+
 /// What it means that `stage` died of a signal: a crash if it brought that on itself.
-pub fn signal_outcome(stage: &str, number: i32, phase: Phase) -> Outcome {
+pub fn signal_outcome(stage: Stage, number: i32, phase: Phase) -> Outcome {
     use Signal::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
     match Signal::try_from(number) {
         Ok(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGTRAP)) => {
@@ -76,7 +80,7 @@ mod tests {
 
     #[test]
     fn folders_addresses_and_line_numbers_play_no_part() {
-        let same = |a, b| assert_eq!(signature("x", a), signature("x", b));
+        let same = |a, b| assert_eq!(signature(Stage::Cicc, a), signature(Stage::Cicc, b));
         same(
             r#"assertion failed at: "lexical.c", line 22310 in find_name"#,
             r#"assertion failed at: "lexical.c", line 22 in find_name"#,
@@ -88,7 +92,13 @@ mod tests {
 
     #[test]
     fn different_bugs_keep_different_signatures() {
-        assert_ne!(signature("x", "assertion in f"), signature("x", "assertion in g"));
-        assert_ne!(signature("x", "(C7907) Internal"), signature("x", "(C7600) Internal"));
+        assert_ne!(
+            signature(Stage::Cicc, "assertion in f"),
+            signature(Stage::Cicc, "assertion in g")
+        );
+        assert_ne!(
+            signature(Stage::Cicc, "(C7907) Internal"),
+            signature(Stage::Cicc, "(C7600) Internal")
+        );
     }
 }

@@ -55,7 +55,7 @@ fn the_report_of_a_crash_has_all_that_is_asked_for_and_nothing_of_the_user() {
         "nvcc -std=c++20 -cubin -arch=sm_90 case.cu",
         "Segmentation fault",
         "| builds |",
-        "Guilty stage: cicc",
+        "Stage at fault: cicc",
         "## Workarounds",
         &project.read("out/case.cu"),
     ] {
@@ -88,7 +88,8 @@ fn a_kernel_gets_a_host_program_that_shows_the_wrong_values() {
     project.run(&line).exits(0);
     assert_private(&project);
     let page = project.read("out/report.md");
-    for text in ["| 3 | `6` | `4194310` |", "Guilty stage: ptxas", "| `-Xptxas -O0` |", "Fake GPU"]
+    for text in
+        ["| 3 | `6` | `4194310` |", "Stage at fault: ptxas", "| `-Xptxas -O0` |", "Fake GPU"]
     {
         assert!(page.contains(text), "no `{text}` in {page}");
     }

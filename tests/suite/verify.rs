@@ -65,7 +65,7 @@ fn a_fix_says_what_was_tried_and_saves_its_evidence() {
     project
         .run(&format!("verify a --toolkit {NEWEST}"))
         .says("not this bug: host compiler: #error too old a GPU")
-        .says(&format!("Fixed, judging by compiling alone: {NEWEST} does not have the error (host compiler: #error bug) on {OLD}."));
+        .says(&format!("Fixed, judging by compiling alone: {NEWEST} does not have the error (host compiler: #error bug) seen on {OLD}."));
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn wrong_code_is_blamed_on_the_stage_that_it_follows() {
     let table = project.run(&format!("workaround front --toolkit {NEW}")).exits(0);
     table
         .says("without -DFAST")
-        .says("Guilty stage: the front end")
+        .says("Stage at fault: the front end")
         .says(&format!("newer {NEWEST}"));
 }
 

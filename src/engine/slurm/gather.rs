@@ -17,7 +17,7 @@ impl Submission {
         let (mut parts, mut unsaved) = (vec![self.plan.results.clone()], None);
         let mut gaps = HashMap::new();
         for (index, batch) in self.plan.batches.iter().enumerate() {
-            for &kind in TaskKind::ALL {
+            for kind in [TaskKind::Build, TaskKind::Run] {
                 let folder = self.work.results(kind, index);
                 let Some(mut part) = read_finished(&folder) else { continue };
                 if kind == TaskKind::Build {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     engine::{inputs_key, read_json},
-    model::{Arch, Cell, CellId, Context, InfraError, Results, Target, UserError, words},
+    model::{Arch, Cell, CellId, Context, InfraError, Results, Target, UserError},
     process::files,
 };
 
@@ -14,12 +14,12 @@ const SCHEMA: u32 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum TaskKind {
     Build,
     Run,
 }
-
-words!(TaskKind, "a stage", { Build => "build", Run => "run" });
 
 /// One kind of GPU node, and the options of sbatch that get it.
 #[derive(Debug, Clone)]
@@ -56,7 +56,7 @@ impl Plan {
         tasks: usize,
     ) -> Self {
         let gpu = |cell: &Cell| {
-            let needs_gpu = cell.case.must_run() && !cell.case.runs_without_gpu();
+            let needs_gpu = cell.case.run.is_some() && !cell.case.runs_without_gpu();
             gpu_for(&cell.target(), gpus).filter(|_| needs_gpu && !results.compile_only)
         };
         let batch = |(gpu, cells): (_, Vec<Cell>)| Batch {

@@ -139,7 +139,7 @@ impl Submission {
                 words.push(format!("--dependency=aftercorr:{}", builds.job.number));
                 words.push("--kill-on-invalid-dep=yes".into());
             }
-            let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, kind.as_str()]
+            let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, &kind.to_string()]
                 .map(String::from);
             let job = queue.submit(&shell::join(task.iter().chain(flags)), words).await?;
             self.arrays.push(Array { kind, gpu, job });

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     matrix::CASE_FILE,
-    model::flags::{self, Flag},
+    nvcc::{Flag, flags},
 };
 
 const BEGINNING: &str = "# Written by `curegress import`, which will write it again.\n";
@@ -96,7 +96,7 @@ mod tests {
 
     use super::*;
     use crate::matrix::{
-        case_file::load_case,
+        case_loader::load_case,
         import::replay::tests::{lines, replayed},
     };
 
@@ -123,9 +123,10 @@ mod tests {
             fs::write(dir.path().join(&source), "").unwrap();
             fs::write(dir.path().join(CASE_FILE), text(&source, &replay.flags, USERS_PART)).unwrap();
             let case = load_case(dir.path()).unwrap();
-            let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.name, it.value.map(|it| it.trim().to_owned()))).collect::<Vec<_>>();
-            prop_assert_eq!(meaning(&case.flags), meaning(&flags::words(replay.flags)));
-            prop_assert_eq!(case.sources, [Path::new(&source)]);
+            let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.with_value("").words, it.value.map(|it| it.trim().to_owned()))).collect::<Vec<_>>();
+            let crate::model::BuildSpec::Nvcc { sources, flags: loaded } = case.build;
+            prop_assert_eq!(meaning(&loaded), meaning(&flags::words(replay.flags)));
+            prop_assert_eq!(sources, [Path::new(&source)]);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::flags;
+use crate::nvcc::{Role, flags};
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Call<'a> {
@@ -23,8 +23,8 @@ pub(super) fn find_call<'a>(words: &'a [String], directory: &Path) -> Option<Cal
         }
         let (mut before, parsed) = (0, flags::parse(command));
         // After `-c`, a word is another compiler's argument.
-        for flag in parsed.iter().take_while(|it| !it.is(&["-c"])) {
-            if flag.is(&[""]) && is_nvcc(&flag.words[0]) {
+        for flag in parsed.iter().take_while(|it| !it.is(Role::Compile)) {
+            if flag.is(Role::Input) && is_nvcc(&flag.words[0]) {
                 let rest = &command[before + 1..];
                 let end = rest.iter().position(|it| is_redirection(it)).unwrap_or(rest.len());
                 return Some(Call { dir, nvcc: &command[before], arguments: &rest[..end] });

@@ -13,7 +13,7 @@ use std::{
 use indexmap::IndexSet;
 use regex::Regex;
 
-use crate::model::flags::CUDA_HOME;
+use crate::nvcc::CUDA_HOME;
 
 /// Headers that only NVIDIA's packages hold together. A project may well have one of a pair.
 const MARKS: &[[&str; 2]] = &[

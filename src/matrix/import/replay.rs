@@ -9,34 +9,15 @@ use super::{
     old_toolkit::{OldToolkit, guests, real},
 };
 use crate::{
-    matrix::{expand_options, sources::has_extension},
-    model::{
-        Target,
-        flags::{self, CUDA_HOME, Flag, INCLUDE_OPTIONS, LINKED, SOURCES, WITHOUT_BUILDING},
-        passed_on::out_of_host_options,
+    matrix::sources::has_extension,
+    nvcc::{
+        CUDA_HOME, Flag, LINKED, Role, SOURCES, expand_options, flags, out_of_host_options,
+        target_of,
     },
 };
 
 /// The folder of the import that holds copies of [`guests`], from a case's folder.
 pub(super) const GUESTS: &str = "../.headers";
-
-const PREPROCESSING: &[&str] = &["-E", "--preprocess"];
-
-/// Those of nvcc and of the host compiler that name or add an output.
-#[rustfmt::skip]
-const WRITING: &[&str] = &[
-    "-o", "-odir", "-MF", "-MT", "-MP", "--generate-dependency-targets", "-MD", "-MMD",
-    "--generate-dependencies-with-compile", "--generate-nonsystem-dependencies-with-compile",
-    "-keep", "--keep", "-keep-dir", "-save-temps", "--save-temps", "-objtemp", "--objdir-as-tempdir",
-    "-time", "-fdevice-time-trace",
-];
-
-/// Those of the link, and those that a build adds by itself.
-#[rustfmt::skip]
-const NEEDLESS: &[&str] = &[
-    "-l", "-L", "-Xlinker", "-Xnvlink", "-shared", "--shared", "-lib", "--lib", "-run", "--run",
-    "-run-args", "-c", "--compile", "-v", "--verbose",
-];
 
 #[derive(Debug, Default)]
 pub(super) struct Replay {
@@ -48,14 +29,15 @@ pub(super) struct Replay {
 pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result<Replay, Omission> {
     let written = expand_options(call.arguments, &call.dir)
         .map_err(|error| Omission::Unusable(error.to_string()))?;
-    let is_source = has_extension(source, SOURCES) || written.iter().any(|it| it.is(&["-x"]));
-    if !is_source || written.iter().any(|it| it.is(PREPROCESSING) || it.is(WITHOUT_BUILDING)) {
+    let is_source =
+        has_extension(source, SOURCES) || written.iter().any(|it| it.is(Role::Language));
+    if !is_source || written.iter().any(|it| it.is(Role::Preprocess) || it.is(Role::NoBuild)) {
         return Err(Omission::NotCompiled);
     }
     let mut replay = Replay::default();
     for flag in out_of_host_options(written, has_path) {
         let word = &flag.words[0];
-        if flag.is(&[""]) {
+        if flag.is(Role::Input) {
             let path = Path::new(word);
             let is_input = has_extension(path, SOURCES) || has_extension(path, LINKED);
             if !is_input && !call.dir.join(path).is_file() {
@@ -65,25 +47,25 @@ pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result
             return Err(Omission::Unusable(format!("{word} has no value")));
         } else if flag.value.is_none() && flags::separate(flag.words.clone()).len() > 1 {
             return Err(Omission::Unusable(format!("`{word}` is two arguments in one")));
-        } else if flag.is(&["-ccbin"]) {
+        } else if flag.is(Role::HostCompiler) {
             replay.host_compiler = flag.value.as_deref().map(|it| host_compiler(it, &call.dir));
-        } else if flag.is(INCLUDE_OPTIONS) || flag.is(&["-include"]) {
+        } else if flag.is(Role::IncludeFolder) || flag.is(Role::ForcedInclude) {
             for name in flag.list() {
                 replay.add_path(&flag, name, &call.dir, old)?;
             }
-        } else if !flag.is(WRITING) && !flag.is(NEEDLESS) {
+        } else if !flag.is(Role::Output) && !flag.is(Role::NotForCompiling) {
             replay.flags.push(flag);
         }
     }
     if !replay.guests.is_empty() {
-        replay.flags.extend(flags::parse(&["-isystem".into(), GUESTS.into()]));
+        replay.flags.push(Flag::new(Role::SystemFolder, GUESTS));
     }
-    Target::from_flags(&replay.flags).map_err(Omission::Unusable)?;
+    target_of(&replay.flags).map_err(Omission::Unusable)?;
     Ok(replay)
 }
 
 fn has_path(flag: &Flag) -> bool {
-    flag.is(INCLUDE_OPTIONS) || flag.is(&["-include"]) || flag.is(WRITING)
+    flag.is(Role::IncludeFolder) || flag.is(Role::ForcedInclude) || flag.is(Role::Output)
 }
 
 impl Replay {
@@ -95,14 +77,16 @@ impl Replay {
         old: &mut OldToolkit,
     ) -> Result<(), Omission> {
         let path: PathBuf = dir.join(name).components().collect();
-        let value = if !flag.is(&["-include"]) {
+        let value = if !flag.is(Role::ForcedInclude) {
             match old.remap(&path) {
                 Some(remapped) => {
                     self.guests.extend(guests(&path));
                     remapped
                 }
                 // The host compiler ignores it, and a container must keep to its own C library.
-                None if flag.is(&["-I"]) && path == Path::new("/usr/include") => return Ok(()),
+                None if flag.is(Role::UserFolder) && path == Path::new("/usr/include") => {
+                    return Ok(());
+                }
                 None => in_a_list(&real(&path))?,
             }
         } else if Path::new(name).is_relative() && !path.is_file() {
@@ -207,8 +191,8 @@ pub(super) mod tests {
         fn no_output_no_relative_folder_and_no_old_header_is_left(line in lines()) {
             let Ok(replay) = replayed(&line) else { return Ok(()) };
             let left = out_of_host_options(flags::parse(&flags::words(replay.flags)), has_path);
-            prop_assert!(!left.iter().any(|it| it.is(WRITING) || it.is(&["", "-ccbin"])), "{left:?}");
-            for folder in flags::values(&left, INCLUDE_OPTIONS).map(Path::new) {
+            prop_assert!(!left.iter().any(|it| it.is(Role::Output) || it.is_any(&[Role::Input, Role::HostCompiler])), "{left:?}");
+            for folder in flags::values(&left, Role::IncludeFolder).map(Path::new) {
                 prop_assert!(folder.is_absolute() || folder.starts_with(CUDA_HOME), "{left:?}");
                 prop_assert_ne!(folder, Path::new("/gone/sdk/include"));
             }

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::{
     matrix::{CASE_FILE, is_cuda},
-    model::{Place, UserError, flags},
+    model::{Place, UserError},
+    nvcc::flags,
 };
 
 /// The cases of the database at `path`, for `folder`, where they replace an earlier import's.

@@ -35,7 +35,7 @@ pub(super) fn program(
         let output = output.map_or_else(|| "nullptr".into(), |it| file("expected", it));
         let ((abs, rel), ulp) = (bounds(element, tolerance), tolerance.ulp.unwrap_or(0));
         let sort = match element {
-            _ if element.is_float() => element.as_str().to_uppercase(),
+            _ if element.is_float() => element.to_string().to_uppercase(),
             _ if element.is_signed_integer() => "SIGNED".into(),
             _ => "UNSIGNED".into(),
         };

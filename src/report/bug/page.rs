@@ -7,7 +7,7 @@ use crate::{
         printable,
         workaround::{cost_table, stage},
     },
-    triage::{BugReport, Launch, Redactor, Trial},
+    triage::{BugReport, Launch, Redactor},
 };
 
 const MOST_LOG_LINES: usize = 40;
@@ -55,7 +55,7 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
     section("Actual", actual(bug_report, redactor));
     section("Affected versions", vec![versions(bug_report, redactor)]);
 
-    let lines = stage(&Trial::from(&reproducer.failing.result), found);
+    let lines = stage(found);
     let mixes: Vec<_> = lines[1..].iter().map(|it| format!("- {}", sentence(it))).collect();
     let mixes = (!mixes.is_empty()).then(|| mixes.join("\n"));
     section("Stage", [sentence(&lines[0])].into_iter().chain(mixes).collect());

@@ -4,8 +4,8 @@ use std::{path::Path, time::Duration};
 
 use super::host;
 use crate::{
-    build::Product,
-    model::{Limits, ProgramRules, Verdict, flags::CUDA_HOME, shell},
+    model::{Limits, ProgramRules, Stage, Verdict, shell},
+    nvcc::{CUDA_HOME, Product, arguments},
     triage::{BugReport, Launch, Reproducer},
 };
 
@@ -87,8 +87,9 @@ impl Script {
     fn build(&mut self, reproducer: &Reproducer) {
         let (limits, bug) = (reproducer.recipe.limits, &reproducer.failing.result.outcome);
         let mut before = String::new();
-        let is_greedy = bug.signature.as_ref().is_some_and(|it| it.ends_with("out of memory"));
-        if is_greedy || limits.build_memory != Limits::default().build_memory {
+        let ran_out_of_memory =
+            bug.signature.as_ref().is_some_and(|it| it.ends_with("out of memory"));
+        if ran_out_of_memory || limits.build_memory != Limits::default().build_memory {
             before += &format!("ulimit -v {}; ", limits.build_memory.as_u64() >> 10);
         }
         if bug.verdict == Verdict::Timeout && reproducer.launch.is_none() {
@@ -99,7 +100,7 @@ impl Script {
         let wraps_to_zero =
             status.and_then(|it| it.parse::<i32>().ok()).is_some_and(|it| it % 256 == 0);
         if reproducer.recipe.product == Product::Program
-            && (bug.stage() == Some("device") || wraps_to_zero)
+            && (bug.stage() == Some(Stage::Device) || wraps_to_zero)
         {
             self.source("check.cpp", CHECK);
             let wraps =
@@ -113,8 +114,8 @@ impl Script {
     fn run(&mut self, reproducer: &Reproducer) {
         let (case, verdict) = (&reproducer.failing.cell.case, reproducer.failing.result.verdict());
         let mut start = String::new();
-        if !case.env.is_empty() {
-            let settings = case.env.iter().map(|(name, value)| format!("{name}={value}"));
+        if let Some(run) = case.run.as_ref().filter(|run| !run.env.is_empty()) {
+            let settings = run.env.iter().map(|(name, value)| format!("{name}={value}"));
             start += &format!("env {} ", shell::join(settings));
         }
         if verdict == Verdict::Timeout {
@@ -127,10 +128,8 @@ impl Script {
                 self.source("host.cpp", &program);
                 self.files
                     .extend(data.iter().map(|(name, it)| writing(Path::new(name), it.as_bytes())));
-                self.nvcc(
-                    "",
-                    &["-cudart", "none", "host.cpp", "-ldl", "-o", "host"].map(String::from),
-                );
+                let words = arguments::HOST_PROGRAM.split(' ');
+                self.nvcc("", &words.map(String::from).collect::<Vec<_>>());
                 let image = reproducer.recipe.calls().concat().pop().unwrap_or_default();
                 format!("{start}./host {image} {}", host::symbol_word(symbol, &image))
             }

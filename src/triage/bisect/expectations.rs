@@ -1,7 +1,9 @@
 //! A line of verdicts into entries for `expect`. Pure.
 
+use itertools::Itertools;
+
 use super::edges::ToolkitResult;
-use crate::model::{Expectation, Outcome, Phase, Version, VersionRange};
+use crate::model::{Expectation, Phase, Version, VersionRange};
 
 /// What makes a case's `expect` agree with a search, and keeps what the search did not see.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,13 +33,9 @@ pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitRes
             Some(highest) if highest == lowest => lowest.to_string(),
             Some(highest) => format!(">={lowest}, <={highest}"),
         };
-        let shared = |part: fn(&Outcome) -> Option<&str>| {
-            let first = part(&stretch[0].result.outcome)?;
-            stretch
-                .iter()
-                .all(|it| part(&it.result.outcome) == Some(first))
-                .then(|| first.to_owned())
-        };
+        let signatures = || stretch.iter().map(|step| step.result.outcome.signature.as_ref());
+        let same_signature = signatures().all_equal_value().ok().flatten();
+        let same_stage = signatures().map(|it| it?.stage()).all_equal_value().ok().flatten();
         let entry = Expectation {
             toolkits: Some(range.parse::<VersionRange>().expect("versions make a range")),
             host_compiler: None,
@@ -45,7 +43,9 @@ pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitRes
             variant: None,
             verdict,
             phase: phase.unwrap_or(Phase::Build),
-            signature: shared(|it| it.signature.as_deref()).or_else(|| shared(Outcome::stage)),
+            signature: same_signature
+                .map(|it| it.to_string())
+                .or(same_stage.map(|it| it.to_string())),
             reason: None,
         };
         entries.push((entry, stretch));

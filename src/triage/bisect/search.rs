@@ -54,7 +54,7 @@ pub async fn bisect(engine: &Engine, search: Search<'_>) -> (Bisection, Vec<Cell
     for line in &lines {
         for (entry, stretch) in entries(&line.steps) {
             let by_arch = search.by_arch || entry.phase == Phase::Run;
-            let arch = (by_arch && line.row.own_target().is_none()).then_some(line.row.arch);
+            let arch = (by_arch && line.row.own_target.is_none()).then_some(line.row.arch);
             let entry = Expectation {
                 variant: (engine.matrix.variants.len() > 1).then(|| line.row.variant.name.clone()),
                 arch: arch.and_then(|it| it.to_string().parse().ok()),
@@ -127,7 +127,7 @@ impl<'a> Line<'a> {
         }) {
             let index = once.remove(at);
             if matches!(results[index].verdict(), Verdict::Built | Verdict::Pass) {
-                results[index] = engine.cell(&cells[index].in_doubt()).await;
+                results[index] = engine.cell(&cells[index].suspecting_crash(true)).await;
             }
         }
         let mut steps = Vec::new();
@@ -157,7 +157,7 @@ impl<'a> Line<'a> {
             Provider::Docker => ToolkitSpec { provider: Provider::Docker, ..specs[1].clone() },
             _ => specs[1].clone(),
         };
-        let available = engine.toolkits.available(like.provider, Freshness::Today).await;
+        let available = engine.toolkits.locator.available(like.provider, Freshness::Today).await;
         let available = available
             .inspect_err(|error| engine.note(&format!("Patch releases were not tried: {error}")))
             .ok()?;

@@ -4,7 +4,6 @@ use super::{Redactor, Reproducer};
 use crate::{
     engine::Engine,
     model::{Error, InfraError, Outcome, ToolkitInfo, UserError},
-    toolkit::ToolkitManager,
     triage::{Failing, OtherToolkits, ReduceOptions, Reduction, Workarounds, reduce, workarounds},
 };
 
@@ -49,12 +48,7 @@ pub async fn gather_bug_report(
 
     let subject = if reduction.is_some() { &reproducer.failing } else { failing };
     let cells: Vec<_> = around.others.iter().map(|(_, spec)| subject.cell.on(spec)).collect();
-    let info = |spec| {
-        engine
-            .toolkits
-            .ready(spec)
-            .map_or_else(|| ToolkitManager::absent(spec), |it| it.info.clone())
-    };
+    let info = |spec| engine.toolkits.ready(spec).map_or_else(|| spec.info(), |it| it.info.clone());
     let results = engine.cells(&cells).await;
     let mut versions: Vec<_> =
         cells.iter().zip(results).map(|(cell, it)| (info(&cell.toolkit), it.outcome)).collect();

@@ -2,7 +2,6 @@
 //! their run needs. Each is built, and seen to fail, as it will be shown.
 
 use std::{
-    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -10,19 +9,16 @@ use std::{
 
 use super::Redactor;
 use crate::{
-    build::Recipe,
-    engine::{Engine, Purpose, with_only_flags},
+    engine::{Engine, Purpose},
     gpu::{ProgramWork, Work},
     model::{
-        Argument, Case, Cell, Context, Error, InfraError, Kernel, Kind, KindName, Outcome, Program,
-        ProgramRules, Requires, Tolerance, ToolkitSpec, Value, Verdict, flags,
+        Argument, BuildSpec, Case, Cell, Check, Context, Error, InfraError, Kernel, Kind, Outcome,
+        Program, ProgramRules, Requires, RunSpec, Tolerance, ToolkitSpec, Value, Verdict, WorkSpec,
+        tokens::tidy,
     },
+    nvcc::{Recipe, flags, replace_flags},
     process::Scratch,
-    triage::{
-        Failing, Reduction,
-        reduce::{IncludeInliner, tidy},
-        same_failure,
-    },
+    triage::{Failing, Reduction, reduce::IncludeInliner},
 };
 
 pub struct Reproducer {
@@ -61,8 +57,7 @@ pub enum Launch {
 struct ReproducerDraft {
     sources: Vec<(String, String)>,
     flags: Vec<String>,
-    kind: Kind,
-    env: BTreeMap<String, String>,
+    run: Option<RunSpec>,
     bug: Outcome,
 }
 
@@ -73,18 +68,19 @@ impl Reproducer {
         reduction: &Reduction,
         redactor: &Redactor,
     ) -> Result<Self, Error> {
-        let is_program = reduction.kind == KindName::Program;
+        let (work, env, tolerance) =
+            (WorkSpec::Program(Program::default()), Default::default(), Tolerance::default());
+        let run = RunSpec { work, env, check: Check::ExitStatus, tolerance };
         let draft = ReproducerDraft {
             sources: vec![(reduction.file.into(), reduction.text.clone())],
             flags: reduction.flags.clone(),
-            kind: if is_program { Kind::Program(Program::default()) } else { Kind::Compile },
-            env: BTreeMap::new(),
+            run: (reduction.kind == Kind::Program).then_some(run),
             bug: reduction.outcome.clone(),
         };
         Self::first(engine, original, vec![draft.redacted(redactor), draft], None).await
     }
 
-    /// The case passes on `good`, and so must the exhibit.
+    /// The case passes on `good`, and so must the reproducer.
     pub(super) async fn of_run(
         engine: &Engine,
         original: &Failing,
@@ -97,11 +93,10 @@ impl Reproducer {
         let mut whole = ReproducerDraft {
             sources: Vec::new(),
             flags: flags::words(folder.flags(true)),
-            kind: case.kind.clone(),
-            env: case.env.clone(),
+            run: case.run.clone(),
             bug: original.result.outcome.clone(),
         };
-        for (index, source) in case.sources.iter().enumerate() {
+        for (index, source) in case.sources().iter().enumerate() {
             let number = if index == 0 { String::new() } else { (index + 1).to_string() };
             let extension = source.extension().unwrap_or_default().display();
             let name = format!("case{number}.{extension}");
@@ -111,7 +106,8 @@ impl Reproducer {
             ReproducerDraft { flags: flags::words(folder.flags(false)), ..whole.clone() };
         bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
         // Any file of a case's folder counts as its data, and few are meant for the public.
-        if let Kind::Program(Program { data, folders, args, .. }) = &mut bare.kind {
+        if let Some(RunSpec { work: WorkSpec::Program(program), .. }) = &mut bare.run {
+            let Program { data, folders, args, .. } = program;
             let texts = || bare.sources.iter().map(|(_, text)| text).chain(args.iter());
             let is_named = |path: &PathBuf| {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -141,7 +137,7 @@ impl Reproducer {
             last = result.outcome.summary();
             // A flaky cell may fail each of a few times.
             let is_flaky = draft.bug.verdict == Verdict::Flaky && result.verdict().is_failure();
-            if !is_flaky && !same_failure(&draft.bug, &result.outcome) {
+            if !is_flaky && !draft.bug.is_same_failure(&result.outcome) {
                 continue;
             }
             if let Some(good) = good
@@ -182,15 +178,18 @@ impl ReproducerDraft {
         }
         let mut draft = self.clone();
         let mut texts: Vec<_> = draft.sources.iter_mut().map(|(_, text)| text).collect();
-        texts.extend(draft.flags.iter_mut().chain(draft.env.values_mut()));
-        texts.extend(&mut draft.bug.signature);
-        match &mut draft.kind {
-            Kind::Kernel(kernel) => {
-                texts.push(&mut kernel.name);
-                names(&mut kernel.args, &mut texts);
+        texts.extend(&mut draft.flags);
+        draft.bug.signature =
+            self.bug.signature.as_ref().map(|it| it.map_message(|text| redactor.redact(text)));
+        if let Some(RunSpec { work, env, .. }) = &mut draft.run {
+            texts.extend(env.values_mut());
+            match work {
+                WorkSpec::Kernel(kernel) => {
+                    texts.push(&mut kernel.name);
+                    names(&mut kernel.args, &mut texts);
+                }
+                WorkSpec::Program(program) => texts.extend(&mut program.args),
             }
-            Kind::Program(program) => texts.extend(&mut program.args),
-            Kind::Compile => {}
         }
         texts.into_iter().for_each(|text| *text = redactor.redact(text));
         draft
@@ -198,23 +197,27 @@ impl ReproducerDraft {
 
     /// It keeps the folder of `original`, where its data and its reference are.
     fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, InfraError> {
-        let cell = with_only_flags(original, self.flags.clone());
+        let cell = replace_flags(original, self.flags.clone());
         let sources = self.sources.iter().map(|(name, text)| folder.write(name, text));
+        let build = BuildSpec::Nvcc { sources: sources.collect::<Result<_, _>>()?, flags: vec![] };
         let mut case = Case {
-            sources: sources.collect::<Result<_, _>>()?,
-            kind: self.kind.clone(),
+            build,
+            run: self.run.clone(),
             is_kind_guessed: false,
-            env: self.env.clone(),
             ..Case::clone(&cell.case)
         };
-        if self.kind == Kind::Compile {
-            case.requires = Requires::default();
-        }
-        if let Kind::Kernel(kernel) = &original.case.kind {
-            case.reference.kernel.get_or_insert_with(|| kernel.name.clone());
-            if case.reference.sources.is_empty() {
-                case.reference.sources = original.case.sources.clone();
+        match (&mut case.run, cell.case.reference()) {
+            (None, _) => case.requires = Requires::default(),
+            (Some(RunSpec { check: Check::Reference(reference), .. }), Some(own)) => {
+                *reference = own.clone();
+                if let Some(kernel) = original.case.kernel() {
+                    reference.kernel.get_or_insert_with(|| kernel.name.clone());
+                    if reference.sources.is_empty() {
+                        reference.sources = original.case.sources().into();
+                    }
+                }
             }
+            _ => {}
         }
         Ok(Cell { case: Arc::new(case), ..cell })
     }

@@ -7,8 +7,9 @@ use indexmap::IndexSet;
 use super::{
     draft::{Edit, Key, Step, is_foreign},
     items::Outline,
-    tokens::{Sort, Token, tokens},
 };
+use crate::model::tokens::{Token, TokenKind, tokens};
+use crate::nvcc::Role;
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class concept const \
     const_cast consteval constexpr constinit continue decltype default define defined delete do \
@@ -54,14 +55,14 @@ pub fn remaining_names(outline: &Outline) -> Vec<String> {
 }
 
 fn strings<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a Token<'b>> {
-    tokens.iter().filter(|it| it.sort == Sort::String && it.text.len() > 2)
+    tokens.iter().filter(|it| it.kind == TokenKind::String && it.text.len() > 2)
 }
 
 /// Each word that can be renamed, and whether it is known to be defined here. One that is not may
 /// be defined where the parser failed, so the compiler is asked about those too.
 fn words(outline: &Outline) -> IndexSet<(String, bool)> {
     let (draft, all) = (outline.draft, &outline.syntax.tokens);
-    let defines = draft.flags.iter().filter(|it| it.is(&["-D", "-U"]));
+    let defines = draft.flags.iter().filter(|it| it.is(Role::Macro));
     let macros: Vec<_> =
         defines.filter_map(|it| tokens(it.value.as_ref()?).first().copied()).collect();
     let defined = outline.names.definitions.iter().map(|it| it.node.text());
@@ -72,8 +73,10 @@ fn words(outline: &Outline) -> IndexSet<(String, bool)> {
             && !draft.renamed.contains_key(*word)
             && (own.contains(word) || !word.starts_with("__"))
     };
-    let in_text =
-        all.iter().enumerate().filter(|(at, it)| it.sort == Sort::Word && !is_foreign(all, *at));
+    let in_text = all
+        .iter()
+        .enumerate()
+        .filter(|(at, it)| it.kind == TokenKind::Word && !is_foreign(all, *at));
     let found = in_text.map(|(_, it)| it).chain(&macros).map(|it| it.text).filter(is_open);
     found.map(|word| (word.to_owned(), own.contains(word))).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{KindName, Limits, Outcome, Version};
+use crate::model::{Kind, Limits, Outcome, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -36,7 +36,7 @@ pub struct Reduction {
     pub text: String,
     /// A program only where it is the link that fails.
     #[serde(skip)]
-    pub kind: KindName,
+    pub kind: Kind,
     #[serde(skip)]
     pub limits: Limits,
     /// Of the failing toolkit.

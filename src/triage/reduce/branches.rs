@@ -6,10 +6,8 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{
-    draft::{Draft, Edit, Key, Step, TestSource},
-    tokens::{directive, lines, span, tokens},
-};
+use super::draft::{Draft, Edit, Key, Step, TestSource};
+use crate::model::tokens::{directive, lines, span, tokens};
 
 static SIGN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"curegress_branch_(\d+)_(\d+)").expect("valid"));

@@ -16,14 +16,13 @@ use super::{
     search::{Oracle, Reply},
 };
 use crate::{
-    build::{Build, BuildMode, Product, Recipe},
+    build::Build,
     engine::Engine,
-    model::{
-        self, Error, InfraError, Limits, Outcome, Phase, ToolkitSpec, Verdict,
-        flags::{self, PHASES},
-    },
+    model::{Error, InfraError, Limits, Outcome, Phase, Signature, Stage, ToolkitSpec, Verdict},
+    nvcc::{Product, Recipe, Role, flags, preprocessing, stopping_after},
     toolkit::Toolkit,
-    triage::{Failing, same_failure},
+    triage::Failing,
+    verdict::builds_needed,
 };
 
 /// One odd candidate may leave a compiler without words. This many in a row are the machine's doing.
@@ -44,7 +43,7 @@ pub struct Form {
 
 pub struct Compilers<'a> {
     engine: &'a Engine,
-    bad: Arc<Toolkit>,
+    pub bad: Arc<Toolkit>,
     pub good: Option<Arc<Toolkit>>,
     bug: &'a Outcome,
     pub form: Form,
@@ -91,8 +90,7 @@ impl<'a> Compilers<'a> {
         candidate: &TestSource,
         shortcut: Option<Shortcut>,
     ) -> Result<bool, InfraError> {
-        let builds = if self.bug.is_compiler_crash() { model::Cell::BUILDS_IN_DOUBT } else { 1 };
-        for _ in 0..builds {
+        for _ in 0..builds_needed(self.bug.is_compiler_crash(), &[]) {
             if self.ask(candidate, shortcut).await? == Reply::Same {
                 return Ok(true);
             }
@@ -109,10 +107,7 @@ impl<'a> Compilers<'a> {
         let shortcut = match (self.bug.verdict, self.bug.stage()) {
             (Verdict::Timeout, _) => Some(Shortcut::MoreTime),
             _ if self.form.product != Product::Check => None,
-            (_, Some("cicc")) => Some(Shortcut::Phase("-ptx")),
-            (_, Some("ptxas")) => Some(Shortcut::Phase("-cubin")),
-            (_, Some("cudafe++")) => Some(Shortcut::Phase("-cuda")),
-            _ => None,
+            (_, stage) => stage.and_then(stopping_after).map(Shortcut::Phase),
         };
         if shortcut.is_some() && self.retry_until_reproduced(start, shortcut).await? {
             self.shortcut = shortcut;
@@ -145,8 +140,9 @@ impl<'a> Compilers<'a> {
         let old_name = |word: &Captures| {
             candidate.renamed.get(&word[0]).cloned().unwrap_or_else(|| word[0].to_owned())
         };
-        let signature = outcome.signature.as_ref().map(|it| WORD.replace_all(it, old_name).into());
-        if !same_failure(self.bug, &Outcome { signature, ..outcome.clone() }) {
+        let with_old_names = |message: &str| WORD.replace_all(message, old_name).into_owned();
+        let signature = outcome.signature.as_ref().map(|it| it.map_message(with_old_names));
+        if !self.bug.is_same_failure(&Outcome { signature, ..outcome.clone() }) {
             let builds = outcome.verdict == Verdict::Built;
             return Ok(if builds { Reply::Builds } else { Reply::FailsOtherwise });
         }
@@ -170,7 +166,7 @@ impl<'a> Compilers<'a> {
         shortcut: Option<Shortcut>,
     ) -> Outcome {
         let (mut flags, mut limits) = (candidate.flags.clone(), self.limits);
-        let has_phase = flags::parse(&flags).iter().any(|it| it.is(PHASES));
+        let has_phase = flags::parse(&flags).iter().any(|it| it.is(Role::Phase));
         match shortcut {
             Some(Shortcut::Phase(phase)) if !has_phase => flags.push(phase.into()),
             Some(Shortcut::MoreTime) => limits.build_time = limits.build_time.mul_f64(1.5),
@@ -180,7 +176,11 @@ impl<'a> Compilers<'a> {
         match self.compile(toolkit, &candidate, self.form.product, limits).await {
             Ok(build) => build.outcome,
             // Such as a program that has lost its `main`.
-            Err(Error::User(it)) => Outcome::failure(Verdict::Error, Phase::Build, it.message),
+            Err(Error::User(error)) => Outcome::failure(
+                Verdict::Error,
+                Phase::Build,
+                Signature::new(Stage::Nvcc, &error.message),
+            ),
             Err(Error::Infra(error)) => error.into(),
         }
     }
@@ -197,7 +197,7 @@ impl<'a> Compilers<'a> {
         let (dir, sources) = (scratch.path().into(), vec![self.form.file.into()]);
         let recipe =
             Recipe { dir, sources, flags: candidate.flags.clone(), product, limits, ours: false };
-        self.engine.builder.build(toolkit, &recipe, BuildMode::Fresh).await
+        self.engine.build_fresh(toolkit, &recipe).await
     }
 }
 
@@ -214,17 +214,16 @@ impl Oracle for Compilers<'_> {
         Ok(is_valid.await? && self.has_the_bug(candidate).await?)
     }
 
-    /// `-E` gives the device's pass, and takes one target.
     async fn preprocess(&self, candidate: &TestSource) -> Vec<String> {
-        let mut own = flags::parse(&candidate.flags);
-        let last_target = own.iter().rfind(|it| it.is(&["-arch", "-gencode"])).cloned();
-        own.retain(|it| !it.is(PHASES) && !it.is(&["-arch", "-gencode"]));
-        let flags = [flags::words(own.into_iter().chain(last_target)), vec!["-E".into()]].concat();
+        let flags = preprocessing(&candidate.flags);
         let pass = async |(toolkit, start): (&Arc<Toolkit>, &str)| {
             let text = format!("{start}{}", candidate.text);
             let candidate = TestSource { text, flags: flags.clone(), ..candidate.clone() };
             let build = self.compile(toolkit, &candidate, Product::File, self.limits).await.ok()?;
-            Some(String::from_utf8_lossy(&fs::read(build.artefact?.file).ok()?).into_owned())
+            Some(
+                String::from_utf8_lossy(&fs::read(&build.artefact(Product::File)?.file).ok()?)
+                    .into_owned(),
+            )
         };
         let passes = [(&self.bad, ""), (&self.bad, "#undef __CUDA_ARCH__\n")];
         let passes = passes.into_iter().chain(self.good.iter().map(|it| (it, "")));

@@ -6,8 +6,8 @@ use std::{
     ops::Range,
 };
 
-use super::tokens::{Sort, Token, is_word_byte, tidy, tokens};
-use crate::model::flags::{self, Flag};
+use crate::model::tokens::{Token, TokenKind, is_word_byte, tidy, tokens};
+use crate::nvcc::{Flag, Role, flags};
 
 /// The name of a step. It lasts while the code around the step changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -164,7 +164,7 @@ impl Draft {
     fn rename(&mut self, names: &HashMap<&str, &str>) {
         let edit = |(range, new): (_, &str)| Edit::Replace(range, new.into());
         self.edit(Vec::from_iter(renamings(&self.text, names).into_iter().map(edit)).iter());
-        for flag in self.flags.iter_mut().filter(|it| it.is(&["-D", "-U"])) {
+        for flag in self.flags.iter_mut().filter(|it| it.is(Role::Macro)) {
             *flag = flag.with_value(&renamed(flag.value.as_deref().unwrap_or_default(), names));
         }
         self.renamed.extend(names.iter().map(|(old, new)| ((*new).into(), (*old).into())));
@@ -182,7 +182,7 @@ pub fn is_foreign(tokens: &[Token], index: usize) -> bool {
 
 fn renamings<'a>(text: &str, names: &HashMap<&str, &'a str>) -> Vec<(Range<usize>, &'a str)> {
     let tokens = tokens(text);
-    let words = tokens.iter().enumerate().filter(|(_, it)| it.sort == Sort::Word);
+    let words = tokens.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::Word);
     let own = words.filter(|(index, _)| !is_foreign(&tokens, *index));
     own.filter_map(|(_, token)| Some((token.range(), *names.get(token.text)?))).collect()
 }

@@ -10,13 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::tokens::{Sort, Token, directive, lines, span, tokens};
+use itertools::Itertools;
+
+use crate::model::tokens::{Token, TokenKind, directive, lines, span, tokens};
 use crate::{
-    build::{Recipe, plain_flags},
-    model::{
-        Place, UserError,
-        flags::{self, Flag, INCLUDE_OPTIONS},
-    },
+    build::plain_flags,
+    model::{Place, UserError},
+    nvcc::{CUDA_HOME, Flag, Recipe, Role, flags},
 };
 
 /// Any machine may be expected to have what lies here.
@@ -52,23 +52,24 @@ impl<'a> IncludeInliner<'a> {
     /// `sources` of the recipe as one text, after the headers that `-include` names.
     pub fn text(&self, sources: &[PathBuf]) -> Result<String, UserError> {
         let (dir, mut inlined) = (&self.recipe.dir, Inlined::default());
-        let first = flags::values(&self.flags, &["-include"]).map(|it| self.find(it, Some(dir)));
+        let first =
+            flags::values(&self.flags, Role::ForcedInclude).map(|it| self.find(it, Some(dir)));
         for path in first.flatten().chain(sources.iter().map(|it| dir.join(it))) {
             self.write(&path, &mut inlined)?;
         }
         Ok(inlined.text)
     }
 
-    /// The flags for a folded text in another folder. Only `with_folders` does it find the user's
-    /// headers that were not folded in, such as one that a macro names.
+    /// The flags for the inlined text in another folder. Only `with_folders` does it find the user's
+    /// headers that were not inlined, such as one that a macro names.
     pub fn flags(&self, with_folders: bool) -> Vec<Flag> {
         let dir = &self.recipe.dir;
         let moved = |flag: &Flag, item: &str| match self.absolute(item) {
-            _ if item.starts_with(flags::CUDA_HOME) => Some(flag.with_value(item)),
-            _ if flag.is(&["-include"]) => {
+            _ if item.starts_with(CUDA_HOME) => Some(flag.with_value(item)),
+            _ if flag.is(Role::ForcedInclude) => {
                 self.find(item, Some(dir)).is_none().then(|| flag.with_value(item))
             }
-            path if flag.is(INCLUDE_OPTIONS) && !with_folders && !self.is_system(&path) => None,
+            path if flag.is(Role::IncludeFolder) && !with_folders && !self.is_system(&path) => None,
             path => Some(flag.with_value(&path.to_string_lossy())),
         };
         let mut all = Vec::new();
@@ -79,9 +80,8 @@ impl<'a> IncludeInliner<'a> {
             }
         }
         let beside = self.recipe.sources.iter().filter_map(|it| Some(self.absolute(it.parent()?)));
-        let beside: indexmap::IndexSet<_> =
-            beside.map(|it| format!("-I{}", it.display())).collect();
-        all.extend(flags::parse(&Vec::from_iter(beside)).into_iter().filter(|_| with_folders));
+        let flag = |folder: PathBuf| Flag::new(Role::UserFolder, &folder.to_string_lossy());
+        all.extend(beside.unique().map(flag).filter(|_| with_folders));
         all
     }
 
@@ -97,9 +97,10 @@ impl<'a> IncludeInliner<'a> {
 
     /// The user's header of this name. One in quotes is first looked for `beside` its includer.
     fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
-        let options: &[&[&str]] = &[&["-iquote"], &["-I"], &["-isystem"]];
-        let options = options.iter().skip(usize::from(beside.is_none()));
-        let named = options.flat_map(|it| flags::values(&self.flags, it));
+        let roles = [Role::QuoteFolder, Role::UserFolder, Role::SystemFolder].into_iter();
+        let named = roles
+            .skip(usize::from(beside.is_none()))
+            .flat_map(|role| flags::values(&self.flags, role));
         let folders =
             beside.map(PathBuf::from).into_iter().chain(named.map(|it| self.absolute(it)));
         folders.map(|it| it.join(name)).find(|it| it.is_file()).filter(|it| !self.is_system(it))
@@ -162,7 +163,7 @@ impl<'a> IncludeInliner<'a> {
     }
 
     fn included(&self, line: &[Token], includer: &Path) -> Option<PathBuf> {
-        let text = line.first().filter(|it| it.sort == Sort::Include)?.text;
+        let text = line.first().filter(|it| it.kind == TokenKind::Include)?.text;
         let name = &text[text.find(['<', '"'])? + 1..text.len() - 1];
         self.find(name, includer.parent().filter(|_| text.ends_with('"')))
     }
@@ -196,8 +197,12 @@ fn has_guard(lines: &[&[Token]]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tokens::tidy, *};
-    use crate::{build::Product, model::Limits, process::files};
+    use super::*;
+    use crate::{
+        model::{Limits, tokens::tidy},
+        nvcc::Product,
+        process::files,
+    };
 
     /// The text and the flags for `a.cu` among these files.
     fn fold(texts: &[(&str, &str)], flags: &str) -> (String, Vec<String>) {

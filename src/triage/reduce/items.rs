@@ -8,8 +8,8 @@ use super::{
     names::Names,
     risks::{Group, Risks},
     syntax::{ERROR, Node, Syntax},
-    tokens::{Token, closing, is_balanced, within},
 };
+use crate::model::tokens::{Token, closing, is_balanced, within};
 
 /// Nodes whose children are items.
 const LISTS: &[&str] = &[

@@ -7,9 +7,9 @@ use super::{
     items::{Item, Level},
     names::{Definition, Scope},
     rewrites::{ALONE, EVEN, LIKELY, Rewriter, inside, is_place},
-    syntax::Node,
-    tokens::{Token, span, within},
+    syntax::{Node, owner},
 };
+use crate::model::tokens::{Token, span, within};
 
 impl<'a> Rewriter<'a> {
     /// Deletes `elements` of lists, if no name that `own` defines is used.
@@ -186,19 +186,4 @@ fn without_template_parameter(lists: &[Node], index: usize, count: usize) -> Vec
         }
     };
     lists.iter().filter_map(edit).collect()
-}
-
-/// The name that a list of parameters or arguments belongs to, and whether it is a template's.
-pub(super) fn owner(list: Node<'_>) -> Option<(&str, bool)> {
-    let named = match list.kind() {
-        "parameter_list" | "argument_list" | "template_argument_list" => list.parent()?,
-        "template_parameter_list" => list.parent()?.children().next_back()?,
-        _ => return None,
-    };
-    let roles = ["function", "declarator", "name", "field", "type"];
-    let mut name = named;
-    while let Some(inner) = roles.iter().find_map(|role| name.child(role)) {
-        name = inner;
-    }
-    Some((name.text(), list.kind().starts_with("template")))
 }

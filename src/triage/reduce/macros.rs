@@ -7,10 +7,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{
-    draft::{Draft, Edit, Step},
-    tokens::{Token, closing, directive, lines, span, tokens},
-};
+use super::draft::{Draft, Edit, Step};
+use crate::model::tokens::{Token, closing, directive, lines, span, tokens};
 
 const VARIADIC: &str = "__VA_ARGS__";
 

@@ -19,8 +19,7 @@ mod risks;
 mod search;
 mod shrink;
 mod syntax;
-mod tokens;
 
 pub use answer::{Ending, Reduction};
+pub(super) use inline::IncludeInliner;
 pub use shrink::{ReduceOptions, reduce};
-pub(super) use {inline::IncludeInliner, tokens::tidy};

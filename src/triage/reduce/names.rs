@@ -5,8 +5,8 @@ use std::{collections::HashMap, ops::Range};
 use super::{
     draft::is_foreign,
     syntax::{Node, Syntax},
-    tokens::Sort,
 };
+use crate::model::tokens::TokenKind;
 
 const IDENTIFIERS: &[&str] = &[
     "identifier",
@@ -95,7 +95,8 @@ impl<'a> Names<'a> {
         let mut locals: HashMap<&str, Vec<(usize, usize)>> = HashMap::new();
         let mut ahead = names.definitions.iter().peekable();
         let tokens = &syntax.tokens;
-        for (index, token) in tokens.iter().enumerate().filter(|(_, it)| it.sort == Sort::Word) {
+        for (index, token) in tokens.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::Word)
+        {
             let mut is_defined_here = false;
             while let Some(it) = ahead.next_if(|it| it.node.range().start <= token.start) {
                 is_defined_here = it.node.range().start == token.start;

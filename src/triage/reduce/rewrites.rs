@@ -5,10 +5,9 @@ use std::{cmp::Reverse, collections::HashMap, ops::Range};
 use super::{
     draft::{Edit, Step},
     items::{Item, Outline},
-    linked::owner,
-    syntax::{ERROR, Node},
-    tokens::{Sort, closing, is_balanced, within},
+    syntax::{ERROR, Node, owner},
 };
+use crate::model::tokens::{TokenKind, closing, is_balanced, within};
 
 pub(super) const LIKELY: f64 = 0.12;
 pub(super) const EVEN: f64 = 0.25;
@@ -130,15 +129,7 @@ impl<'a> Rewriter<'a> {
             "compound_statement"
                 if (node.is_in(CONTROL) || node.is_in(&["else_clause"])) && node.text() != "{}" =>
             {
-                let is_single = |it: &Node| it.is(&["expression_statement", "return_statement"]);
-                if let [only] = node.children().collect::<Vec<_>>()[..]
-                    && is_single(&only)
-                {
-                    // Its braces are too few bytes to count, but their lines are not.
-                    let key = self.outline.draft.key(node.anchor(), "braces");
-                    let edits = Edit::around(node.range(), only.range());
-                    self.steps.push((0, Step { key, edits, risk: 0.01 }));
-                }
+                self.drop_braces(node)
             }
             "else_clause" | "base_class_clause" | "catch_clause" => self.replace(node, "", EVEN),
             "namespace_definition" | "linkage_specification" => self.namespace(node),
@@ -184,6 +175,18 @@ impl<'a> Rewriter<'a> {
             _ => {}
         }
         self.simpler_type(node);
+    }
+
+    fn drop_braces(&mut self, node: Node<'a>) {
+        let is_single = |it: &Node| it.is(&["expression_statement", "return_statement"]);
+        if let [only] = node.children().collect::<Vec<_>>()[..]
+            && is_single(&only)
+        {
+            // Its braces are too few bytes to count, but their lines are not.
+            let key = self.outline.draft.key(node.anchor(), "braces");
+            let edits = Edit::around(node.range(), only.range());
+            self.steps.push((0, Step { key, edits, risk: 0.01 }));
+        }
     }
 
     fn expression(&mut self, node: Node<'a>) {
@@ -254,10 +257,10 @@ impl<'a> Rewriter<'a> {
                 |what, span| self.add(token.start, what, ALONE, vec![Edit::delete(span)]);
             match (last, tokens.get(index + 1)) {
                 (Some(last), _) => delete("contents", token.range().end..last.start),
-                (None, Some(next)) if token.sort == Sort::Symbol && next.nesting() == 0 => {
+                (None, Some(next)) if token.kind == TokenKind::Symbol && next.nesting() == 0 => {
                     delete("operand", token.start..next.range().end)
                 }
-                (None, Some(next)) if token.sort == Sort::Word && next.text == "(" => {
+                (None, Some(next)) if token.kind == TokenKind::Word && next.text == "(" => {
                     let last = &tokens[index + 1 + closing(&tokens[index + 1..]).unwrap_or(0)];
                     delete("call", token.start..last.range().end)
                 }

@@ -18,7 +18,10 @@ use super::{
     risks::{Group, RiskTable},
     syntax::Syntax,
 };
-use crate::model::{InfraError, flags::Flag};
+use crate::{
+    model::InfraError,
+    nvcc::{Flag, Role},
+};
 
 /// The most steps that are taken before the next is confirmed.
 const MOST_TRUST: usize = 12;
@@ -279,18 +282,18 @@ fn weight(draft: &Draft) -> usize {
 
 /// One target always stays: without it, each toolkit would choose its own.
 fn flag_steps(flags: &[Flag]) -> Vec<Step> {
-    let is_target = |flag: &Flag| flag.is(&["-arch", "-gencode"]);
+    let is_target = |flag: &Flag| flag.is(Role::WholeTarget);
     let targets: HashSet<_> = flags.iter().filter(|it| is_target(it)).map(|it| &it.words).collect();
     let step = |flag: &Flag| Step {
         key: Key::of(&flag.words),
         edits: vec![Edit::DropFlag(flag.clone())],
-        risk: match flag.name.as_str() {
-            "-arch" | "-gencode" => 0.5,
-            "-std" => 0.3,
+        risk: match flag {
+            _ if is_target(flag) => 0.5,
+            _ if flag.is(Role::Standard) => 0.3,
             _ => 0.02,
         },
     };
-    let can_go = |flag: &&Flag| !flag.is(&["-code"]) && (!is_target(flag) || targets.len() > 1);
+    let can_go = |flag: &&Flag| !flag.is(Role::Target) || (is_target(flag) && targets.len() > 1);
     flags.iter().filter(can_go).map(step).collect()
 }
 
@@ -300,7 +303,8 @@ mod tests {
 
     use proptest::prelude::*;
 
-    use super::{super::tokens::tokens, *};
+    use super::*;
+    use crate::model::tokens::tokens;
 
     const HAYSTACK: &str = include_str!("../../../benches/haystack/case.cu");
 

@@ -15,10 +15,10 @@ use super::{
     syntax::Syntax,
 };
 use crate::{
-    build::{Product, Recipe},
     engine::Engine,
     matrix::is_cuda,
-    model::{Error, InfraError, KindName, flags},
+    model::{Error, InfraError, Kind},
+    nvcc::{Product, Recipe, flags},
     triage::{Failing, OtherToolkits},
 };
 
@@ -48,50 +48,9 @@ pub async fn reduce(
 ) -> Result<Reduction, Error> {
     let deadline = reduce_options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
     let task = engine.events.task("Reducing");
-    let bad = engine.toolkits.get(&failing.cell.toolkit).await?;
-    let recipe = Recipe::of(&failing.cell);
-    let folder = IncludeInliner::new(&recipe, &bad.root)?;
-    let mut found = None;
-    for start in starts(&recipe) {
-        let mut text = folder.text(start.sources)?;
-        if start.product == Product::Program && recipe.product != Product::Program {
-            text += "int main() {}\n";
-        }
-        let mut own = folder.flags(start.is_faithful);
-        own.extend(flags::parse(&Vec::from_iter(start.phase.map(String::from))));
-        let draft = Draft::new(&text, own, !start.is_faithful);
-        let file = if start.sources.iter().any(|it| is_cuda(it)) { "case.cu" } else { "case.cpp" };
-        let compilers =
-            Compilers::new(engine, bad.clone(), failing, Form { file, product: start.product });
-        if compilers.has_the_bug(&draft.candidate()).await? {
-            found = Some((text.len(), draft, compilers));
-            break;
-        }
-    }
-    let (original_bytes, draft, mut compilers) = found.ok_or_else(|| {
-        InfraError::new("the case does not fail in the same way as one file in another folder")
-            .hint("see that it fails each time: `curegress run --no-cache`")
-    })?;
-
-    let describe = |compilers: &Compilers, draft: &Draft| {
-        let candidate = draft.candidate();
-        let is_program = compilers.form.product == Product::Program;
-        Reduction {
-            ending: Ending::Stopped,
-            good_toolkit: compilers.good.as_ref().map(|it| it.info.name.clone()),
-            original_bytes,
-            bytes: candidate.text.len(),
-            file: compilers.form.file,
-            outcome: compilers.failure(&candidate).expect("it was confirmed"),
-            anonymized: false,
-            not_anonymized: Vec::new(),
-            flags: candidate.flags,
-            text: candidate.text,
-            kind: if is_program { KindName::Program } else { KindName::Compile },
-            limits: failing.cell.case.limits,
-            nvcc: bad.version,
-        }
-    };
+    let (original_bytes, draft, mut compilers) = single_source(engine, failing).await?;
+    let describe =
+        |compilers: &Compilers, draft: &Draft| describe(failing, original_bytes, compilers, draft);
     keep(&describe(&compilers, &draft))?;
     compilers.prepare(&draft.candidate(), &around.by_distance()).await?;
     let best = RefCell::new(describe(&compilers, &draft));
@@ -129,17 +88,66 @@ pub async fn reduce(
     })
 }
 
+/// The case as one text that still fails: its size, its draft, and how to build it.
+async fn single_source<'a>(
+    engine: &'a Engine,
+    failing: &'a Failing,
+) -> Result<(usize, Draft, Compilers<'a>), Error> {
+    let bad = engine.toolkits.get(&failing.cell.toolkit).await?;
+    let recipe = Recipe::of(&failing.cell);
+    let folder = IncludeInliner::new(&recipe, &bad.root)?;
+    for start in starts(&recipe) {
+        let mut text = folder.text(start.sources)?;
+        if start.product == Product::Program && recipe.product != Product::Program {
+            text += "int main() {}\n";
+        }
+        let mut own = folder.flags(start.is_faithful);
+        own.extend(flags::parse(&Vec::from_iter(start.phase.map(String::from))));
+        let draft = Draft::new(&text, own, !start.is_faithful);
+        let file = if start.sources.iter().any(|it| is_cuda(it)) { "case.cu" } else { "case.cpp" };
+        let compilers =
+            Compilers::new(engine, bad.clone(), failing, Form { file, product: start.product });
+        if compilers.has_the_bug(&draft.candidate()).await? {
+            return Ok((text.len(), draft, compilers));
+        }
+    }
+    let cause = "cannot reduce: the failure disappears when the case is merged into one file";
+    Err(InfraError::new(cause)
+        .hint("check that it fails each time: `curegress run --no-cache`")
+        .into())
+}
+
+/// The result, if the search were to stop at `draft`.
+fn describe(
+    failing: &Failing,
+    original_bytes: usize,
+    compilers: &Compilers,
+    draft: &Draft,
+) -> Reduction {
+    let candidate = draft.candidate();
+    let is_program = compilers.form.product == Product::Program;
+    Reduction {
+        ending: Ending::Stopped,
+        good_toolkit: compilers.good.as_ref().map(|good| good.info.name.clone()),
+        original_bytes,
+        bytes: candidate.text.len(),
+        file: compilers.form.file,
+        outcome: compilers.failure(&candidate).expect("it was confirmed"),
+        anonymized: false,
+        not_anonymized: Vec::new(),
+        flags: candidate.flags,
+        text: candidate.text,
+        kind: if is_program { Kind::Program } else { Kind::Compile },
+        limits: failing.cell.case.limits,
+        nvcc: compilers.bad.version,
+    }
+}
+
 /// The likeliest first: each source alone, and then all as one program, for a failure of the link.
 fn starts(recipe: &Recipe) -> Vec<Start<'_>> {
-    let kernel_phase = match recipe.product {
-        Product::Cubin | Product::Fatbin if recipe.sources.len() > 1 => Some("-dc"),
-        Product::Cubin => Some("-cubin"),
-        Product::Fatbin => Some("-fatbin"),
-        _ => None,
-    };
     let mut all = Vec::new();
     for is_faithful in [false, true] {
-        for phase in [None].into_iter().chain(kernel_phase.map(Some)) {
+        for phase in [None].into_iter().chain(recipe.kernel_phase().map(Some)) {
             let alone = |sources| Start { sources, product: Product::Check, phase, is_faithful };
             all.extend(recipe.sources.chunks(1).map(alone));
         }

@@ -4,7 +4,7 @@ use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use tree_sitter::{Language, Parser};
 
-use super::tokens::{Sort, Token, closing, tokens};
+use crate::model::tokens::{Token, TokenKind, closing, tokens};
 
 /// Words that the grammar takes only in some of the places where nvcc does.
 const MARKERS: &[&str] = &[
@@ -145,7 +145,7 @@ fn markers(tokens: &[Token]) -> Vec<Range<usize>> {
             if let [define, name, body @ ..] = &rest[..length]
                 && define.text == "define"
                 && body.iter().all(|it| !matches!(it.text, ";" | "{" | "["))
-                && body.iter().find(|it| it.sort == Sort::Word).is_some_and(|it| {
+                && body.iter().find(|it| it.kind == TokenKind::Word).is_some_and(|it| {
                     words.contains(it.text) || calls.contains(it.text) || it.text == "inline"
                 })
             {
@@ -221,4 +221,19 @@ impl<'a> Node<'a> {
         let own = self.all_children().find(|it| !it.entry().is_named);
         own.map_or(self.range().end - 1, |it| it.range().start)
     }
+}
+
+/// The name that a list of parameters or arguments belongs to, and whether it is a template's.
+pub(super) fn owner(list: Node<'_>) -> Option<(&str, bool)> {
+    let named = match list.kind() {
+        "parameter_list" | "argument_list" | "template_argument_list" => list.parent()?,
+        "template_parameter_list" => list.parent()?.children().next_back()?,
+        _ => return None,
+    };
+    let roles = ["function", "declarator", "name", "field", "type"];
+    let mut name = named;
+    while let Some(inner) = roles.iter().find_map(|role| name.child(role)) {
+        name = inner;
+    }
+    Some((name.text(), list.kind().starts_with("template")))
 }

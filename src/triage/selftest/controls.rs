@@ -1,6 +1,6 @@
 //! The controls, in the order in which they run.
 
-use crate::model::{KindName, Verdict};
+use crate::model::{Kind, Verdict};
 
 pub(super) const SOURCES: &[(&str, &str)] = &[
     ("kernels.cu", include_str!("kernels.cu")),
@@ -11,7 +11,7 @@ pub(super) const SOURCES: &[(&str, &str)] = &[
 #[derive(Clone)]
 pub(super) struct Control {
     pub name: String,
-    pub kind: KindName,
+    pub kind: Kind,
     pub want: Verdict,
     /// A text that its signature, its detail or its log must hold.
     pub evidence: &'static str,
@@ -48,12 +48,12 @@ const PLANTED: &[(&str, Verdict, &str, Option<&str>, bool)] = &[
 /// `toolkit` builds the references.
 pub(super) fn controls(toolkit: &str) -> Vec<Control> {
     let mut all = Vec::<Control>::new();
-    for kind in [KindName::Kernel, KindName::Program] {
+    for kind in [Kind::Kernel, Kind::Program] {
         let plain = all.len();
         for &(name, want, evidence, kernel, is_in_program) in PLANTED {
             let yaml = match (kind, kernel) {
-                (KindName::Kernel, Some(kernel)) => kernel_case(name, kernel, toolkit),
-                (KindName::Program, _) if is_in_program => {
+                (Kind::Kernel, Some(kernel)) => kernel_case(name, kernel, toolkit),
+                (Kind::Program, _) if is_in_program => {
                     format!("sources: program.cu\nargs: {name}\n")
                 }
                 _ => continue,
@@ -61,7 +61,7 @@ pub(super) fn controls(toolkit: &str) -> Vec<Control> {
             let more = match name {
                 "large-shared-memory" => "requires: {arch: '>=sm_70'}\n",
                 "cluster" => "requires: {arch: '>=sm_90'}\n",
-                "time-limit" if kind == KindName::Kernel => "limits: {run_time: 1s}\n",
+                "time-limit" if kind == Kind::Kernel => "limits: {run_time: 1s}\n",
                 // A program's time includes making its context.
                 "time-limit" => "limits: {run_time: 4s}\n",
                 "fused-multiply-add" => "tolerance: {ulp: 0}\n",

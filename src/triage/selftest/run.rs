@@ -9,9 +9,10 @@ use crate::{
     engine::{Engine, Purpose},
     matrix::{CASE_FILE, find_cases},
     model::{
-        Answer, Arch, Case, Cell, CellResult, Error, Event, GpuInfo, InfraError, KindName, Target,
+        Answer, Arch, Case, CellResult, Error, Event, GpuInfo, InfraError, Kind, Target,
         ToolkitSpec, Verdict, Version,
     },
+    nvcc::make_cell,
     process::Scratch,
 };
 
@@ -29,7 +30,7 @@ pub struct Selftest {
 #[derive(Debug, Serialize)]
 pub struct ControlResult {
     pub name: String,
-    pub kind: KindName,
+    pub kind: Kind,
     pub toolkit: String,
     pub arch: String,
     pub want: Verdict,
@@ -62,7 +63,7 @@ pub fn newest_that_runs(
     gpus: &[GpuInfo],
 ) -> Result<Arc<ToolkitSpec>, InfraError> {
     let runs = |version: Version, gpu: &GpuInfo| {
-        version.may_target(gpu.arch) && version <= gpu.newest_toolkit(&Target::of(gpu.arch))
+        gpu.arch.is_target_of(version) && version <= gpu.newest_toolkit(&Target::of(gpu.arch))
     };
     let found = toolkits.iter().rfind(|(version, _)| gpus.iter().all(|gpu| runs(*version, gpu)));
     found.map(|(_, toolkit)| toolkit.clone()).ok_or_else(|| {
@@ -91,8 +92,7 @@ pub async fn selftest(
                 found.skipped.push(control.name);
                 continue;
             }
-            let (case, toolkit) = (Arc::new(case), toolkit.clone());
-            cells.push((control, Cell { case, toolkit, variant: Arc::default(), arch, builds: 1 }));
+            cells.push((control, make_cell(&Arc::new(case), toolkit, &Arc::default(), arch)));
         }
         engine.events.emit(Event::Planned(cells.len()));
         let builds = cells.iter().map(|(_, cell)| engine.prepare_whole(cell, Purpose::Run));
@@ -116,8 +116,8 @@ fn load(folder: &Scratch, control: &Control) -> Result<Case, Error> {
 
 fn compare(control: &Control, result: &CellResult, seconds: f64) -> ControlResult {
     let outcome = &result.outcome;
-    let mut texts = outcome.signature.iter().chain(&outcome.detail).chain([&result.output]);
-    let has_evidence = texts.any(|text| text.contains(control.evidence));
+    let texts = [outcome.signature.as_deref(), outcome.detail.as_deref(), Some(&result.output)];
+    let has_evidence = texts.iter().flatten().any(|text| text.contains(control.evidence));
     let is_of_the_run = outcome.phase != Some(crate::model::Phase::Build);
     let lacking = match outcome.verdict == control.want && !has_evidence {
         true => format!(", without `{}`", control.evidence),

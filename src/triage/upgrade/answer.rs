@@ -40,6 +40,8 @@ pub struct Upgrade {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Safety {
     Safe,
     /// A case regressed, or is newly skipped.
@@ -47,10 +49,6 @@ pub enum Safety {
     /// Nothing blocks it, but a case is unchecked, or none passes on `from`.
     Unverified,
 }
-
-crate::model::words!(Safety, "a status", {
-    Safe => "safe", Blocked => "blocked", Unverified => "unverified",
-});
 
 /// A case with several cells may be in several of its lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

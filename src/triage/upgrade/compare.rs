@@ -5,19 +5,15 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade, resources::worse_resources,
+    Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade,
+    pairs::{Pair, pairs},
+    resources::worse_resources,
 };
 use crate::{
-    model::{Arch, CellId, CellResult, Outcome, Results, Target, ToolkitInfo, Verdict},
+    model::{Arch, CellResult, Results, Target, ToolkitInfo, Verdict},
     triage::{Change, basis, passes},
     verdict::UNSUPPORTED_HOST,
 };
-
-/// One cell on `from` and on a candidate.
-pub(super) struct Pair {
-    pub before: CellResult,
-    pub after: CellResult,
-}
 
 /// Sets each other toolkit of `results` against `from`. `targets` are those of the cells.
 pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Upgrade {
@@ -43,29 +39,6 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
         candidates,
         toolkits: results.toolkits.clone(),
     }
-}
-
-/// A cell that the matrix excludes on one side counts as skipped there: nothing is known of it.
-pub(super) fn pairs(results: &Results, from: &str, to: &str) -> Vec<Pair> {
-    let mut rows: IndexMap<CellId, [Option<&CellResult>; 2]> = IndexMap::new();
-    for cell in &results.cells {
-        if let Some(side) = [from, to].iter().position(|it| *it == cell.id.toolkit) {
-            let row = CellId { toolkit: String::new(), ..cell.id.clone() };
-            rows.entry(row).or_default()[side] = Some(cell);
-        }
-    }
-    let side = |row: &CellId, toolkit: &str, cell: Option<&CellResult>| {
-        cell.cloned().unwrap_or_else(|| {
-            let excluded = Outcome::new(Verdict::Skip, None).detail("the matrix excludes it");
-            CellResult::new(CellId { toolkit: toolkit.into(), ..row.clone() }, excluded)
-        })
-    };
-    rows.iter()
-        .map(|(row, &[before, after])| Pair {
-            before: side(row, from, before),
-            after: side(row, to, after),
-        })
-        .collect()
 }
 
 fn candidate(
@@ -160,6 +133,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::model::{CellId, Outcome};
     use crate::{
         model::{Answer, HostCompiler, InfraError, Phase, Version},
         triage::change::tests::outcomes,
@@ -171,7 +145,10 @@ mod tests {
         let info = |minor| ToolkitInfo {
             name: version(minor).to_string(),
             nvcc: Some(version(minor)),
-            host_compiler: Some(HostCompiler { name: "g++".into(), version: Version::new(12, 2) }),
+            host_compiler: Some(HostCompiler {
+                name: crate::model::CompilerFamily::Gcc,
+                version: Version::new(12, 2),
+            }),
             ..ToolkitInfo::default()
         };
         let mut cells = Vec::new();
@@ -192,7 +169,8 @@ mod tests {
 
     #[test]
     fn one_signature_is_one_finding() {
-        let error = |text| vec![pass(), Outcome::failure(Verdict::Error, Phase::Build, text)];
+        let error =
+            |text: &str| vec![pass(), Outcome::failure(Verdict::Error, Phase::Build, text.into())];
         let mut rows = vec![error("cudafe++: other")];
         rows.extend(vec![error("cudafe++: the header"); 300]);
         let upgrade = compare_toolkits(&results(&rows, false), "12.0", &[]);

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use super::{
     Candidate, MovedFloats, Slowdown, Upgrade,
-    compare::{Pair, pairs},
+    pairs::{Pair, pairs},
 };
 use crate::{
     engine::{Engine, Prepared, Purpose},
-    model::{Cell, CellId, CellResult, Checked, InfraError, KindName, Results, Tolerance, Verdict},
+    model::{Cell, CellId, CellResult, Checked, InfraError, Kind, Results, Tolerance, Verdict},
+    triage::timing::{LEAST_SECONDS, Series, spread},
     verdict::compare_outputs,
 };
 
@@ -17,8 +18,7 @@ const LEAST_ROUNDS: usize = 5;
 const MOST_ROUNDS: usize = 21;
 const SERIES_SECONDS: f64 = 2.0;
 
-/// Launches are timed from the host, which cannot resolve less than these.
-const LEAST_SECONDS: f64 = 10e-6;
+/// A smaller slowdown than this is never reported.
 const LEAST_SHARE: f64 = 0.05;
 
 const EXACT: Tolerance = Tolerance { abs: None, rel: None, ulp: Some(0) };
@@ -33,7 +33,7 @@ pub async fn measure_costs(
     let cells: HashMap<_, _> = cells.iter().map(|cell| (cell.id(), cell)).collect();
     let is_measurable = |cell: &CellResult| {
         cell.verdict() == Verdict::Pass
-            && (cell.kind == Some(KindName::Kernel) || cell.checked == Some(Checked::Output))
+            && (cell.kind == Some(Kind::Kernel) || cell.checked == Some(Checked::Output))
     };
     for candidate in &mut upgrade.candidates {
         let mut pairs = pairs(results, &upgrade.from, &candidate.toolkit);
@@ -83,37 +83,6 @@ async fn measure(
         candidate.slower.extend(slowdown(cell, &second.seconds));
     }
     Ok(())
-}
-
-#[derive(Default)]
-struct Series {
-    /// Of the first round, which warms the GPU up and is not timed.
-    outputs: [Option<Vec<Vec<u8>>>; 3],
-    seconds: [Vec<f64>; 3],
-}
-
-impl Series {
-    async fn run(
-        engine: &Engine,
-        turns: &[Prepared; 3],
-        rounds: usize,
-    ) -> Result<Self, InfraError> {
-        let mut series = Self::default();
-        let seen = |turn: usize, ran: crate::gpu::RunOutput| match series.outputs[turn] {
-            None => series.outputs[turn] = Some(ran.outputs),
-            Some(_) => series.seconds[turn].extend(ran.seconds),
-        };
-        engine.runner.interleave(turns, rounds + 1, seen).await?;
-        Ok(series)
-    }
-}
-
-/// The median, and the distance between the quartiles.
-fn spread(times: &[f64]) -> Option<(f64, f64)> {
-    let mut times = times.to_vec();
-    times.sort_by(f64::total_cmp);
-    let last = times.len().checked_sub(1)?;
-    Some((times[last / 2], times[last - last / 4] - times[last / 4]))
 }
 
 /// The noise is the spread of both builds, and how far the old build is from itself.

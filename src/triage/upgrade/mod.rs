@@ -3,6 +3,7 @@
 mod answer;
 mod compare;
 mod measure;
+mod pairs;
 mod resources;
 
 pub use answer::{

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{ResourceChange, compare::Pair};
+use super::{ResourceChange, pairs::Pair};
 use crate::model::{CellResult, KernelResources};
 
 impl ResourceChange {

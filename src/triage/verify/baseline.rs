@@ -34,7 +34,7 @@ pub async fn baselines(
         }
         if let Some(range) = entry.toolkits.clone().filter(|_| listed.is_empty()) {
             let request = ToolkitRequest::Range(range, engine.matrix.defaults.clone());
-            let specs = match engine.toolkits.resolve(&[request], Freshness::Any).await {
+            let specs = match engine.toolkits.locator.resolve(&[request], Freshness::Any).await {
                 // The provider may have none of them.
                 Err(Error::User(_)) => Vec::new(),
                 resolved => resolved?,

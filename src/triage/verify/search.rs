@@ -11,7 +11,7 @@ use super::{
 use crate::{
     engine::Engine,
     model::{Cell, CellResult, ToolkitSpec},
-    triage::{Trial, basis, same_failure},
+    triage::{Trial, basis},
 };
 
 /// `rows` are one case's cells on the toolkit under test, at least one. The first of `baselines`
@@ -22,27 +22,9 @@ pub async fn verify(
     baselines: &[Arc<ToolkitSpec>],
 ) -> (Verification, Vec<CellResult>) {
     let (toolkit, compile_only) = (&rows[0].toolkit, engine.settings.compile_only);
-    let fails = |cell: &CellResult| cell.verdict().is_failure();
-    let in_doubt: Vec<_> = rows.iter().map(Cell::in_doubt).collect();
-    let tested = engine.cells(&in_doubt).await;
-    // With no verdict on the toolkit under test, no baseline could give an answer.
-    let is_hopeless = tested.iter().all(|it| gap(&it.outcome, compile_only).is_some());
-
-    let (mut searched, mut found) = (Vec::new(), None);
-    for spec in baselines.iter().take(if is_hopeless { 1 } else { usize::MAX }) {
-        // The first is the likeliest to have the bug.
-        let rows = if searched.is_empty() { &in_doubt } else { rows };
-        let cells = match spec.name == toolkit.name {
-            true => tested.clone(),
-            false => engine.cells(&rows.iter().map(|it| it.on(spec)).collect::<Vec<_>>()).await,
-        };
-        if cells.iter().any(fails) {
-            found = Some((spec, cells));
-            break;
-        }
-        searched.extend(cells);
-    }
-
+    let suspects: Vec<_> = rows.iter().map(|row| row.suspecting_crash(true)).collect();
+    let tested = engine.cells(&suspects).await;
+    let (searched, found) = find_baseline(engine, rows, &tested, baselines).await;
     let host = |spec| engine.toolkits.ready(spec).and_then(|it| it.info.host_compiler.clone());
     let mut judgement = match &found {
         Some((spec, broken)) => {
@@ -66,7 +48,7 @@ pub async fn verify(
     let stays = broken
         .iter()
         .zip(&tested)
-        .find(|(old, new)| fails(old) && same_failure(&old.outcome, &new.outcome));
+        .find(|(old, new)| fails(old) && old.outcome.is_same_failure(&new.outcome));
     let baseline = stays.map(|(old, _)| old).or(broken.iter().find(|it| fails(it)));
     let trials = |cells: &[CellResult]| cells.iter().map(Trial::from).collect();
     let verification = Verification {
@@ -82,6 +64,36 @@ pub async fn verify(
         tried,
     };
     (verification, [searched, broken, tested, varied].concat())
+}
+
+fn fails(cell: &CellResult) -> bool {
+    cell.verdict().is_failure()
+}
+
+/// The cells of the baselines on which nothing fails, and then the first on which something does.
+async fn find_baseline<'a>(
+    engine: &Engine,
+    rows: &[Cell],
+    tested: &[CellResult],
+    baselines: &'a [Arc<ToolkitSpec>],
+) -> (Vec<CellResult>, Option<(&'a Arc<ToolkitSpec>, Vec<CellResult>)>) {
+    // With no verdict on the toolkit under test, no baseline could give an answer.
+    let is_hopeless =
+        tested.iter().all(|cell| gap(&cell.outcome, engine.settings.compile_only).is_some());
+    let mut searched = Vec::new();
+    for spec in baselines.iter().take(if is_hopeless { 1 } else { usize::MAX }) {
+        // The first is the likeliest to have the bug.
+        let on_baseline = |row: &Cell| row.on(spec).suspecting_crash(searched.is_empty());
+        let cells = match spec.name == rows[0].toolkit.name {
+            true => tested.to_vec(),
+            false => engine.cells(&rows.iter().map(on_baseline).collect::<Vec<_>>()).await,
+        };
+        if cells.iter().any(fails) {
+            return (searched, Some((spec, cells)));
+        }
+        searched.extend(cells);
+    }
+    (searched, None)
 }
 
 async fn look_further(

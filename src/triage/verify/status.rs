@@ -95,7 +95,7 @@ mod tests {
             same_host: bool,
             only: bool,
         ) {
-            let crash = Outcome::failure(Verdict::Crash, Phase::Build, "a");
+            let crash = Outcome::failure(Verdict::Crash, Phase::Build, "a".into());
             let rows = [vec![(crash, first)], rows].concat();
             let (broken, tested): (Vec<_>, Vec<_>) =
                 rows.iter().cloned().map(|(old, new)| (cell(old), cell(new))).unzip();

@@ -3,19 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{Arch, Case, Cell, Fill, Kernel, Kind, Outcome, Phase, Verdict, flags},
-    triage::same_failure,
+    model::{Arch, Case, Cell, Fill, Outcome, Phase, Verdict, WorkSpec},
+    nvcc::{add_flags, optimisation_levels},
 };
-
-/// `-O3` reaches host code, and the others each stage that optimises device code.
-const LEVELS: &[&[&str]] = &[
-    &["-O3"],
-    &["-G"],
-    &["-Xcicc", "-O1"],
-    &["-Xptxas", "-O0"],
-    &["-Xptxas", "-O1"],
-    &["-Xptxas", "-O2"],
-];
 
 const SEEDS: u64 = 3;
 const REPEATS: usize = 4;
@@ -28,16 +18,10 @@ pub(super) fn variations(
     archs: &[Arch],
     ran: bool,
 ) -> Vec<(String, Cell)> {
-    let level = |words: &[&str]| (words.join(" "), cell.with_flags(words));
-    let mut cells: Vec<_> = LEVELS.iter().map(|words| level(words)).collect();
-    for stage in ["-Xcicc", "-Xptxas"] {
-        let own = flags::parse(&cell.flags());
-        let is_lowered =
-            flags::values(&own, &[stage]).any(|it| it.starts_with("-O") && it != "-O3");
-        cells.extend(is_lowered.then(|| level(&[stage, "-O3"])));
-    }
+    let level = |words: Vec<&str>| (words.join(" "), add_flags(cell, &words));
+    let mut cells: Vec<_> = optimisation_levels(cell).into_iter().map(level).collect();
     // A case that names its own target says that no other means anything.
-    if bug.phase == Some(Phase::Build) && cell.own_target().is_none() {
+    if bug.phase == Some(Phase::Build) && cell.own_target.is_none() {
         let generations = archs.chunk_by(|a, b| a.number / 10 == b.number / 10);
         let others = generations.map(|it| it[0]).filter(|&arch| arch != cell.arch);
         cells.extend(others.map(|arch| (arch.to_string(), Cell { arch, ..cell.clone() })));
@@ -53,15 +37,16 @@ pub(super) fn variations(
 }
 
 fn reseeded(cell: &Cell, step: u64) -> Option<Cell> {
-    let Kind::Kernel(kernel) = &cell.case.kind else { return None };
+    let mut case = Case::clone(&cell.case);
+    let WorkSpec::Kernel(kernel) = &mut case.run.as_mut()?.work else { return None };
     kernel.buffers().iter().find(|(_, buffer)| matches!(buffer.fill, Fill::Random { .. }))?;
-    let kind = Kind::Kernel(Kernel { seed: kernel.seed.wrapping_add(step), ..kernel.clone() });
-    Some(Cell { case: Arc::new(Case { kind, ..Case::clone(&cell.case) }), ..cell.clone() })
+    kernel.seed = kernel.seed.wrapping_add(step);
+    Some(Cell { case: Arc::new(case), ..cell.clone() })
 }
 
 /// Other flags and architectures bring errors and long waits of their own, which say nothing of
 /// the bug. They excuse no crash and no wrong value.
 pub(super) fn shows_bug(bug: &Outcome, outcome: &Outcome) -> bool {
-    same_failure(bug, outcome)
+    bug.is_same_failure(outcome)
         || matches!(outcome.verdict, Verdict::Crash | Verdict::Wrong | Verdict::Flaky)
 }

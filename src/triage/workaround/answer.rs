@@ -2,14 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Blame, FlagChange};
+use super::Blame;
 use crate::{
     model::{Answer, CellResult, Checked, Outcome, Verdict},
-    triage::Trial,
+    nvcc::FlagChange,
+    triage::{Trial, timing::LEAST_SECONDS},
 };
-
-/// Launches are timed from the host, which cannot resolve less than this.
-const LEAST_SECONDS: f64 = 10e-6;
 
 /// Times within this factor of each other may count as the same.
 const TIME_STEP: f64 = 1.25;
@@ -105,7 +103,8 @@ pub(super) fn least_costly_first(found: &mut [FlagTrial]) {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::flag_changes::flag_changes, *};
+    use super::*;
+    use crate::nvcc::flag_changes;
 
     fn order(times: &[(&str, Option<f64>)]) -> Vec<String> {
         let pulled = |&(flags, seconds): &(&str, _)| FlagTrial {

@@ -5,19 +5,32 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::confirm::run_confirmed;
 use crate::{
     engine::Engine,
-    model::{Outcome, ToolkitSpec, Verdict},
-    triage::{Failing, same_failure},
+    model::{Outcome, Stage, ToolkitSpec, Verdict},
+    triage::Failing,
 };
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Blame {
-    /// Of a build, its stage. Of a run: `ptxas`, `front end`, `both together` or `each alone`.
     /// Null if it is not known.
-    pub stage: Option<String>,
+    pub stage: Option<Culprit>,
     /// What that rests on, or why the toolkits could not be mixed.
     pub mixes: Vec<StageSwap>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, serde_with::SerializeDisplay)]
+pub enum Culprit {
+    /// The stage in which a build failed, or the one that wrong code follows.
+    #[strum(transparent)]
+    Stage(Stage),
+    #[strum(to_string = "front end")]
+    FrontEnd,
+    #[strum(to_string = "both together")]
+    BothTogether,
+    #[strum(to_string = "each alone")]
+    EachAlone,
 }
 
 /// The cell, built by one toolkit with the ptxas of another.
@@ -34,23 +47,17 @@ pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<Toolk
     let (bad, bug) = (&failing.cell.toolkit, &failing.result.outcome);
     let mut blame = Blame::default();
     if failing.is_of_the_build() {
-        blame.stage = bug.stage().map(String::from);
+        blame.stage = bug.stage().map(Culprit::Stage);
         return blame;
     }
-    let mix = async |front: &ToolkitSpec, back: &ToolkitSpec| {
-        let outcome = match engine.toolkits.mix(front, back).await {
-            Ok(mixed) => {
-                super::search::run_confirmed(engine, failing, &failing.cell.on(&mixed))
-                    .await
-                    .outcome
-            }
-            Err(error) => error.into_infra_error().into(),
-        };
+    let swap = async |front: &ToolkitSpec, back: &ToolkitSpec| {
+        let cell = failing.cell.on(&Arc::new(front.with_ptxas_of(back)));
+        let outcome = run_confirmed(engine, failing, &cell).await.outcome;
         StageSwap { front_end: front.name.clone(), ptxas: back.name.clone(), outcome }
     };
     for good in good {
-        let (bad_front, bad_ptxas) = futures::join!(mix(bad, good), mix(good, bad));
-        blame.stage = guilty(bug, &bad_front.outcome, &bad_ptxas.outcome).map(String::from);
+        let (bad_front, bad_ptxas) = futures::join!(swap(bad, good), swap(good, bad));
+        blame.stage = culprit(bug, &bad_front.outcome, &bad_ptxas.outcome);
         blame.mixes.extend([bad_front, bad_ptxas]);
         if blame.stage.is_some() {
             break;
@@ -60,16 +67,16 @@ pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<Toolk
 }
 
 /// A mixture that fails in some other way, or does not run, says nothing.
-fn guilty(bug: &Outcome, bad_front: &Outcome, bad_ptxas: &Outcome) -> Option<&'static str> {
+fn culprit(bug: &Outcome, bad_front: &Outcome, bad_ptxas: &Outcome) -> Option<Culprit> {
     let has_bug = |it: &Outcome| match it.verdict {
         Verdict::Pass => Some(false),
-        _ => same_failure(bug, it).then_some(true),
+        _ => bug.is_same_failure(it).then_some(true),
     };
     Some(match (has_bug(bad_front)?, has_bug(bad_ptxas)?) {
-        (false, true) => "ptxas",
-        (true, false) => "front end",
-        (false, false) => "both together",
-        (true, true) => "each alone",
+        (false, true) => Culprit::Stage(Stage::Ptxas),
+        (true, false) => Culprit::FrontEnd,
+        (false, false) => Culprit::BothTogether,
+        (true, true) => Culprit::EachAlone,
     })
 }
 
@@ -78,18 +85,21 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{model::Phase, triage::change::tests::outcomes};
+    use crate::{
+        model::{Phase, Signature},
+        triage::change::tests::outcomes,
+    };
 
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
         fn one_stage_is_blamed_only_if_the_bug_goes_with_it_both_ways(other in outcomes()) {
-            let bug = Outcome::failure(Verdict::Wrong, Phase::Run, "a");
+            let bug = Outcome::failure(Verdict::Wrong, Phase::Run, Signature::new(Stage::Output, "a"));
             let passes = other.verdict == Verdict::Pass;
-            prop_assert_eq!(guilty(&bug, &other, &bug) == Some("ptxas"), passes);
-            prop_assert_eq!(guilty(&bug, &bug, &other) == Some("front end"), passes);
-            prop_assert_eq!(guilty(&bug, &bug, &other).is_some(), passes || other == bug);
+            prop_assert_eq!(culprit(&bug, &other, &bug) == Some(Culprit::Stage(Stage::Ptxas)), passes);
+            prop_assert_eq!(culprit(&bug, &bug, &other) == Some(Culprit::FrontEnd), passes);
+            prop_assert_eq!(culprit(&bug, &bug, &other).is_some(), passes || other == bug);
         }
     }
 }

@@ -3,10 +3,9 @@
 
 mod answer;
 mod blame;
-mod flag_changes;
+mod confirm;
 mod search;
 
 pub use answer::{Cost, FlagTrial, Workarounds};
-pub use blame::{Blame, StageSwap};
-pub use flag_changes::FlagChange;
+pub use blame::{Blame, Culprit, StageSwap};
 pub use search::workarounds;

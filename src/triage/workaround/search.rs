@@ -5,18 +5,18 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::{
-    Cost, FlagTrial, Workarounds, answer::least_costly_first, blame::blame,
-    flag_changes::flag_changes,
+    Cost, FlagTrial, Workarounds,
+    answer::least_costly_first,
+    blame::blame,
+    confirm::{gets_past, run_confirmed},
 };
 use crate::{
-    build::{Recipe, plain_flags},
-    engine::{Engine, Purpose, with_only_flags},
-    model::{Cell, CellResult, Error, Kind, ToolkitSpec, Verdict, Version},
-    triage::{Failing, OtherToolkits, Trial, basis, passes, verify::REPEATS_IF_FLAKY},
+    build::plain_flags,
+    engine::Engine,
+    model::{CellResult, Error, ToolkitSpec, Verdict, Version},
+    nvcc::{FlagChange, Recipe, flag_changes, replace_flags},
+    triage::{Failing, OtherToolkits, Trial, basis, passes, timing::quickest},
 };
-
-const KERNEL_ROUNDS: usize = 10;
-const PROGRAM_ROUNDS: usize = 3;
 
 /// One side of the failing toolkit.
 #[derive(Default)]
@@ -33,20 +33,20 @@ pub async fn workarounds(
     let own = plain_flags(&Recipe::of(&failing.cell))?;
     let mut usual_cost = Cost::from(&failing.result);
     let built_registers = usual_cost.registers.filter(|_| !failing.is_of_the_build());
-    let pull = async |change: super::FlagChange| {
-        let cell = with_only_flags(&failing.cell, change.applied_to(&own));
+    let try_change = async |change: FlagChange| {
+        let cell = replace_flags(&failing.cell, change.applied_to(&own));
         (run_confirmed(engine, failing, &cell).await, change, cell)
     };
-    let pulls = join_all(flag_changes(&own, built_registers).into_iter().map(pull));
+    let trials = join_all(flag_changes(&own, built_registers).into_iter().map(try_change));
     let sides = join_all(around.sides().map(|side| Side::search(engine, failing, side)));
-    let (pulls, mut sides) = futures::join!(pulls, sides);
+    let (trials, mut sides) = futures::join!(trials, sides);
 
     let mut found = Workarounds {
-        checked: Some(basis(pulls.iter().map(|it| &it.0).chain([&failing.result]))),
+        checked: Some(basis(trials.iter().map(|it| &it.0).chain([&failing.result]))),
         ..Workarounds::default()
     };
     let mut ran = Vec::new();
-    for (result, change, cell) in pulls {
+    for (result, change, cell) in trials {
         let list = match &result.outcome {
             outcome if passes(outcome, engine.settings.compile_only) => &mut found.workarounds,
             _ if gets_past(failing, &result) => &mut found.unconfirmed,
@@ -86,31 +86,6 @@ pub async fn workarounds(
     Ok(Workarounds { usual_cost, ..found })
 }
 
-/// Whether it passes, or where the failure is of the build at least builds.
-fn gets_past(failing: &Failing, result: &CellResult) -> bool {
-    passes(&result.outcome, failing.is_of_the_build())
-}
-
-/// The result of a relative of the failing cell, which gets past the failure only if it does so
-/// again: a compiler may crash by chance, and a flaky cell passes by chance.
-pub(super) async fn run_confirmed(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
-    let cell =
-        &if failing.result.outcome.is_compiler_crash() { cell.in_doubt() } else { cell.clone() };
-    let mut result = engine.cell(cell).await;
-    if !gets_past(failing, &result) {
-        return result;
-    }
-    if failing.result.verdict() == Verdict::Flaky {
-        let repeats = engine.cells(&vec![cell.clone(); REPEATS_IF_FLAKY]).await;
-        if let Some(failed) = repeats.into_iter().find(|it| it.verdict() != Verdict::Pass) {
-            let verdict =
-                if failed.verdict().is_failure() { Verdict::Flaky } else { failed.verdict() };
-            result.outcome = crate::model::Outcome { verdict, ..failed.outcome };
-        }
-    }
-    result
-}
-
 impl<'a> Side<'a> {
     /// `toolkits` are nearest first, and only those up to the first good one are installed.
     async fn search(
@@ -129,12 +104,4 @@ impl<'a> Side<'a> {
         }
         side
     }
-}
-
-/// Nothing for a cell that does not run to its end.
-async fn quickest(engine: &Engine, cell: &Cell) -> Option<f64> {
-    let rounds = if let Kind::Kernel(_) = cell.case.kind { KERNEL_ROUNDS } else { PROGRAM_ROUNDS };
-    let (prepared, mut times) = ([engine.prepare(cell, Purpose::Run).await], Vec::new());
-    engine.runner.interleave(&prepared, rounds, |_, ran| times.extend(ran.seconds)).await.ok()?;
-    times.into_iter().reduce(f64::min)
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::flags::{self, Flag, PHASES};
+use super::{Flag, Role, cell_flags::cell_flags, flags};
+use crate::model::Cell;
 
 const STANDARDS: &[&str] = &["c++14", "c++17", "c++20"];
 const USUAL_STANDARD: &str = "c++17";
@@ -30,15 +31,15 @@ pub struct FlagChange {
     /// The cell's own flags to leave out.
     pub without: Vec<String>,
     #[serde(skip)]
-    pub(super) loss: Loss,
+    pub loss: Loss,
 }
 
 impl FlagChange {
-    pub(super) fn is_last_resort(&self) -> bool {
+    pub fn is_last_resort(&self) -> bool {
         self.loss == Loss::All
     }
 
-    pub(super) fn applied_to(&self, own: &[Flag]) -> Vec<String> {
+    pub fn applied_to(&self, own: &[Flag]) -> Vec<String> {
         let dropped = flags::parse(&self.without);
         let kept = own.iter().filter(|it| !dropped.contains(it)).cloned();
         [flags::words(kept), self.flags.clone()].concat()
@@ -46,9 +47,9 @@ impl FlagChange {
 }
 
 /// For a cell with the flags `own`, whose greediest kernel has `registers` if it builds.
-pub(super) fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
+pub fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
     let mut wanted = Vec::new();
-    let has_standard = own.iter().any(|it| it.is(&["-std"]));
+    let has_standard = own.iter().any(|it| it.is(Role::Standard));
     let standards = STANDARDS.iter().filter(|it| has_standard || **it != USUAL_STANDARD);
     wanted.extend(standards.map(|it| (format!("-std={it}"), Loss::Nothing)));
     for (level, loss) in [(2, Loss::Little), (1, Loss::Much), (0, Loss::Most)] {
@@ -71,7 +72,7 @@ pub(super) fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChan
         }
     }
     for flag in own.iter().filter(|it| can_go(it)) {
-        let loss = if flag.is(&["-D", "-U"]) { Loss::Meaning } else { Loss::Some };
+        let loss = if flag.is(Role::Macro) { Loss::Meaning } else { Loss::Some };
         let change = FlagChange { flags: Vec::new(), without: flag.words.clone(), loss };
         if !all.contains(&change) {
             all.push(change);
@@ -80,16 +81,35 @@ pub(super) fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChan
     all
 }
 
+/// The levels at which a fixed bug may still show. `-O3` reaches host code, and the others each stage
+/// that optimises device code. A stage that the cell lowers is tried at its highest level too.
+pub fn optimisation_levels(cell: &Cell) -> Vec<Vec<&'static str>> {
+    let own = flags::parse(&cell_flags(cell));
+    let is_lowered = |stage: &&str| {
+        let mut options = own.iter().filter(|flag| flag.named(&[stage])).flat_map(Flag::list);
+        options.any(|option| option.starts_with("-O") && option != "-O3")
+    };
+    let usual = ["-O3", "-G", "-Xcicc -O1", "-Xptxas -O0", "-Xptxas -O1", "-Xptxas -O2"];
+    let raised =
+        ["-Xcicc", "-Xptxas"].into_iter().filter(is_lowered).map(|stage| vec![stage, "-O3"]);
+    usual.map(|level| level.split(' ').collect()).into_iter().chain(raised).collect()
+}
+
 fn clash(old: &Flag, new: &Flag) -> bool {
     old.name == new.name
-        && (!old.is(&["-Xptxas", "-Xcicc"]) || old.list().all(|it| it.starts_with("-O")))
+        && (!old.named(&["-Xptxas", "-Xcicc"]) || old.list().all(|it| it.starts_with("-O")))
 }
 
 /// Without its target or its phase it would be another cell, and other standards are levers already.
 fn can_go(flag: &Flag) -> bool {
-    !flag.is(&["-arch", "-code", "-gencode", "-std", "-l", "-x"])
-        && !flag.is(PHASES)
-        && !flag.takes_paths()
+    !flag.is_any(&[
+        Role::Target,
+        Role::Standard,
+        Role::Library,
+        Role::Language,
+        Role::Phase,
+        Role::LinkPhase,
+    ]) && !flag.takes_paths()
 }
 
 #[cfg(test)]
@@ -141,7 +161,7 @@ mod tests {
             for change in flag_changes(&own, None) {
                 let new = flags::parse(&change.applied_to(&own));
                 prop_assert_ne!(&new, &own);
-                for needed in own.iter().filter(|it| it.is(&["-arch", "-I", "-cubin"])) {
+                for needed in own.iter().filter(|it| it.named(&["-arch", "-I", "-cubin"])) {
                     prop_assert!(new.contains(needed));
                 }
             }

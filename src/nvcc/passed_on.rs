@@ -1,13 +1,11 @@
 //! The options that nvcc passes on to a stage, as in `-Xcompiler -Ia,-Ib`.
 
-use super::{
-    flags::{self, Flag},
-    shell,
-};
+use super::flags::{self, Flag};
+use crate::model::shell;
 
 /// Takes the `wanted` options out of each `-Xcompiler`, as flags of their own.
 pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -> Vec<Flag> {
-    let is_host = |flag: &Flag| flag.is(&["-Xcompiler"]) && flag.value.is_some();
+    let is_host = |flag: &Flag| flag.named(&["-Xcompiler"]) && flag.value.is_some();
     let mut plain = Vec::new();
     // An option and its value may come in two of them.
     for group in written.chunk_by(|a, b| is_host(a) && is_host(b)) {
@@ -15,7 +13,7 @@ pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -
         let (own, others): (Vec<_>, Vec<_>) =
             flags::parse(&values.flat_map(words).collect::<Vec<_>>())
                 .into_iter()
-                .filter(|it| !it.is(&["-Xcompiler"]))
+                .filter(|it| !it.named(&["-Xcompiler"]))
                 .partition(&wanted);
         if own.is_empty() {
             plain.extend_from_slice(group);

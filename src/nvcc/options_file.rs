@@ -2,10 +2,8 @@
 
 use std::{fs, path::Path};
 
-use crate::model::{
-    Place, UserError,
-    flags::{self, Flag},
-};
+use super::flags::{self, Flag};
+use crate::model::{Place, UserError};
 
 const DEEPEST: usize = 8;
 const LARGEST_FILE: u64 = 4 << 20;
@@ -21,7 +19,7 @@ fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, UserE
     for flag in flags::parse(words) {
         let names: Vec<_> = match flag.words[0].strip_prefix('@') {
             Some(name) => vec![name],
-            None if flag.is(&["-optf"]) => flag.list().collect(),
+            None if flag.named(&["-optf"]) => flag.list().collect(),
             None => {
                 plain.push(flag);
                 continue;
@@ -44,7 +42,7 @@ fn read(path: &Path) -> Result<Vec<String>, String> {
 }
 
 /// What an options file says, or why it cannot be read.
-pub fn options_text(path: &Path) -> Result<String, String> {
+pub(super) fn options_text(path: &Path) -> Result<String, String> {
     let unreadable = |error| format!("cannot read this options file: {error}");
     let facts = path.metadata().map_err(unreadable)?;
     if !facts.is_file() || facts.len() > LARGEST_FILE {
@@ -84,7 +82,7 @@ mod tests {
             let dir = tempfile::tempdir().unwrap();
             fs::write(dir.path().join("a"), [text.as_bytes(), &tail].concat()).unwrap();
             match expand_options(&["@a".into()], dir.path()) {
-                Ok(flags) => prop_assert!(flags.iter().all(|it| it.name != "-optf" && !it.words[0].starts_with('@'))),
+                Ok(flags) => prop_assert!(flags.iter().all(|it| !it.named(&["-optf"]) && !it.words[0].starts_with('@'))),
                 Err(user_error) => prop_assert!(user_error.place.is_some()),
             }
         }

@@ -3,30 +3,26 @@
 
 use std::{collections::HashSet, path::Path};
 
-use crate::{
-    matrix::options_text,
-    model::{
-        flags::{self, Flag},
-        passed_on,
-    },
-};
+use super::{Flag, Role, flags, options_file::options_text, passed_on};
 
 /// The values of these are never paths.
 const WITHOUT_PATHS: &[&str] = &["-U", "-O", "-arch", "-code", "-gencode", "-std"];
 const OPTIONS_FILES: &[&str] = &["-optf", "--options-file"];
 
 /// Whether this flag can change which files a build reads.
-pub(super) fn may_name_files(flag: &Flag) -> bool {
-    let is_plain_macro = flag.is(&["-D"]) && !flag.words.iter().any(|it| it.contains(['"', '<']));
-    !is_plain_macro && !flag.is(WITHOUT_PATHS)
+pub fn may_name_files(flag: &Flag) -> bool {
+    let is_plain_macro =
+        flag.named(&["-D"]) && !flag.words.iter().any(|it| it.contains(['"', '<']));
+    !is_plain_macro && !flag.named(WITHOUT_PATHS)
 }
 
 /// `flags`, and after them all that they pass on, parsed as if nvcc had been given it. Each word
 /// that is no option then stands as an input file, whether or not there is such a file.
-pub(super) fn with_passed_on(flags: &[Flag], dir: &Path) -> Vec<Flag> {
+pub fn with_passed_on(flags: &[Flag], dir: &Path) -> Vec<Flag> {
     let own = flags.iter().filter(|it| may_name_files(it));
-    let is_opaque = |flag: &&Flag| !flag.takes_paths() && !flag.is(&["-l"]);
-    let lists = own.clone().filter(is_opaque).map(|it| it.value.as_ref().unwrap_or(&it.name));
+    let is_opaque = |flag: &&Flag| !flag.takes_paths() && !flag.is(Role::Library);
+    let lists =
+        own.clone().filter(is_opaque).filter_map(|it| it.value.as_ref().or(it.name.as_ref()));
     let mut pending: Vec<_> = lists.rev().flat_map(|it| pieces(it).into_iter().rev()).collect();
     let (mut words, mut read) = (Vec::<String>::new(), HashSet::new());
     while let Some(word) = pending.pop() {
@@ -62,8 +58,11 @@ mod tests {
         let line = "-Xcompiler @opts -Xptxas -optf,p.txt -Xlinker f.o,-Llib,-lmine -Wl,g.o \
                     '-DH=\\\"h.h\\\"' -DN=1 -O3";
         let all = with_passed_on(&flags::parse(&shlex::split(line).unwrap()), dir.path());
-        let values = |name| flags::values(&all, &[name]).collect::<Vec<_>>().join(" ");
-        assert_eq!(values(""), "opts m.h opts p.txt c.bin f.o g.o H h.h");
-        assert_eq!(["-I", "-L", "-l"].map(values), ["inc", "lib", "mine"]);
+        let values = |role| flags::values(&all, role).collect::<Vec<_>>().join(" ");
+        assert_eq!(values(Role::Input), "opts m.h opts p.txt c.bin f.o g.o H h.h");
+        assert_eq!(
+            [Role::UserFolder, Role::LibraryFolder, Role::Library].map(values),
+            ["inc", "lib", "mine"]
+        );
     }
 }

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum TokenKind {
     Comment,
     /// A whole `#include <name>` or `#include "name"`.
     Include,
@@ -18,7 +18,7 @@ pub enum Sort {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Token<'a> {
-    pub sort: Sort,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub start: usize,
     pub starts_line: bool,
@@ -63,30 +63,32 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
     let (mut starts_line, mut in_directive) = (true, false);
     while let Some(found) = TOKEN.find_at(text, end) {
         starts_line |= text[end..found.start()].contains('\n');
-        let sort = sort_of(found.as_str());
+        let kind = kind_of(found.as_str());
         end = found.end();
-        if let Some(opening) = found.as_str().strip_suffix('(').filter(|_| sort == Sort::String) {
+        if let Some(opening) =
+            found.as_str().strip_suffix('(').filter(|_| kind == TokenKind::String)
+        {
             let closing = format!("){}\"", opening.rsplit('"').next().unwrap_or_default());
             end = text[end..].find(&closing).map_or(text.len(), |at| end + at + closing.len());
         }
-        if sort != Sort::Comment {
+        if kind != TokenKind::Comment {
             let (text, start) = (&text[found.start()..end], found.start());
             in_directive = if starts_line { text.starts_with('#') } else { in_directive };
-            tokens.push(Token { sort, text, start, starts_line, in_directive });
+            tokens.push(Token { kind, text, start, starts_line, in_directive });
             starts_line = false;
         }
     }
     tokens
 }
 
-fn sort_of(text: &str) -> Sort {
+fn kind_of(text: &str) -> TokenKind {
     match text.as_bytes() {
-        [b'/', _, ..] => Sort::Comment,
-        [b'#', _, ..] => Sort::Include,
-        [_, .., b'\''] | [b'0'..=b'9', ..] | [b'.', _, ..] => Sort::Value,
-        [_, _, ..] if text.contains('"') => Sort::String,
-        [first, ..] if is_word_byte(*first) => Sort::Word,
-        _ => Sort::Symbol,
+        [b'/', _, ..] => TokenKind::Comment,
+        [b'#', _, ..] => TokenKind::Include,
+        [_, .., b'\''] | [b'0'..=b'9', ..] | [b'.', _, ..] => TokenKind::Value,
+        [_, _, ..] if text.contains('"') => TokenKind::String,
+        [first, ..] if is_word_byte(*first) => TokenKind::Word,
+        _ => TokenKind::Symbol,
     }
 }
 

@@ -9,13 +9,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::signature::{demangle, signal_outcome, signature};
-use crate::model::{Exit, InfraError, KernelResources, Outcome, Phase, Verdict};
+use crate::model::{Exit, InfraError, KernelResources, Outcome, Phase, Stage, Verdict};
 
 /// The cause of `unknown` where a toolkit's headers refuse the host compiler.
 pub const UNSUPPORTED_HOST: &str = "this toolkit does not support the host compiler";
 
-const HOST_COMPILER: &str = "host compiler";
-const LINKER: &str = "linker";
 const OUT_OF_MEMORY: &str = "out of memory";
 
 macro_rules! patterns {
@@ -62,13 +60,30 @@ pub enum Missing {
     Library(String),
 }
 
-/// A failure of a build that had reached its memory limit. Whether the stage noticed or just died
-/// is chance, so both get one signature.
-pub fn at_memory_limit(outcome: Outcome) -> Outcome {
-    let died = |it: &&str| outcome.verdict == Verdict::Crash && it.contains(": SIG");
-    let stage = outcome.signature.as_deref().filter(died).and(outcome.stage());
-    let signature = stage.map(|stage| signature(stage, OUT_OF_MEMORY));
-    Outcome { signature: signature.or(outcome.signature), ..outcome }
+/// A failure of a build, given the memory that it had. `is_at_limit` says that it had reached
+/// `build_memory`, and `is_short` that the machine allowed it less than that.
+pub fn with_memory_use(mut outcome: Outcome, is_at_limit: bool, is_short: bool) -> Outcome {
+    if outcome.verdict != Verdict::Crash {
+        return outcome;
+    }
+    // Whether the stage reports the shortage or just dies is chance, so both get one signature.
+    if let Some(died) = outcome.signature.as_mut().filter(|it| is_at_limit && it.contains(": SIG"))
+    {
+        *died = died.map_message(|_| OUT_OF_MEMORY.into());
+    }
+    if !is_short {
+        return outcome;
+    }
+    let error = InfraError::new(outcome.summary())
+        .during("the compiler died with less memory than `build_memory` allows it");
+    error
+        .hint("raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`")
+        .into()
+}
+
+/// The program of the toolkit that `text` names.
+fn tool_in(text: &str) -> Option<Stage> {
+    TOOL.captures(text)?[1].parse().ok()
 }
 
 /// The output of one nvcc call, both streams together.
@@ -128,7 +143,8 @@ impl<'a> CompilerLog<'a> {
             }
             (None, _) => {
                 let last = self.lines.last().unwrap_or(&"it printed nothing");
-                InfraError::new(format!("{stage} left no output and no diagnostic: {last}")).into()
+                InfraError::quoting(format!("{stage} left no output and no diagnostic: {last}"))
+                    .into()
             }
         }
     }
@@ -145,7 +161,7 @@ impl<'a> CompilerLog<'a> {
 
     /// Whether the link step is what failed.
     pub fn failed_to_link(&self) -> bool {
-        self.stage() == LINKER
+        self.stage() == Stage::Linker
     }
 
     pub fn lacks_main(&self) -> bool {
@@ -195,16 +211,14 @@ impl<'a> CompilerLog<'a> {
         kernels
     }
 
-    fn stage(&self) -> &'a str {
+    fn stage(&self) -> Stage {
         let Some(command) = self.command else {
-            let named = self.lines.iter().find_map(|line| TOOL.captures(line)?.get(1));
-            return named.map_or("nvcc", |name| name.as_str());
+            return self.lines.iter().find_map(|line| tool_in(line)).unwrap_or(Stage::Nvcc);
         };
-        let program = command.split(" -").next().unwrap_or(command);
-        match TOOL.captures(program).and_then(|tool| tool.get(1)) {
-            Some(tool) => tool.as_str(),
-            None if command.contains("-Wl,--start-group") => LINKER,
-            None => HOST_COMPILER,
+        match tool_in(command.split(" -").next().unwrap_or(command)) {
+            Some(tool) => tool,
+            None if command.contains("-Wl,--start-group") => Stage::Linker,
+            None => Stage::HostCompiler,
         }
     }
 
@@ -233,13 +247,13 @@ impl<'a> CompilerLog<'a> {
         }
         let broken = |line: &&str| BROKEN_MACHINE.is_match(line) || UNREADABLE.is_match(line);
         let line = self.own_lines().find(broken).filter(|_| !self.counted_errors())?;
-        Some(InfraError::new(format!("{} could not work here: {}", self.stage(), line.trim())))
+        Some(InfraError::quoting(format!("{} could not work here: {}", self.stage(), line.trim())))
     }
 
-    fn signal(&self, exit: Exit) -> Option<(&'a str, i32)> {
+    fn signal(&self, exit: Exit) -> Option<(Stage, i32)> {
         let stage = self.stage();
         match exit {
-            Exit::Signal(number) => return Some(("nvcc", number)),
+            Exit::Signal(number) => return Some((Stage::Nvcc, number)),
             Exit::Code(status @ 129..=192) => return Some((stage, status - 128)),
             _ if self.counted_errors() => return None,
             _ => {}
@@ -251,13 +265,13 @@ impl<'a> CompilerLog<'a> {
                 "Hangup" => libc::SIGHUP,
                 _ => libc::SIGINT,
             };
-            return Some(("nvcc", number));
+            return Some((Stage::Nvcc, number));
         }
         // An assertion's message may span lines, so past one only the last line is nvcc's for sure.
         let unquoted = self.lines.iter().take_while(|line| !line.contains("static assertion"));
         let reported = unquoted.chain(self.lines.last()).find_map(|line| DIED.captures(line));
         if let Some((_, [tool, number])) = reported.map(|it| it.extract()) {
-            return Some((TOOL.find(tool).map_or(stage, |_| tool), number.parse().ok()?));
+            return Some((tool_in(tool).unwrap_or(stage), number.parse().ok()?));
         }
         let died = self.own_lines().find_map(|line| HOST_DIED.captures(line))?;
         Some((stage, died.get(2).map_or(Some(libc::SIGKILL), |it| it.as_str().parse().ok())?))
@@ -267,7 +281,7 @@ impl<'a> CompilerLog<'a> {
         if self.counted_errors() && !died {
             return None;
         }
-        let is_host = [HOST_COMPILER, LINKER].contains(&self.stage());
+        let is_host = [Stage::HostCompiler, Stage::Linker].contains(&self.stage());
         if is_host && self.diagnostics().any(|(level, _)| level == "error") && !died {
             return None;
         }
@@ -293,7 +307,8 @@ impl<'a> CompilerLog<'a> {
 
     /// Newer releases of cicc print some refusals without the word "error", and exit with 1.
     fn bare_refusal(&self, exit: Exit) -> Option<&'a str> {
-        let last = self.lines.last().filter(|_| self.stage() == "cicc" && exit == Exit::Code(1))?;
+        let last =
+            self.lines.last().filter(|_| self.stage() == Stage::Cicc && exit == Exit::Code(1))?;
         (!QUOTES_USER.is_match(last) && !DIAGNOSTIC.is_match(last)).then_some(last)
     }
 
@@ -309,5 +324,5 @@ impl<'a> CompilerLog<'a> {
 }
 
 #[cfg(test)]
-#[path = "compiler_tests.rs"]
+#[path = "nvcc_tests.rs"]
 mod tests;

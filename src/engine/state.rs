@@ -1,0 +1,137 @@
+//! The engine's settings, and all that the cells of one run share.
+
+use std::{path::PathBuf, sync::Arc};
+
+use itertools::Itertools;
+
+use super::{Runner, prepared::References};
+use crate::{
+    build::Builder,
+    gpu::Task,
+    matrix::Matrix,
+    model::{
+        Arch, ArchChoice, Error, Event, Events, InfraError, ToolkitRequest, ToolkitSpec, UserError,
+        Version,
+    },
+    nvcc::Product,
+    process::{Memo, Workspace},
+    toolkit::{Freshness, ToolkitManager},
+};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub cache: PathBuf,
+    pub cache_builds: bool,
+    pub jobs: usize,
+    pub compile_only: bool,
+    pub require_gpu: bool,
+    pub repeat: usize,
+    /// The flags of this command that a command to reproduce a cell needs too.
+    pub repeated_flags: Vec<String>,
+}
+
+/// The toolkit, the product, and the target.
+type CanaryKey = (String, Product, Vec<String>);
+
+pub struct Engine {
+    pub settings: Settings,
+    /// As its file has it: references come from here, whatever the command line selects.
+    pub matrix: Matrix,
+    pub events: Events,
+    pub workspace: Arc<Workspace>,
+    pub toolkits: Arc<ToolkitManager>,
+    pub(super) builder: Builder,
+    pub runner: Runner,
+    pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
+    pub(super) references: Memo<String, Result<References, UserError>>,
+}
+
+impl Engine {
+    pub fn new(settings: Settings, matrix: Matrix, events: Events) -> Result<Self, InfraError> {
+        let workspace = Arc::new(Workspace::new()?);
+        let toolkits =
+            Arc::new(ToolkitManager::new(&settings.cache, workspace.clone(), events.clone()));
+        let cache = settings.cache_builds.then_some(settings.cache.as_path());
+        Ok(Self {
+            builder: Builder::new(
+                toolkits.clone(),
+                workspace.clone(),
+                events.clone(),
+                cache,
+                settings.jobs,
+            ),
+            runner: Runner::new(workspace.clone(), settings.repeat, settings.jobs),
+            canaries: Memo::default(),
+            references: Memo::default(),
+            settings,
+            matrix,
+            events,
+            workspace,
+            toolkits,
+        })
+    }
+
+    /// The architectures that `choices` stand for, on the GPUs that would run cells of `columns`.
+    pub async fn archs(&self, choices: &[ArchChoice], columns: &[Arc<ToolkitSpec>]) -> Vec<Arch> {
+        self.runner.discover_gpus().await;
+        for column in columns {
+            if self.toolkits.locator.is_image(column).await
+                && self.toolkits.locator.engine().await.is_ok_and(|it| it.is_remote)
+                && let Ok(toolkit) = self.toolkits.get(column).await
+            {
+                self.runner.machine.discover_gpus(toolkit.image.as_ref(), &self.workspace).await;
+                break;
+            }
+        }
+        let mut native = self.runner.machine.native();
+        if native.is_empty() {
+            native.push(Arch::WITHOUT_GPU);
+        }
+        let archs = choices.iter().flat_map(|choice| match choice {
+            ArchChoice::Native => native.clone(),
+            ArchChoice::Named(arch) => vec![*arch],
+        });
+        archs.unique().collect()
+    }
+
+    /// The toolkits of `requests`, or with none every minor release, with their versions and oldest
+    /// first. One that states no version and cannot be had is left out, with a note.
+    pub async fn in_order(
+        &self,
+        requests: &[ToolkitRequest],
+    ) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
+        let specs = match requests {
+            [] => self.toolkits.locator.minors(&self.matrix.defaults, Freshness::Any).await?,
+            _ => self.toolkits.locator.resolve(requests, Freshness::Any).await?,
+        };
+        let mut toolkits = Vec::new();
+        for spec in specs {
+            match spec.version {
+                Some(version) => toolkits.push((version, spec)),
+                None => match self.toolkits.get(&spec).await {
+                    Ok(toolkit) => toolkits.push((toolkit.version, spec)),
+                    Err(error) => {
+                        self.note(&format!("The version of {} is not known: {error}", spec.name))
+                    }
+                },
+            }
+        }
+        toolkits.sort_by_key(|(version, _)| version.age_order());
+        Ok(toolkits)
+    }
+
+    /// How many times a compiler has been started to build something.
+    pub fn compiler_calls(&self) -> u64 {
+        self.builder.calls()
+    }
+
+    pub fn note(&self, note: &str) {
+        self.events.emit(Event::Note(note));
+    }
+
+    /// Removes this run's containers, processes and temporary files.
+    pub async fn close(&self) {
+        self.toolkits.locator.close().await;
+        self.workspace.remove();
+    }
+}

@@ -1,0 +1,84 @@
+//! Turns a build into something to run. Pure.
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, PathBuf},
+};
+
+use crate::{
+    build::{Artefact, Build, find_kernel},
+    gpu::{ProgramWork, Task, Work, canary_kernel},
+    model::{Case, Fill, InfraError, Limits, Program, RunSpec, UserError, WorkSpec},
+    nvcc::Product,
+    toolkit::Toolkit,
+};
+
+/// A build's task, or why it cannot be run. That makes a cell `unknown` only if it is to run.
+pub(super) type Runnable = Result<Task, InfraError>;
+
+/// How to run the `product` of a build of `case`. `kernel_name` replaces the case's own kernel.
+pub(super) fn task(
+    (case, run): (&Case, &RunSpec),
+    toolkit: &Toolkit,
+    (build, product): (&Build, Product),
+    kernel_name: Option<&str>,
+) -> Result<Runnable, UserError> {
+    let Some(artefact) = build.artefact(product) else {
+        return Ok(Err(InfraError::new("the build left nothing to run")));
+    };
+    let (work, inputs, image) = match &run.work {
+        WorkSpec::Kernel(kernel) => {
+            let entry = find_kernel(&build.entries, kernel_name.unwrap_or(&kernel.name), kernel)?;
+            let files = kernel.buffers().into_iter().filter_map(|(_, buffer)| match &buffer.fill {
+                Fill::File(name) => Some(name.clone()),
+                _ => None,
+            });
+            let (symbol, uses_grid_group) = (entry.symbol.clone(), entry.uses_grid_group);
+            (
+                Ok(Work::Kernel { symbol, kernel: kernel.clone(), uses_grid_group }),
+                files.collect(),
+                None,
+            )
+        }
+        WorkSpec::Program(program) => {
+            (program_work(program, artefact), program.data.clone(), toolkit.image.clone())
+        }
+    };
+    let inputs = inputs.into_iter().map(|name| (name.clone(), case.dir.join(name))).collect();
+    let (file, env, time) = (artefact.file.clone(), run.env.clone(), case.limits.run_time);
+    Ok(work.map(|work| Task { file, work, inputs, env, time, image }))
+}
+
+fn program_work(program: &Program, artefact: &Artefact) -> Result<Work, InfraError> {
+    let Program { args, data, folders, rules } = program.clone();
+    if !artefact.probed {
+        let cause = "the program links only without the probe, so its CUDA errors would go unseen";
+        return Err(
+            InfraError::new(cause).hint("remove the case's own `--wrap` or other linker flags")
+        );
+    }
+    if let Some(path) =
+        data.iter().find(|path| path.components().any(|it| it == Component::ParentDir))
+    {
+        let path = path.display();
+        let cause = format!(
+            "the program names `{path}`, and runs with copies of its own folder's files alone"
+        );
+        return Err(InfraError::new(cause).hint("move or link that file into the case's folder"));
+    }
+    let named = |path: &PathBuf| Some((path.file_name()?.into(), path.clone()));
+    let libraries = artefact.libraries.iter().filter_map(named).collect();
+    Ok(Work::Program(ProgramWork { args, libraries, folders, rules, expected: None }))
+}
+
+/// How to run the canary that was built into `file`.
+pub(super) fn canary_task(file: PathBuf, product: Product, toolkit: &Toolkit) -> Task {
+    let (work, image) = if product.is_kernel() {
+        let (symbol, kernel) = ("canary".into(), canary_kernel());
+        (Work::Kernel { symbol, kernel, uses_grid_group: false }, None)
+    } else {
+        (Work::Program(ProgramWork::default()), toolkit.image.clone())
+    };
+    let time = Limits::default().run_time;
+    Task { file, work, inputs: BTreeMap::new(), env: BTreeMap::new(), time, image }
+}

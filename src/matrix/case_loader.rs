@@ -1,0 +1,337 @@
+//! Turns a case's folder and its `case.yaml` into a checked [`Case`].
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bytesize::ByteSize;
+
+use super::{
+    case_file::{CaseFile, ExpectEntry},
+    data::data_files,
+    helpers,
+    kernel_file::read_kernel,
+    sources::{self, CASE_FILE, CaseFolder},
+    yaml::{List, Text, Yaml, nearest},
+};
+use crate::{
+    model::{
+        BuildSpec, Case, Check, Expectation, Kind, Limits, Phase, Place, Program, ProgramRules,
+        Reference, Requires, RunSpec, Tolerance, UserError, Verdict, WorkSpec, cuda_errors,
+        parse_duration,
+    },
+    nvcc::{Flag, Role, check_targets, flags},
+    verdict::output_pattern,
+};
+
+/// Below this, nvcc cannot compile an empty file, and every cell would be a crash.
+const LEAST_MEMORY: ByteSize = ByteSize::mib(256);
+const LONGEST_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Loads the case at `path`: a folder, or one bare `.cu` file.
+pub fn load_case(path: &Path) -> Result<Case, UserError> {
+    let unreadable = |error| UserError::unreadable("cannot read it", &error).at(Place::file(path));
+    let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
+    let folder = if is_bare { path.parent().unwrap_or(path) } else { path };
+    let dir = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
+    let name = if is_bare { path.file_stem() } else { path.file_name().or(dir.file_name()) };
+    let name = name.unwrap_or_default().to_string_lossy().into_owned();
+
+    let yaml_path = path.join(CASE_FILE);
+    let has_file = !is_bare && yaml_path.symlink_metadata().is_ok();
+    let yaml = if has_file { Yaml::read(&yaml_path)? } else { Yaml::empty(path) };
+    let file: CaseFile = yaml.parse()?;
+    let reader = Reader { yaml: &yaml, file: &file, dir: &dir };
+
+    let reference = reader.reference()?;
+    let files = match is_bare {
+        true => path.file_name().map(PathBuf::from).into_iter().collect(),
+        false => sources::files_in(&dir).map_err(unreadable)?,
+    };
+    let sources = match file.sources {
+        Some(_) => reader.files(&file.sources)?,
+        None => sources::by_default(&files, &reference.sources),
+    };
+    if sources.is_empty() {
+        let error = UserError::new("this case has no source").at(yaml.whole());
+        return Err(error.hint("put a case.cu in its folder, or list its `sources`"));
+    }
+    let reference_sources = reference.sources.clone();
+    let mut folder = CaseFolder { dir: dir.clone(), is_bare, files, sources, reference_sources };
+    let flags = compiler_flags(&yaml, &file.flags)?;
+    // With this flag, nvcc makes something other than a program.
+    let phase =
+        flags::parse(&flags).into_iter().find(|it| it.is_any(&[Role::Phase, Role::LinkPhase]));
+    let kind = reader.kind(&folder, phase.as_ref())?;
+    let links = kind == Kind::Program || phase.as_ref().is_some_and(|it| it.is(Role::LinkPhase));
+    if file.sources.is_none() && links {
+        folder.sources.extend(helpers::needed_by(&folder));
+    }
+    Ok(Case {
+        name,
+        path: path.into(),
+        file: has_file.then(|| yaml_path.clone()),
+        run: reader.run(kind, &folder, reference)?,
+        build: BuildSpec::Nvcc { sources: folder.sources, flags },
+        is_kind_guessed: file.kind.is_none() && !file.asks_for_a_run() && phase.is_none(),
+        requires: reader.requires()?,
+        limits: reader.limits()?,
+        expect: reader.expect()?,
+        dir,
+    })
+}
+
+/// The `expect` of a `case.yaml`.
+pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, UserError> {
+    Reader { yaml, file: &yaml.parse()?, dir: Path::new("") }.expect()
+}
+
+/// Reads and checks flags for nvcc. Where it writes is ours to choose, so `-o` is dropped.
+pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, UserError> {
+    let Some(list) = list else { return Ok(Vec::new()) };
+    let mut parsed = flags::parse(&flags::separate(yaml.words(list)?));
+    parsed.retain(|flag| !flag.is(Role::OutputPath));
+    parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.error_at(list, error))?;
+    check_targets(&parsed).map_err(|error| yaml.error_at(list, error))?;
+    if parsed.iter().any(|flag| flag.is(Role::HostCompiler)) {
+        let user_error =
+            yaml.error_at(list, "-ccbin would hide the host compiler from the results");
+        return Err(user_error.hint("set `host_compiler` in the matrix, or use --host-compiler"));
+    }
+    if let Some(flag) = parsed.iter().find(|flag| flag.is(Role::NoBuild)) {
+        return Err(
+            yaml.error_at(list, format!("with {}, nvcc would compile nothing", flag.words[0]))
+        );
+    }
+    Ok(flags::words(parsed))
+}
+
+struct Reader<'a> {
+    yaml: &'a Yaml<'a>,
+    file: &'a CaseFile,
+    dir: &'a Path,
+}
+
+impl Reader<'_> {
+    fn kind(&self, folder: &CaseFolder, phase: Option<&Flag>) -> Result<Kind, UserError> {
+        let (yaml, file) = (self.yaml, self.file);
+        let runs = file.asks_for_a_run();
+        let name = match yaml.optional(&file.kind)? {
+            Some(name) => name,
+            None if file.kernel.is_some() => Kind::Kernel,
+            None if runs => Kind::Program,
+            None if phase.is_none() && folder.has_main() => Kind::Program,
+            None => Kind::Compile,
+        };
+        let is = |kind| name == kind;
+        let reference_kernel = file.reference.as_ref().and_then(|it| it.value.kernel.as_ref());
+        let misplaced = [
+            ("kernel", file.kernel.as_ref().map(|it| yaml.place(it)), is(Kind::Kernel)),
+            ("reference.kernel", reference_kernel.map(|it| yaml.place(it)), is(Kind::Kernel)),
+            ("args", file.args.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
+            ("expected", file.expected.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
+            ("output", file.output.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
+            ("provokes", file.provokes.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
+            (
+                "gpu: false",
+                file.gpu.as_ref().filter(|it| !it.value).map(|it| yaml.place(it)),
+                !is(Kind::Kernel),
+            ),
+            ("reference", file.reference.as_ref().map(|it| yaml.place(it)), !is(Kind::Compile)),
+        ];
+        if let Some((key, place, _)) = misplaced.into_iter().find(|it| it.1.is_some() && !it.2) {
+            return Err(
+                UserError::new(format!("`{key}` has no meaning in a {name} case")).at(place)
+            );
+        }
+        if let Some((phase, list)) = phase.zip(file.flags.as_ref()).filter(|_| !is(Kind::Compile)) {
+            let error =
+                yaml.error_at(list, format!("with {}, a {name} case cannot run", phase.words[0]));
+            return Err(error.hint("drop that flag, or set `kind: compile`"));
+        }
+        Ok(name)
+    }
+
+    fn run(
+        &self,
+        kind: Kind,
+        folder: &CaseFolder,
+        reference: Reference,
+    ) -> Result<Option<RunSpec>, UserError> {
+        let (yaml, file, tolerance) = (self.yaml, self.file, self.tolerance()?);
+        let env = file.env.iter().flatten().map(|(name, value)| (name.clone(), value.to_string()));
+        let (work, check) = match (kind, &file.kernel) {
+            (Kind::Compile, _) => return Ok(None),
+            (Kind::Kernel, None) => {
+                return Err(UserError::new("a kernel case needs a `kernel` key").at(yaml.whole()));
+            }
+            (Kind::Kernel, Some(entry)) => {
+                let kernel = read_kernel(yaml, self.dir, entry)?;
+                let check = kernel.outputs().next().map(|_| Check::Reference(reference));
+                (WorkSpec::Kernel(kernel), check.unwrap_or(Check::ExitStatus))
+            }
+            (Kind::Program, _) => {
+                let args = file.args.as_ref().map_or(Ok(Vec::new()), |list| yaml.words(list))?;
+                let values = env.clone().map(|(_, value)| value);
+                let (data, folders) =
+                    data_files(folder, args.iter().cloned().chain(values).collect());
+                let program = Program { args, data, folders, rules: self.program_rules()? };
+                (WorkSpec::Program(program), self.program_check(reference)?)
+            }
+        };
+        Ok(Some(RunSpec { work, env: env.collect(), check, tolerance }))
+    }
+
+    fn program_check(&self, reference: Reference) -> Result<Check, UserError> {
+        let problem = match (&self.file.expected, &self.file.reference) {
+            (None, None) => return Ok(Check::ExitStatus),
+            (Some(name), None) => return self.existing(name).map(Check::StdoutFile),
+            (Some(_), Some(_)) => "a program has `expected` or a `reference`, not both",
+            (None, Some(_)) if reference.sources.is_empty() => {
+                "a program's reference needs a `source`"
+            }
+            (None, Some(_)) => return Ok(Check::Reference(reference)),
+        };
+        Err(UserError::new(problem).at(reference.place))
+    }
+
+    fn program_rules(&self) -> Result<ProgramRules, UserError> {
+        let (yaml, file) = (self.yaml, self.file);
+        let pattern = |text: &Text| match output_pattern(text.as_str()) {
+            Ok(pattern) if pattern.is_match(b"") => {
+                Err(yaml.error_at(text, format!("`{text}` matches even an empty output")))
+            }
+            Ok(_) => Ok(text.to_string()),
+            Err(error) => {
+                let error = error.to_string();
+                let cause = error.rsplit("error: ").next().unwrap_or_default();
+                Err(yaml.error_at(text, format!("`{text}` is not a regular expression: {cause}")))
+            }
+        };
+        let patterns = |list| yaml.items(list).iter().map(pattern).collect::<Result<Vec<_>, _>>();
+        let code = |text: &Text| {
+            cuda_errors::code(text.as_str()).ok_or_else(|| {
+                let hint = match nearest(text.as_str(), cuda_errors::all().map(|(name, _)| name)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "write a name such as cudaErrorInvalidValue, or its number".into(),
+                };
+                yaml.error_at(text, format!("`{text}` is not a CUDA error")).hint(hint)
+            })
+        };
+        let mut rules = ProgramRules {
+            without_gpu: file.gpu.as_ref().is_some_and(|gpu| !gpu.value),
+            provokes: yaml.items(&file.provokes).iter().map(code).collect::<Result<_, _>>()?,
+            ..ProgramRules::default()
+        };
+        if let Some(output) = &file.output {
+            rules.must_match = patterns(&output.value.must_match)?;
+            rules.must_not_match = patterns(&output.value.must_not_match)?;
+        }
+        Ok(rules)
+    }
+
+    fn existing(&self, name: &Text) -> Result<PathBuf, UserError> {
+        sources::existing(self.yaml, self.dir, name)
+    }
+
+    fn files(&self, list: &Option<List>) -> Result<Vec<PathBuf>, UserError> {
+        self.yaml.items(list).iter().map(|name| self.existing(name)).collect()
+    }
+
+    fn reference(&self) -> Result<Reference, UserError> {
+        let Some(at) = &self.file.reference else { return Ok(Reference::default()) };
+        let entry = &at.value;
+        Ok(Reference {
+            kernel: entry.kernel.as_ref().map(Text::to_string),
+            sources: self.files(&entry.source)?,
+            toolkit: entry.toolkit.as_ref().map(Text::to_string),
+            flags: entry
+                .flags
+                .as_ref()
+                .map(|_| compiler_flags(self.yaml, &entry.flags))
+                .transpose()?,
+            place: Some(self.yaml.place(at)),
+        })
+    }
+
+    fn tolerance(&self) -> Result<Tolerance, UserError> {
+        let Some(at) = &self.file.tolerance else { return Ok(Tolerance::default()) };
+        let (yaml, entry) = (self.yaml, &at.value);
+        let (abs, rel): (Option<f64>, _) = (yaml.number(&entry.abs)?, yaml.number(&entry.rel)?);
+        if [abs, rel].into_iter().flatten().any(|part| !(0.0..=f64::MAX).contains(&part)) {
+            return Err(self.yaml.error_at(at, "a tolerance is a finite number, 0 or more"));
+        }
+        Ok(Tolerance { abs, rel, ulp: yaml.number(&entry.ulp)? })
+    }
+
+    fn requires(&self) -> Result<Requires, UserError> {
+        let Some(entry) = &self.file.requires else { return Ok(Requires::default()) };
+        Ok(Requires {
+            toolkits: self.yaml.range(&entry.toolkits)?,
+            arch: self.yaml.range(&entry.arch)?,
+        })
+    }
+
+    fn limits(&self) -> Result<Limits, UserError> {
+        let mut limits = Limits::default();
+        let Some(entry) = &self.file.limits else { return Ok(limits) };
+        for (text, time) in
+            [(&entry.build_time, &mut limits.build_time), (&entry.run_time, &mut limits.run_time)]
+        {
+            let Some(text) = text else { continue };
+            *time = parse_duration(text.as_str())
+                .ok()
+                .filter(|time| !time.is_zero() && *time <= LONGEST_TIME)
+                .ok_or_else(|| {
+                    self.yaml.error_at(
+                        text,
+                        format!("`{text}` is not a time such as 90s or 5m, up to 7 days"),
+                    )
+                })?;
+        }
+        if let Some(text) = &entry.build_memory {
+            limits.build_memory = (text.as_str().parse().ok().filter(|size| *size >= LEAST_MEMORY))
+                .ok_or_else(|| {
+                    self.yaml.error_at(
+                        text,
+                        format!("`{text}` is not a size such as 8GiB, of at least 256MiB"),
+                    )
+                })?;
+        }
+        Ok(limits)
+    }
+
+    fn expect(&self) -> Result<Vec<Expectation>, UserError> {
+        let yaml = self.yaml;
+        let read = |(entry, place): (&ExpectEntry, Place)| {
+            let verdict: Verdict = yaml.value(&entry.verdict)?;
+            let only_at_run = matches!(verdict, Verdict::Wrong | Verdict::Flaky);
+            let phase = yaml.optional(&entry.phase)?.unwrap_or(if only_at_run {
+                Phase::Run
+            } else {
+                Phase::Build
+            });
+            let possible = match (verdict, phase) {
+                (Verdict::Unknown, _) | (Verdict::Error, Phase::Run) => false,
+                (_, Phase::Build) => !only_at_run,
+                (_, Phase::Run) => true,
+            };
+            if !possible {
+                return Err(UserError::new(format!("`{verdict}` cannot be expected of a {phase}"))
+                    .at(place));
+            }
+            Ok(Expectation {
+                toolkits: yaml.range(&entry.toolkits)?,
+                host_compiler: yaml.range(&entry.host_compiler)?,
+                arch: yaml.range(&entry.arch)?,
+                variant: entry.variant.as_ref().map(Text::to_string),
+                verdict,
+                phase,
+                signature: entry.signature.as_ref().map(Text::to_string),
+                reason: entry.reason.as_ref().map(Text::to_string),
+            })
+        };
+        yaml.entries(&self.file.expect)?.into_iter().map(read).collect()
+    }
+}

@@ -1,0 +1,82 @@
+//! The whole command line of one call: the case's arguments, and those that we add.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::{Flag, NvccCall};
+
+/// The arguments of the calls that we make for ourselves.
+pub mod arguments {
+    pub const VERSION: &str = "--version";
+    pub const LIST_TARGETS: &str = "--list-gpu-code";
+    /// With `--keep`, no file has a process id in its name.
+    pub const DRY_RUN: &str = "--dryrun --keep x.cu";
+    pub const QUIET_OBJECT: &[&str] = &["-w", "-Xcompiler", "-fPIC"];
+    pub const QUIET_PREPROCESS: &[&str] = &["-w", "-E"];
+    /// For the program of a bug report that launches a kernel. It loads the driver by itself.
+    pub const HOST_PROGRAM: &str = "-cudart none host.cpp -ldl -o host";
+}
+
+/// The probe's objects, and the functions that they wrap.
+pub struct ProbeLink {
+    pub objects: Vec<PathBuf>,
+    pub wrapped: Vec<String>,
+}
+
+/// Its paths are those of the place where nvcc runs.
+pub struct Invocation<'a> {
+    pub nvcc: &'a Path,
+    pub host_compiler: &'a Path,
+    pub call: &'a NvccCall,
+    pub flags: &'a [Flag],
+    /// The folder for intermediate files.
+    pub keep_folder: PathBuf,
+    pub keeps_ptx: bool,
+    pub include_folders: Vec<PathBuf>,
+    pub library_folders: Vec<PathBuf>,
+    /// Where nvcc is to list the headers that it reads.
+    pub dependency_file: Option<PathBuf>,
+    pub static_libstdcxx: bool,
+    pub probe: Option<&'a ProbeLink>,
+}
+
+impl Invocation<'_> {
+    /// Whether nvcc keeps its intermediate files, and so needs their folder to exist.
+    pub fn keeps_files(&self) -> bool {
+        let keeps = |flag: &Flag| flag.named(&["-keep", "--keep", "-save-temps", "--save-temps"]);
+        self.keeps_ptx || self.flags.iter().any(keeps)
+    }
+
+    pub fn argv(&self) -> Vec<String> {
+        let text = |path: &Path| path.display().to_string();
+        let has = |names: &[&str]| self.flags.iter().any(|flag| flag.named(names));
+        let mut argv =
+            vec![text(self.nvcc), "-v".into(), "-ccbin".into(), text(self.host_compiler)];
+        argv.extend((!has(&["--resource-usage", "-res-usage"])).then(|| "--resource-usage".into()));
+        argv.extend(self.call.words.iter().cloned());
+        if self.keeps_files() {
+            argv.extend(["--keep".into(), "--keep-dir".into(), text(&self.keep_folder)]);
+        }
+        argv.extend(self.include_folders.iter().map(|folder| format!("-I{}", folder.display())));
+        if !self.call.links {
+            argv.extend(
+                self.dependency_file.iter().flat_map(|it| ["-MD".into(), "-MF".into(), text(it)]),
+            );
+            return argv;
+        }
+        argv.extend(self.library_folders.iter().map(|folder| format!("-L{}", folder.display())));
+        argv.extend(["-Xlinker".into(), "--trace".into()]);
+        if self.static_libstdcxx {
+            argv.extend(["-Xcompiler".into(), "-static-libstdc++,-static-libgcc".into()]);
+        }
+        if let Some(ProbeLink { objects, wrapped }) = self.probe {
+            argv.extend(objects.iter().map(|object| text(object)));
+            argv.extend([
+                "-Xlinker".into(),
+                wrapped.iter().map(|it| format!("--wrap={it}")).join(","),
+            ]);
+        }
+        argv
+    }
+}

@@ -1,0 +1,23 @@
+//! All that knows nvcc's command line. Other folders see a flag only by its [`Role`].
+
+mod cell_flags;
+mod flag_changes;
+pub mod flags;
+mod invocation;
+mod named_files;
+mod options;
+mod options_file;
+mod passed_on;
+mod recipe;
+mod targets;
+
+pub use cell_flags::{NO_FMA, add_flags, make_cell, reference_flags, replace_flags, target_flags};
+pub use flag_changes::{FlagChange, flag_changes, optimisation_levels};
+pub use flags::Flag;
+pub use invocation::{Invocation, ProbeLink, arguments};
+pub use named_files::{may_name_files, with_passed_on};
+pub use options::{CUDA_HOME, LINKED, Role, SOURCES};
+pub use options_file::expand_options;
+pub use passed_on::out_of_host_options;
+pub use recipe::{NvccCall, Product, Recipe, as_argument, preprocessing, stopping_after};
+pub use targets::{check_targets, target_of};

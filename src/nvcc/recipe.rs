@@ -1,0 +1,239 @@
+//! What to build, and the nvcc calls that build it.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{Flag, Role, cell_flags::cell_flags, flags};
+use crate::model::{BuildSpec, Cell, Kind, Limits, Stage, shell};
+
+/// Link-time optimisation makes device code relocatable.
+const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Product {
+    /// Each source is compiled, and linked if a flag such as `-shared` asks for that. Nothing is kept.
+    Check,
+    /// The output of one source: an object, or what a flag such as `-ptx` asks for.
+    File,
+    Cubin,
+    Fatbin,
+    /// An executable with the probe in it.
+    Program,
+}
+
+impl Product {
+    pub fn is_kernel(self) -> bool {
+        matches!(self, Self::Cubin | Self::Fatbin)
+    }
+
+    /// What the driver loads for a kernel of `cell`.
+    pub fn of_kernel(cell: &Cell) -> Self {
+        if cell.target().is_single() { Self::Cubin } else { Self::Fatbin }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    /// The absolute folder in which nvcc runs.
+    pub dir: PathBuf,
+    pub sources: Vec<PathBuf>,
+    pub flags: Vec<String>,
+    pub product: Product,
+    pub limits: Limits,
+    /// Whether the source is our own, so that a failure is the machine's and is never cached.
+    pub ours: bool,
+}
+
+/// One call of nvcc, without the program and our own options.
+pub struct NvccCall {
+    pub words: Vec<String>,
+    pub output: String,
+    pub links: bool,
+}
+
+impl NvccCall {
+    /// The same call with its stages one after the other, unless they already are.
+    pub fn without_threads(&self) -> Option<Self> {
+        let mut flags = flags::parse(&self.words);
+        flags.retain(|flag| !flag.named(&["-t"]));
+        let serial = Self { words: flags::words(flags), output: self.output.clone(), ..*self };
+        (serial.words != self.words).then_some(serial)
+    }
+}
+
+impl Recipe {
+    pub fn of(cell: &Cell) -> Self {
+        let (case, flags) = (&cell.case, cell_flags(cell));
+        let BuildSpec::Nvcc { sources, .. } = case.build.clone();
+        let product = match case.kind() {
+            Kind::Compile => Product::Check,
+            Kind::Program => Product::Program,
+            Kind::Kernel => Product::of_kernel(cell),
+        };
+        Self { dir: case.dir.clone(), sources, flags, product, limits: case.limits, ours: false }
+    }
+
+    /// The flag with which one of its sources goes through the stages that it does here.
+    pub fn kernel_phase(&self) -> Option<&'static str> {
+        match self.product {
+            Product::Cubin | Product::Fatbin if self.sources.len() > 1 => Some("-dc"),
+            Product::Cubin => Some("-cubin"),
+            Product::Fatbin => Some("-fatbin"),
+            _ => None,
+        }
+    }
+
+    /// The same build as a shell command for people, to be run in its folder.
+    pub fn command(&self) -> String {
+        self.calls().into_iter().map(|words| format!("nvcc {}", shell::join(words))).join(" && ")
+    }
+
+    /// The arguments of each call in that command. A program is `a.out`.
+    pub fn calls(&self) -> Vec<Vec<String>> {
+        let sources: Vec<_> =
+            self.sources.iter().map(|it| as_argument(&it.to_string_lossy())).collect();
+        let flags = flags::parse(&self.flags);
+        if self.product == Product::Program && !has_only_lto_targets(&flags) {
+            return vec![[self.flags.clone(), sources].concat()];
+        }
+        let place = |name: &str| if name == "out" { "a.out".into() } else { name.to_owned() };
+        let steps = self.steps(&flags, &sources, place);
+        steps.into_iter().map(|step| step.words).collect()
+    }
+
+    /// Sources are compiled one by one: a failure then belongs to one of them, and a failure to
+    /// link the probe to none. `place` gives the path of an output from its name.
+    pub fn steps(
+        &self,
+        flags: &[Flag],
+        sources: &[String],
+        place: impl Fn(&str) -> String,
+    ) -> Vec<NvccCall> {
+        let (compile, link) = self.phases(flags);
+        let call =
+            |flags: Vec<Flag>, phase: &[&str], inputs: Vec<String>, output: String, links| {
+                let (files, options): (Vec<_>, Vec<_>) =
+                    flags.into_iter().partition(|it| it.is(Role::Input));
+                let phase = phase.iter().map(|&word| word.to_owned()).collect();
+                let to = vec!["-o".into(), place(&output)];
+                let words =
+                    [flags::words(options), phase, inputs, flags::words(files), to].concat();
+                NvccCall { words, output, links }
+            };
+        let name = |index: usize| match (compile, sources.len()) {
+            (["-cubin" | "-fatbin"], _) => self.image().1.to_owned(),
+            (_, 1) => "out.o".to_owned(),
+            _ => format!("out{}.o", index + 1),
+        };
+        let mut own = flags.to_vec();
+        own.retain(|flag| !flag.is_any(&[Role::Input, Role::LinkPhase]));
+        let compile = |(index, source): (usize, &String)| {
+            call(own.clone(), compile, vec![source.clone()], name(index), false)
+        };
+        let mut calls: Vec<_> = sources.iter().enumerate().map(compile).collect();
+        if let Some((phase, output)) = link {
+            let objects = calls.iter().map(|call| place(&call.output)).collect();
+            calls.push(call(link_flags(flags), phase, objects, output.into(), true));
+        }
+        calls
+    }
+
+    /// The switches that compile a source, and those of the link with the name of its output.
+    fn phases(&self, flags: &[Flag]) -> (Switches, Option<(Switches, &'static str)>) {
+        let has = |role| flags.iter().any(|flag| flag.is(role));
+        let is_relocatable = flags.iter().any(|flag| {
+            flag.named(LTO_OPTIONS)
+                || (flag.named(&["-rdc"]) && flag.value.as_deref() == Some("true"))
+        });
+        let links_for_device = flags.iter().any(|flag| flag.named(&["-dlink", "--device-link"]));
+        match self.product {
+            Product::Check | Product::File if has(Role::Phase) => (&[], None),
+            Product::Check if links_for_device => (&["-dc"], Some((&[], "out.linked"))),
+            Product::Check if has(Role::LinkPhase) => (&["-c"], Some((&[], "out.linked"))),
+            Product::Check | Product::File => (&["-c"], None),
+            Product::Program => (&["-c"], Some((&[], "out"))),
+            _ if self.sources.len() > 1 || is_relocatable => (&["-dc"], Some(self.image())),
+            _ => (&self.image().0[1..], None),
+        }
+    }
+
+    /// The switches of a device link into a cubin or a fatbin, and the name of that.
+    fn image(&self) -> (Switches, &'static str) {
+        match self.product {
+            Product::Cubin => (&["-dlink", "-cubin"], "out.cubin"),
+            _ => (&["-dlink", "-fatbin"], "out.fatbin"),
+        }
+    }
+}
+
+type Switches = &'static [&'static str];
+
+fn link_flags(own: &[Flag]) -> Vec<Flag> {
+    let mut linking: Vec<_> = own.iter().filter(|flag| !flag.is(Role::Language)).cloned().collect();
+    // CMake compiles for `lto_NN` alone, and then links for `sm_NN`.
+    if has_only_lto_targets(own) {
+        let targets = linking.iter_mut().filter(|flag| flag.is(Role::Target));
+        targets.flat_map(|flag| &mut flag.words).for_each(|it| *it = it.replace("lto_", "sm_"));
+        if !own.iter().any(|flag| flag.named(LTO_OPTIONS)) {
+            linking.extend(flags::parse(&["-dlto".into()]));
+        }
+    }
+    linking
+}
+
+/// The flag that makes nvcc stop after `stage`, and leave out the host's stages.
+pub fn stopping_after(stage: Stage) -> Option<&'static str> {
+    match stage {
+        Stage::CudafePlusPlus => Some("-cuda"),
+        Stage::Cicc => Some("-ptx"),
+        Stage::Ptxas => Some("-cubin"),
+        _ => None,
+    }
+}
+
+/// `words`, changed to give the preprocessor's device pass. That takes one target.
+pub fn preprocessing(words: &[String]) -> Vec<String> {
+    let mut own = flags::parse(words);
+    let last_target = own.iter().rfind(|flag| flag.is(Role::WholeTarget)).cloned();
+    own.retain(|flag| !flag.is_any(&[Role::Phase, Role::WholeTarget]));
+    [flags::words(own.into_iter().chain(last_target)), vec!["-E".into()]].concat()
+}
+
+fn has_only_lto_targets(flags: &[Flag]) -> bool {
+    let names = |prefix| flags::values(flags, Role::Target).any(|it| it.contains(prefix));
+    names("lto_") && !names("sm_")
+}
+
+/// A path that nvcc cannot take for an option.
+pub fn as_argument(path: &str) -> String {
+    if path.starts_with(['-', '@']) { format!("./{path}") } else { path.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn command(product: Product, sources: &[&str], flags: &str) -> String {
+        let (sources, flags) =
+            (sources.iter().map(PathBuf::from).collect(), shlex::split(flags).unwrap());
+        Recipe { dir: "/".into(), sources, flags, product, limits: Limits::default(), ours: false }
+            .command()
+    }
+
+    #[test]
+    fn each_product_has_its_calls() {
+        assert_eq!(
+            command(Product::Cubin, &["a b.cu"], "-O3"),
+            "nvcc -O3 -cubin 'a b.cu' -o out.cubin"
+        );
+        assert_eq!(command(Product::Check, &["-a.cu"], "-ptx"), "nvcc -ptx ./-a.cu -o out.o");
+        assert_eq!(command(Product::Program, &["a.cu", "b.cu"], "-lm"), "nvcc -lm a.cu b.cu");
+        assert_eq!(
+            command(Product::Fatbin, &["a.cu", "b.cpp"], "-x cu lib.a"),
+            "nvcc -x cu -dc a.cu -o out1.o && nvcc -x cu -dc b.cpp -o out2.o && \
+             nvcc -dlink -fatbin out1.o out2.o lib.a -o out.fatbin"
+        );
+    }
+}
