@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use itertools::iproduct;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -77,18 +78,28 @@ impl BenchDir {
         self.shell(&format!("'{BINARY}' {line} >/dev/null"));
     }
 
-    /// The seconds that each toolkit's own nvcc takes over the programs of `folder`, on all cores.
-    pub fn bare_nvcc(&self, folder: &str, cases: usize) -> f64 {
-        let call = |case, (index, nvcc): (_, &PathBuf)| {
-            format!(
-                "'{}' -arch=sm_90 {folder}/{case}/case.cu -o bare/{case}-{index}\n",
-                nvcc.display()
-            )
-        };
-        let calls =
-            (0..cases).flat_map(|case| self.nvcc.iter().enumerate().map(move |it| call(case, it)));
-        self.write("bare/calls", &calls.collect::<String>());
+    /// The seconds that each toolkit's own nvcc takes, on all cores, to build each case of `folder`
+    /// once with each of `flags`.
+    pub fn bare_nvcc(&self, folder: &str, cases: usize, flags: &[&str]) -> f64 {
+        let mut calls = String::new();
+        for (index, (case, nvcc, flags)) in iproduct!(0..cases, &self.nvcc, flags).enumerate() {
+            calls +=
+                &format!("'{}' {flags} {folder}/{case}/case.cu -o bare/{index}\n", nvcc.display());
+        }
+        self.write("bare/calls", &calls);
         self.shell(&format!("xargs -P {} -L 1 env < bare/calls", self.cores))
+    }
+
+    /// How many different cubins the bundle that was packed last holds.
+    pub fn cubins_in_bundle(&self) -> usize {
+        let decoder = zstd::Decoder::new(File::open(self.path("out")).unwrap()).unwrap();
+        let mut archive = tar::Archive::new(decoder);
+        archive
+            .entries()
+            .unwrap()
+            .flatten()
+            .filter(|entry| entry.path_bytes().starts_with(b"files/"))
+            .count()
     }
 
     /// The name of a matrix of the toolkits as images, if there is an engine to hold them.
@@ -115,7 +126,7 @@ impl BenchDir {
 
     /// Times the whole command, with its logs and its report.
     pub fn run(&self, line: &str) -> Ran {
-        let _ = fs::remove_dir_all(self.path("out"));
+        let _ = fs::remove_dir_all(self.path("out")).or_else(|_| fs::remove_file(self.path("out")));
         let mut command = self.command(BINARY);
         command.args(line.split(' ')).args(["--format=json", "-o", "out"]);
         // The baselines use these same packages, whatever images the engine holds.

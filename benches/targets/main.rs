@@ -32,15 +32,28 @@ fn seconds(time: f64) -> String {
     format!("{time:.*} s", if time < 10.0 { 3 } else { 1 })
 }
 
+/// Our times and the baseline's, round by round.
+type Rounds<'a> = [&'a [f64]; 2];
+
+/// The ratio of the means, and the lowest and the highest ratio of a single round.
+fn ratios([over, under]: Rounds) -> [f64; 3] {
+    let each = || over.iter().zip(under).map(|(over, under)| over / under);
+    [mean(over) / mean(under), each().fold(f64::INFINITY, f64::min), each().fold(0.0, f64::max)]
+}
+
 impl Row {
-    fn at_most(work: &'static str, ours: f64, base: f64, most: f64, target: &'static str) -> Self {
-        let figures = [seconds(ours), seconds(base), format!("{:.2} times", ours / base)];
-        Self { work, figures, target, holds: Some(ours / base <= most) }
+    fn at_most(work: &'static str, [ours, base]: Rounds, most: f64, target: &'static str) -> Self {
+        let [ratio, low, high] = ratios([ours, base]);
+        let result = format!("{ratio:.2} times ({low:.2} to {high:.2})");
+        let figures = [seconds(mean(ours)), seconds(mean(base)), result];
+        Self { work, figures, target, holds: Some(ratio <= most) }
     }
 
-    fn faster(work: &'static str, ours: f64, base: f64, least: f64, target: &'static str) -> Self {
-        let figures = [seconds(ours), seconds(base), format!("{:.1} times faster", base / ours)];
-        Self { work, figures, target, holds: Some(base / ours >= least) }
+    fn faster(work: &'static str, [ours, base]: Rounds, least: f64, target: &'static str) -> Self {
+        let [ratio, low, high] = ratios([base, ours]);
+        let result = format!("{ratio:.0} times faster ({low:.0} to {high:.0})");
+        let figures = [seconds(mean(ours)), seconds(mean(base)), result];
+        Self { work, figures, target, holds: Some(ratio >= least) }
     }
 
     fn unmeasured(work: &'static str, why: &str, target: &'static str) -> Self {
@@ -62,13 +75,9 @@ fn in_turn<T: Debug, const N: usize>(
     samples
 }
 
-fn best(times: Vec<f64>) -> f64 {
-    times.into_iter().fold(f64::INFINITY, f64::min)
-}
-
-/// For long runs. A shared machine's speed drifts between them, so the best time would go to
-/// whichever met the quietest minute.
-fn mean(times: Vec<f64>) -> f64 {
+/// A shared machine's speed drifts between rounds, so the best time would go to whichever
+/// contender met the quietest minute.
+fn mean(times: &[f64]) -> f64 {
     times.iter().sum::<f64>() / times.len() as f64
 }
 
@@ -79,22 +88,22 @@ fn programs(dir: &BenchDir) -> Vec<Row> {
     let images =
         dir.images().map(|matrix| format!("run programs --compile-only --matrix {matrix}"));
 
-    let bare = || dir.bare_nvcc("programs", CASES);
+    let bare = || dir.bare_nvcc("programs", CASES, &["-arch=sm_90"]);
     let cold = |line: &str| dir.cold(line).built(CELLS).seconds;
     let under_docker = || images.as_deref().map_or(0.0, cold);
     // The cold run from packages comes last, and leaves its builds in the cache.
-    let times = in_turn(ROUNDS, [&bare, &under_docker, &|| cold(&run)]).map(mean);
-    let [warm] = in_turn(5, [&|| dir.run(&run).built(0).seconds]).map(best);
+    let [bare, docker, cold] = in_turn(ROUNDS, [&bare, &under_docker, &|| cold(&run)]);
+    let [warm] = in_turn(ROUNDS, [&|| dir.run(&run).built(0).seconds]);
 
     let readers = workloads::edit_header(dir, "programs", CASES) * TOOLKITS.len();
     let rebuilt = dir.run(&run).uncached();
     vec![
-        Row::at_most("80 small programs, cold", times[2], times[0], 1.10, "at most 1.10"),
+        Row::at_most("80 small programs, cold", [&cold, &bare], 1.10, "at most 1.10"),
         match images {
-            Some(_) => Row::at_most(DOCKER.0, times[1], times[0], 1.25, DOCKER.1),
+            Some(_) => Row::at_most(DOCKER.0, [&docker, &bare], 1.25, DOCKER.1),
             None => Row::unmeasured(DOCKER.0, "no Docker Engine", DOCKER.1),
         },
-        Row::faster("The same again, unchanged", warm, times[2], 100.0, "100 times faster"),
+        Row::faster("The same again, unchanged", [&warm, &cold], 100.0, "100 times faster"),
         Row {
             work: "One header edited",
             figures: [format!("{rebuilt} built"), format!("{readers} read it"), String::new()],
@@ -104,13 +113,20 @@ fn programs(dir: &BenchDir) -> Vec<Row> {
     ]
 }
 
+/// `pack` builds each kernel and its reference, under `-G`, on both toolkits.
 fn kernels(dir: &BenchDir) -> Vec<Row> {
-    workloads::programs(dir, "as-programs", CASES);
     workloads::kernels(dir, "kernels", CASES);
-    let run = format!("run kernels --compile-only --toolkits {}", TOOLKITS.join(","));
-    let cold = || dir.cold(&run).built(CELLS).seconds;
-    let times = in_turn(ROUNDS, [&cold, &|| dir.bare_nvcc("as-programs", CASES)]).map(mean);
-    vec![Row::faster("80 kernel cells, cold", times[0], times[1], 2.0, "twice as fast")]
+    let pack = format!("pack kernels --arch sm_90 --toolkits {}", TOOLKITS.join(","));
+    dir.write("kernels.yaml", &format!("toolkits: [{}]", TOOLKITS.join(", ")));
+    let ours = || dir.cold(&format!("{pack} --matrix kernels.yaml")).built(CELLS).seconds;
+    let bare = || dir.bare_nvcc("kernels", CASES, &["-arch=sm_90 -cubin", "-arch=sm_90 -cubin -G"]);
+    let [ours, bare] = in_turn(ROUNDS, [&ours, &bare]);
+    assert_eq!(
+        dir.cubins_in_bundle(),
+        2 * CELLS + TOOLKITS.len(),
+        "kernels, references and canaries"
+    );
+    vec![Row::at_most("80 kernel cells packed, cold", [&ours, &bare], 1.10, "at most 1.10")]
 }
 
 fn scale(dir: &BenchDir) -> Vec<Row> {
@@ -122,11 +138,11 @@ fn scale(dir: &BenchDir) -> Vec<Row> {
     });
     let [large, small] = in_turn(ROUNDS, [&large, &small]).map(|costs| {
         let (times, peaks): (Vec<_>, Vec<_>) = costs.into_iter().unzip();
-        (mean(times), peaks.into_iter().fold(0, u64::max))
+        (times, peaks.into_iter().fold(0, u64::max))
     });
     let [peak, smaller] = [large.1, small.1].map(|bytes| format!("{} MiB", bytes >> 20));
     vec![
-        Row::at_most("100,000 cached cells", large.0, small.0, 12.0, "at most 12"),
+        Row::at_most("100,000 cached cells", [&large.0, &small.0], 12.0, "at most 12"),
         Row {
             work: "Their peak memory",
             figures: [peak, smaller, String::new()],

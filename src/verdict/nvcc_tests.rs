@@ -13,55 +13,42 @@ fn verdict(stage: &str, output: &str, status: i32) -> String {
 
 #[test]
 fn recorded_logs_get_their_verdicts_and_signatures() {
-    let cicc = "\"$CICC_PATH/cicc\"";
     let table = [
-        ("cluster-pointer-merge.13.1.exit139", cicc, "crash (cicc: SIGSEGV)"),
+        ("cluster-pointer-merge.13.1.exit139", "crash (cicc: SIGSEGV)"),
         (
             "constexpr-ctor-lambda.12.1.exit1",
-            "g++",
             "error (host compiler: 'Deferred<F>::call' has incomplete type)",
         ),
-        (
-            "cp-async-zero-policy.13.2.exit255",
-            "ptxas",
-            "crash (ptxas: (C7907) Internal compiler error)",
-        ),
-        ("empty-members-brace-init.12.9.exit139", cicc, "crash (cicc: SIGSEGV)"),
-        ("mbarrier-wait-unused.12.0.exit139", "ptxas", "crash (ptxas: SIGSEGV)"),
-        ("runtime-template-argument.12.0.exit139", "cudafe++", "crash (cudafe++: SIGSEGV)"),
+        ("cp-async-zero-policy.13.2.exit255", "crash (ptxas: (C7907) Internal compiler error)"),
+        ("empty-members-brace-init.12.9.exit139", "crash (cicc: SIGSEGV)"),
+        ("mbarrier-wait-unused.12.0.exit139", "crash (ptxas: SIGSEGV)"),
+        ("runtime-template-argument.12.0.exit139", "crash (cudafe++: SIGSEGV)"),
         (
             "runtime-template-argument.12.2.exit134",
-            "cudafe++",
             "crash (cudafe++: internal error: assertion failed in get_lambda_for_scope_depth)",
         ),
         (
             "runtime-template-argument.12.4.exit2",
-            "cudafe++",
             "error (cudafe++: expression must have a constant value)",
         ),
-        ("s2f6-convert.12.0.exit1", "g++", "skip (Unsupported gpu architecture 'compute_121a')"),
-        (
-            "s2f6-convert.12.9.exit255",
-            "ptxas",
-            "error (ptxas: Unknown modifier '.scaled::n2::ue8m0')",
-        ),
-        ("s2f6-convert.13.1.exit255", "ptxas", "crash (ptxas: (C7907) Internal compiler error)"),
-        ("self-pointing-temporary.12.0.exit139", "cudafe++", "crash (cudafe++: SIGSEGV)"),
+        ("s2f6-convert.12.0.exit1", "skip (Unsupported gpu architecture 'compute_121a')"),
+        ("s2f6-convert.12.9.exit255", "error (ptxas: Unknown modifier '.scaled::n2::ue8m0')"),
+        ("s2f6-convert.13.1.exit255", "crash (ptxas: (C7907) Internal compiler error)"),
+        ("self-pointing-temporary.12.0.exit4", "crash (cudafe++: out of memory)"),
         (
             "tail-padding-reuse.12.0.exit2",
-            "cicc",
             "crash (cicc: Internal Compiler Error (codegen): \"internal error during structure layout!\")",
         ),
         (
             "vector-of-unnamed-struct.12.8.exit134",
-            "cudafe++",
             "crash (cudafe++: internal error: assertion failed in find_allocated_name_reference)",
         ),
     ];
-    for (name, stage, want) in table {
+    for (name, want) in table {
         let path = format!("{}/tests/fixtures/logs/{name}.txt", env!("CARGO_MANIFEST_DIR"));
         let status = name.rsplit("exit").next().unwrap().parse().unwrap();
-        assert_eq!(summary(stage, &std::fs::read_to_string(path).unwrap(), status), want);
+        let log = std::fs::read_to_string(path).unwrap();
+        assert_eq!(CompilerLog::new(&log).failure(Exit::Code(status)).summary(), want);
     }
 }
 

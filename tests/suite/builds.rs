@@ -42,7 +42,7 @@ case        12.4   12.9
 my $bug     built  crash!
 it's plain  pass   pass
 ";
-    assert!(run.stdout.starts_with(table), "{run}");
+    assert!(run.stdout.starts_with("4 cells: 2 pass") && run.stdout.contains(table), "{run}");
     let after = |label: &str| {
         run.stdout.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().to_owned()
     };
@@ -196,7 +196,7 @@ fn a_crash_that_spares_the_first_build_is_not_taken_for_fixed() {
     };
     let run = format!("run a --toolkits {OLD}");
     ask(&run, "").gives("pass");
-    ask(&run, "expect: {verdict: crash}").exits(0).gives("crash").says("by chance");
+    ask(&run, "expect: {verdict: crash}").exits(0).gives("crash").says("intermittent crash");
     ask(&run, "").gives("crash");
     assert_eq!(ask("bisect a", "").value()["changes"], serde_json::json!([]));
     assert_eq!(ask(&format!("verify a --toolkit {NEW}"), "").value()["status"], "still-broken");

@@ -123,7 +123,7 @@ fn a_script_that_stands_for_nvcc_is_asked_what_it_calls() {
     }
 
     let (calls, current) = (project.path("calls"), project.path("current"));
-    let body = format!("echo >>{}\nexec {}/bin/nvcc \"$@\"", calls.display(), current.display());
+    let body = format!("echo $1 >>{}\nexec {}/bin/nvcc \"$@\"", calls.display(), current.display());
     project.write_script("site/bin/nvcc", &body);
     for (folder, verdict) in [(0, "pass"), (1, "error")] {
         let _ = fs::remove_file(&current);
@@ -131,7 +131,7 @@ fn a_script_that_stands_for_nvcc_is_asked_what_it_calls() {
         assert_eq!(run(&project, ""), verdict);
     }
     let calls = project.read("calls");
-    assert_eq!((run(&project, ""), project.read("calls")), ("error*".into(), calls));
+    assert_eq!((run(&project, ""), project.read("calls")), ("error*".into(), calls + "--dryrun\n"));
 }
 
 #[test]
@@ -142,13 +142,13 @@ fn one_text_in_many_folders_is_built_once() {
 }
 
 #[test]
-fn a_changed_host_compiler_is_seen_and_an_unchanged_one_is_not_called() {
+fn a_changed_host_compiler_is_seen_and_an_unchanged_one_gets_only_a_dry_run() {
     let server = Server::start(|_, _| response(500, "", b""));
     let project = project();
     let compiler = |flag| {
         project.write_script(
             "g++",
-            &format!("echo >>{}\nexec g++ {flag} \"$@\"", project.path("calls").display()),
+            &format!("echo $1 >>{}\nexec g++ {flag} \"$@\"", project.path("calls").display()),
         )
     };
     project.write("cases/a.cu", "#ifdef BAD\n#error\n#endif\n");
@@ -161,7 +161,7 @@ fn a_changed_host_compiler_is_seen_and_an_unchanged_one_is_not_called() {
     let project =
         project.env("CUREGRESS_CONDA_CHANNEL", &address).env("CUREGRESS_PYPI_INDEX", &address);
     assert_eq!(run(&project, &flags), "error*");
-    assert_eq!((project.read("calls"), server.count("")), (calls, 0));
+    assert_eq!((project.read("calls"), server.count("")), (calls + "-###\n", 0));
 
     project
         .write_script("g++", &format!("exec g++ $(cat {}) \"$@\"", project.path("site").display()));

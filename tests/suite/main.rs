@@ -24,6 +24,7 @@ mod reduce;
 mod reports;
 mod shards;
 mod slurm;
+mod snapshots;
 mod upgrade;
 mod verify;
 mod workaround;
