@@ -1,10 +1,11 @@
 //! A container that serves many jobs. It starts at the first of them, and again if it was lost.
 //!
 //! Its main process reads our connection, and the engine removes it when that process ends. So it
-//! goes with this run even after `kill -9`, on a remote engine too.
+//! ends with this run even after `kill -9`, on a remote engine too.
 
 use std::{
     collections::HashMap,
+    sync::atomic::{AtomicU32, Ordering},
     time::{Duration, SystemTime},
 };
 
@@ -25,14 +26,14 @@ use crate::model::{Context, InfraError};
 /// Every container of ours has this label, with its run's id as the value.
 const LABEL: &str = "curegress";
 
-/// `nobody`: what a job writes belongs to no one who matters.
+/// Jobs run as `nobody`, which has no privileges.
 const USER: &str = "65534:65534";
 
 /// Jobs keep their files here.
 pub(super) const JOBS: &str = "/tmp";
 
-/// A live run starts its container long before this.
-const UNSTARTED_FOR: Duration = Duration::from_secs(300);
+/// A container that was created this long ago and never started belongs to a dead run.
+const START_TIMEOUT: Duration = Duration::from_secs(300);
 
 const ENGINE_HINT: &str = "check the engine with `docker info`, and run again";
 
@@ -50,30 +51,25 @@ pub enum GpuRequest {
 pub struct Container {
     docker: Docker,
     image: String,
-    run: String,
+    run_id: String,
     gpus: GpuRequest,
     running: Mutex<Option<Running>>,
-    /// Every name that was sent to the engine, kept before the answer in case none comes.
+    /// Every name that was sent to the engine, recorded first in case the engine never answers.
     names: std::sync::Mutex<Vec<String>>,
 }
 
 struct Running {
     name: String,
-    _lifeline: AttachContainerResults,
+    /// The container exits when this connection closes.
+    _connection: AttachContainerResults,
     /// The shells that wait for a job.
     idle: Vec<Shell>,
 }
 
 impl Container {
-    pub fn new(docker: Docker, image: &str, run: &str, gpus: GpuRequest) -> Self {
-        Self {
-            docker,
-            image: image.into(),
-            run: run.into(),
-            gpus,
-            running: Mutex::default(),
-            names: Default::default(),
-        }
+    pub fn new(docker: Docker, image: &str, run_id: &str, gpus: GpuRequest) -> Self {
+        let (running, names) = Default::default();
+        Self { docker, image: image.into(), run_id: run_id.into(), gpus, running, names }
     }
 
     /// The name of the running container.
@@ -99,7 +95,7 @@ impl Container {
         })
     }
 
-    /// A shell of the container `name` for one job: one that waits, or else a new one.
+    /// A shell of the container `name` for one job: an idle one, or else a new one.
     pub(super) async fn shell(&self, name: &str) -> Result<Shell, InfraError> {
         if let Some(running) = self.running.lock().await.as_mut().filter(|it| it.name == name) {
             running.idle.retain_mut(Shell::is_waiting);
@@ -118,7 +114,7 @@ impl Container {
     }
 
     /// After a job that went wrong: kills what is left, so that the next job starts afresh.
-    pub(super) async fn lose(&self, name: &str, error: InfraError) -> InfraError {
+    pub(super) async fn discard(&self, name: &str, error: InfraError) -> InfraError {
         let mut running = self.running.lock().await;
         if running.as_ref().is_some_and(|running| running.name == name) {
             *running = None;
@@ -161,9 +157,8 @@ impl Container {
     }
 
     async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, InfraError> {
-        static STARTED: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
-        let name =
-            format!("{}-{}", self.run, STARTED.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let name = format!("{}-{}", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
         self.names.lock().expect("not poisoned").push(name.clone());
         // The images demand a driver as new as their toolkit, where an older one of the same
         // major version would do. The canary decides that.
@@ -175,13 +170,13 @@ impl Container {
             cmd: Some(Vec::new()),
             user: Some(USER.into()),
             env: Some(vec![env.into()]),
-            labels: Some(HashMap::from([(LABEL.into(), self.run.clone())])),
+            labels: Some(HashMap::from([(LABEL.into(), self.run_id.clone())])),
             attach_stdin: Some(true),
             open_stdin: Some(true),
             stdin_once: Some(true),
             network_disabled: Some(true),
-            // Compilers write much, and a volume takes that faster than the image's layers do. It
-            // goes with the container. Programs do without: the engine's disk may be `noexec`.
+            // Compilers write a lot, and a volume is faster than the image's layers. It is removed
+            // with the container. Programs get none: the engine's disk may be `noexec`.
             volumes: (self.gpus == GpuRequest::None).then(|| vec![JOBS.into()]),
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
@@ -195,23 +190,18 @@ impl Container {
             ..Default::default()
         };
         let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
-        self.docker
-            .create_container(Some(options), body)
-            .await
-            .context("cannot create a container")?;
+        let created = self.docker.create_container(Some(options), body).await;
+        created.context("cannot create a container")?;
         let attach = AttachContainerOptions {
             stdin: true,
             stdout: true,
             stream: true,
             ..Default::default()
         };
-        let lifeline = self
-            .docker
-            .attach_container(&name, Some(attach))
-            .await
-            .context("cannot attach to a container")?;
+        let attached = self.docker.attach_container(&name, Some(attach)).await;
+        let connection = attached.context("cannot attach to a container")?;
         self.docker.start_container(&name, None).await.context("cannot start a container")?;
-        Ok(Running { name, _lifeline: lifeline, idle: Vec::new() })
+        Ok(Running { name, _connection: connection, idle: Vec::new() })
     }
 }
 
@@ -232,7 +222,7 @@ async fn remove(docker: &Docker, name: &str) {
 /// the engine died, and those that were never started. A running one has a live run.
 pub async fn remove_stopped(docker: &Docker) {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let created_before = now.saturating_sub(UNSTARTED_FOR).as_secs() as i64;
+    let created_before = now.saturating_sub(START_TIMEOUT).as_secs() as i64;
     for (states, before) in [(vec!["exited", "dead"], i64::MAX), (vec!["created"], created_before)]
     {
         let states = states.into_iter().map(String::from).collect();

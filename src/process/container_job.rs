@@ -1,7 +1,7 @@
 //! One job in a container: what `container_job.sh` is sent, and what its answer means.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io::{self, Read},
     path::{Component, Path, PathBuf},
     time::{Duration, Instant},
@@ -21,7 +21,7 @@ pub(super) const INPUTS: &str = "fs";
 
 const PAGE: u64 = 4096;
 
-/// The time limit is kept inside the container. After this much more, we give up on it.
+/// The time limit is enforced inside the container. After this much more, the container is lost.
 const OVERTIME: Duration = Duration::from_secs(60);
 
 pub(super) fn job_folder(scratch: &Scratch) -> PathBuf {
@@ -30,11 +30,10 @@ pub(super) fn job_folder(scratch: &Scratch) -> PathBuf {
 }
 
 pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished, InfraError> {
-    let (scratch, inputs, command) =
-        (job.scratch.path().to_owned(), job.inputs.clone(), command(job)?);
-    let archive = blocking(move || pack(&scratch, &inputs, &command))
-        .await
-        .context("cannot read a job's files")?;
+    let (scratch, inputs) = (job.scratch.path().to_owned(), job.inputs.clone());
+    let command = command(job)?;
+    let archive = blocking(move || pack(&scratch, &inputs, &command)).await;
+    let archive = archive.context("cannot read a job's files")?;
     let (name, folder) = (container.started().await?, job_folder(job.scratch));
     let silent = || InfraError::new("the container stopped answering");
     let call = async {
@@ -48,20 +47,17 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
     };
     let (reply, elapsed, is_overdue) = match call.await {
         Ok(answer) => answer,
-        Err(error) => return Err(container.lose(&name, error).await),
+        Err(error) => return Err(container.discard(&name, error).await),
     };
     let mut files = unpack(&reply, job.scratch).context("cannot keep a job's results")?;
     if !files.contains_key("room") {
         return Err(disk::full("the Docker Engine"));
     }
     let mut take = |name: &str| files.remove(name).unwrap_or_default();
-    let numbers = |bytes: Vec<u8>| -> Vec<u64> {
-        String::from_utf8_lossy(&bytes)
-            .split_whitespace()
-            .filter_map(|it| it.parse().ok())
-            .collect()
+    let first_number = |bytes: Vec<u8>| {
+        String::from_utf8_lossy(&bytes).split_whitespace().find_map(|word| word.parse::<u64>().ok())
     };
-    let Some(&status) = numbers(take("status")).first() else {
+    let Some(status) = first_number(take("status")) else {
         return Err(InfraError::new("the job left no status: the container's disk may be full"));
     };
     let killed = status == 128 + libc::SIGKILL as u64;
@@ -70,7 +66,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
         stdout: take("stdout"),
         stderr: take("stderr"),
         elapsed,
-        peak_memory: numbers(take("faults")).first().map(|pages| pages * PAGE),
+        peak_memory: first_number(take("faults")).map(|pages| pages * PAGE),
         short_of_memory: files.contains_key("short"),
     })
 }
@@ -112,7 +108,7 @@ fn pack(scratch: &Path, inputs: &[PathBuf], command: &str) -> io::Result<Vec<u8>
     header.set_size(command.len() as u64);
     archive.append_data(&mut header, "command", command.as_bytes())?;
     archive.append_dir_all(WORK, scratch)?;
-    let mut packed = std::collections::HashSet::new();
+    let mut packed = HashSet::new();
     let mut add = |path: &Path, file: Option<&Path>| {
         if !packed.insert(path.to_owned()) {
             return Ok(());
@@ -124,14 +120,14 @@ fn pack(scratch: &Path, inputs: &[PathBuf], command: &str) -> io::Result<Vec<u8>
             header.set_size(0);
             return archive.append_data(&mut header, path, io::empty());
         };
-        let (bytes, facts) = (std::fs::read(file)?, file.metadata()?);
-        header.set_metadata(&facts);
+        let (bytes, metadata) = (std::fs::read(file)?, file.metadata()?);
+        header.set_metadata(&metadata);
         header.set_size(bytes.len() as u64);
         header.set_mode(0o444);
         archive.append_data(&mut header, path, bytes.as_slice())
     };
     for input in inputs {
-        // The copy has no links, so `..` is taken by name, and the folder before it must exist.
+        // The copy has no links, so `..` is resolved lexically. The folder before it must exist.
         let mut path = PathBuf::from(INPUTS);
         for part in input.components() {
             match part {
@@ -148,7 +144,7 @@ fn pack(scratch: &Path, inputs: &[PathBuf], command: &str) -> io::Result<Vec<u8>
     archive.into_inner()
 }
 
-/// Writes the job's outputs into its scratch folder, and gives the script's own files.
+/// Writes the job's outputs into its scratch folder, and returns the script's own files.
 fn unpack(reply: &[u8], scratch: &Scratch) -> io::Result<HashMap<String, Vec<u8>>> {
     let mut own = HashMap::new();
     for entry in tar::Archive::new(reply).entries()? {
@@ -158,11 +154,10 @@ fn unpack(reply: &[u8], scratch: &Scratch) -> io::Result<HashMap<String, Vec<u8>
         }
         let (path, mut bytes) = (entry.path()?.into_owned(), Vec::new());
         entry.read_to_end(&mut bytes)?;
-        match path.strip_prefix(WORK) {
-            Ok(output) => {
-                drop(scratch.write(output, bytes).map_err(|error| io::Error::other(error.cause))?)
-            }
-            Err(_) => drop(own.insert(path.display().to_string(), bytes)),
+        if let Ok(output) = path.strip_prefix(WORK) {
+            scratch.write(output, bytes).map_err(|error| io::Error::other(error.cause))?;
+        } else {
+            own.insert(path.display().to_string(), bytes);
         }
     }
     Ok(own)

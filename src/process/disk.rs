@@ -9,7 +9,7 @@ use nix::sys::statvfs::statvfs;
 
 use crate::model::{Context, InfraError};
 
-/// With less room than this at any time in a job, some write of it may have failed in silence.
+/// With less room than this at any time in a job, one of its writes may have failed silently.
 pub(super) const LEAST_FREE: u64 = 16 << 20;
 
 /// With more room than this, a disk is not about to fill.
@@ -19,14 +19,14 @@ pub(super) fn full(folder: impl std::fmt::Display) -> InfraError {
     InfraError::quoting(format!("No space left on the disk of {folder}"))
 }
 
-/// Does `work` to its end, and fails if the disk of `folder` was short of room meanwhile.
+/// Runs `work` to completion, and fails if the disk of `folder` was nearly full meanwhile.
 pub(super) async fn watch<T>(
     folder: &Path,
     work: impl Future<Output = T>,
 ) -> Result<T, InfraError> {
     let mut work = std::pin::pin!(work);
     loop {
-        let pause = match room(folder) {
+        let pause = match free_bytes(folder) {
             Ok(..PLENTY) => Duration::from_millis(5),
             Ok(_) => Duration::from_millis(200),
             Err(error) => {
@@ -35,13 +35,13 @@ pub(super) async fn watch<T>(
             }
         };
         if let Ok(done) = tokio::time::timeout(pause, &mut work).await {
-            return room(folder).map(|_| done);
+            return free_bytes(folder).map(|_| done);
         }
     }
 }
 
-/// The free bytes, if they are enough.
-fn room(folder: &Path) -> Result<u64, InfraError> {
+/// The free bytes on the disk of `folder`, or an error if they are under [`LEAST_FREE`].
+fn free_bytes(folder: &Path) -> Result<u64, InfraError> {
     let disk = statvfs(folder).context(format!("cannot read {}", folder.display()))?;
     match disk.blocks_available().saturating_mul(disk.fragment_size()) {
         // Some file systems state no size.

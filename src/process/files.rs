@@ -11,6 +11,7 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
+use tempfile::{Builder, NamedTempFile};
 
 use crate::model::{Context, InfraError};
 
@@ -42,14 +43,12 @@ pub fn write_with(
     let begin = || {
         fs::create_dir_all(folder)?;
         let mut unfinished = unfinished();
-        let file = tempfile::Builder::new()
-            .prefix(PARTIAL)
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
+        let mode = Permissions::from_mode(0o666);
+        let file = Builder::new().prefix(PARTIAL).permissions(mode).tempfile_in(folder)?;
         unfinished.push(file.path().to_owned());
         io::Result::Ok(file)
     };
-    let finish = |file: tempfile::NamedTempFile| {
+    let finish = |file: NamedTempFile| {
         let mut writer = BufWriter::new(file.as_file());
         write(&mut writer)?;
         writer.flush()?;
@@ -79,7 +78,7 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<(), InfraError> {
     write(path, format!("{}\n{json}", blake3::hash(json.as_bytes())))
 }
 
-/// What [`save`] wrote. A file that is absent, cut short or altered gives nothing.
+/// What [`save`] wrote. A file that is absent, cut short or altered gives `None`.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let text = fs::read_to_string(path).ok()?;
     let (checksum, json) = text.split_once('\n')?;
@@ -102,7 +101,8 @@ pub fn hash(path: &Path) -> io::Result<String> {
     Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_hex().to_string())
 }
 
-/// The text of `log`, without its middle if it is over `room` bytes. `note` ends the gap's mark.
+/// The text of `log`, without its middle if it is over `room` bytes. `note` is appended
+/// to the marker that replaces the middle.
 pub fn both_ends(mut log: impl Read + Seek, room: u64, note: &str) -> io::Result<String> {
     let (length, half) = (log.seek(SeekFrom::End(0))?, room / 2);
     let mut part = |start: u64, length: u64| {
@@ -142,9 +142,8 @@ mod tests {
         save(&path, &[10, 20]).unwrap();
         assert_eq!(load(&path), Some([10, 20]));
         let text = fs::read_to_string(&path).unwrap();
-        for damaged in
-            [text.replace("[10", "[11"), text[..text.len() - 1].to_owned(), String::new()]
-        {
+        let cut = text[..text.len() - 1].to_owned();
+        for damaged in [text.replace("[10", "[11"), cut, String::new()] {
             fs::write(&path, damaged).unwrap();
             assert_eq!(load::<[u32; 2]>(&path), None);
         }
@@ -163,10 +162,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("a");
         write(&path, "old").unwrap();
-        assert!(
-            write_with(&path, |file| file.write_all(b"new").and(Err(io::Error::other("full"))))
-                .is_err()
-        );
+        let full = Err(io::Error::other("full"));
+        assert!(write_with(&path, |file| file.write_all(b"new").and(full)).is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
     }

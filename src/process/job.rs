@@ -5,14 +5,15 @@ use std::{borrow::Cow, path::PathBuf, time::Duration};
 use super::Scratch;
 use crate::model::Exit;
 
-/// Of a longer output, the end is kept.
+/// Longer output is cut to its last bytes.
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
 pub(super) const LONGEST_STDERR: usize = 4 << 20;
 
-/// Compilers recurse deeply, so the caller's own limit would decide which code crashes them.
+/// A fixed stack limit. Compilers recurse deeply, so an inherited limit would decide which code
+/// crashes them.
 pub(super) const STACK: u64 = 8 << 20;
 
-/// Its paths are those of its site: see `Site::path` and `Site::scratch`.
+/// A command to run. Its paths are as its site sees them: see `Site::path` and `Site::scratch`.
 #[derive(Debug, Clone)]
 pub struct Job<'a> {
     pub argv: Vec<String>,
@@ -29,7 +30,8 @@ pub struct Job<'a> {
     pub one_stream: bool,
     /// Whether it is the user's program, whose children may leave its process group.
     pub kill_orphans: bool,
-    /// Whether what inherits its environment ends with this run. A job that sbatch submits must not.
+    /// Whether processes that inherit its environment are killed when this run ends. False for
+    /// sbatch, whose jobs must outlive the run.
     pub marked: bool,
     /// The files and folders of this machine that it needs. A container gets copies of these
     /// files, empty folders for these folders, and nothing else.

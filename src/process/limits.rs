@@ -1,12 +1,12 @@
 //! The limits and the C library that this process itself runs under.
 
-use std::sync::Barrier;
+use std::sync::{Arc, Barrier};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::model::{Context, InfraError};
 
-/// Ours at rest, with the pipes of one compiler and the files of one download.
+/// Enough for an idle curegress, the pipes of one compiler and the files of one download.
 const LEAST_OPEN_FILES: u64 = 32;
 
 /// The most that programs which use `select` can inherit.
@@ -15,7 +15,7 @@ const USUAL_OPEN_FILES: u64 = 1024;
 /// Our own threads, and the processes of one build.
 const LEAST_THREADS: usize = 8;
 
-/// Fails with the cause where a limit is so low that the work would fail in some odd place.
+/// Fails early and clearly if a limit is so low that the work would fail in an obscure way.
 pub fn check_own_limits() -> Result<(), InfraError> {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).context("cannot read `ulimit -n`")?;
     if hard < LEAST_OPEN_FILES {
@@ -26,8 +26,8 @@ pub fn check_own_limits() -> Result<(), InfraError> {
     if soft < USUAL_OPEN_FILES {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, USUAL_OPEN_FILES.min(hard), hard);
     }
-    // A control group may limit threads too, so they are tried and not counted.
-    let all_started = std::sync::Arc::new(Barrier::new(LEAST_THREADS + 1));
+    // A control group may limit threads too, so start some instead of reading a limit.
+    let all_started = Arc::new(Barrier::new(LEAST_THREADS + 1));
     for _ in 0..LEAST_THREADS {
         let all_started = all_started.clone();
         let started = std::thread::Builder::new().spawn(move || all_started.wait());
@@ -40,7 +40,7 @@ pub fn check_own_limits() -> Result<(), InfraError> {
 /// The version of the GNU C library that this process runs on.
 #[allow(unsafe_code)]
 pub fn glibc_version() -> Option<String> {
-    // SAFETY: it takes no argument, and returns a string that lasts for ever.
+    // SAFETY: it takes no argument, and returns a static string.
     #[cfg(target_env = "gnu")]
     return unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }
         .to_str()

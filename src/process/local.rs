@@ -52,7 +52,7 @@ pub struct Pipes {
 }
 
 impl Child {
-    /// Starts `job`. Its time limit is for the caller to keep.
+    /// Starts `job`. The caller must enforce its time limit.
     pub fn spawn(job: &Job<'_>) -> Result<(Self, Pipes), InfraError> {
         Self::start(job).context(format!("cannot start {}", job.argv[0]))
     }
@@ -73,10 +73,10 @@ impl Child {
             .process_group(0);
         let memory = job.memory;
         let limit = move || {
-            lower(Resource::RLIMIT_CORE, 0)?;
+            set_soft_limit(Resource::RLIMIT_CORE, 0)?;
             if let Some(memory) = memory {
-                lower(Resource::RLIMIT_AS, memory)?;
-                lower(Resource::RLIMIT_STACK, STACK)?;
+                set_soft_limit(Resource::RLIMIT_AS, memory)?;
+                set_soft_limit(Resource::RLIMIT_STACK, STACK)?;
             }
             Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?)
         };
@@ -84,9 +84,8 @@ impl Child {
         unsafe { command.pre_exec(limit) };
         let pid = Pid::from_raw(command.spawn()?.id() as i32);
         let ended = tokio::task::spawn_blocking(move || {
-            while waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT)
-                == Err(Errno::EINTR)
-            {}
+            let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
+            while waitid(Id::Pid(pid), flags) == Err(Errno::EINTR) {}
         });
         let child = Self { pid, ended, reaped: false };
         let pipes = Pipes {
@@ -97,7 +96,7 @@ impl Child {
         Ok((child, pipes))
     }
 
-    /// Waits up to `time` for the leader, kills the group, and gives the exit, the peak memory
+    /// Waits up to `time` for the leader, kills the group, and returns the exit, the peak memory
     /// and the time waited.
     pub async fn finish(mut self, time: Duration) -> (Exit, Option<u64>, Duration) {
         let (ended, elapsed) = within(time, &mut self.ended).await;
@@ -138,7 +137,7 @@ impl Drop for Child {
 }
 
 /// Sets a soft limit, as far as the hard one allows.
-fn lower(resource: Resource, wanted: u64) -> nix::Result<()> {
+fn set_soft_limit(resource: Resource, wanted: u64) -> nix::Result<()> {
     let (_, hard) = getrlimit(resource)?;
     setrlimit(resource, wanted.min(hard), hard)
 }

@@ -22,7 +22,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         self.cell(key).get_or_init(|| Box::pin(work())).await.clone()
     }
 
-    /// For work that does not wait.
+    /// Like [`Self::get`], for synchronous work.
     pub fn get_now(&self, key: K, work: impl FnOnce() -> V) -> V {
         let cell = self.cell(key);
         cell.get().cloned().unwrap_or_else(|| {

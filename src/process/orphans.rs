@@ -14,9 +14,7 @@ pub(super) fn kill_marked(mark: &str) {
     for _ in 0..50 {
         let mut found = false;
         for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-            let Some(pid) = entry.file_name().to_str().and_then(|it| it.parse().ok()) else {
-                continue;
-            };
+            let Ok(pid) = entry.file_name().to_string_lossy().parse() else { continue };
             let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
             if environment.split(|&byte| byte == 0).any(|it| it.starts_with(wanted.as_bytes())) {
                 found |= kill(Pid::from_raw(pid), Signal::SIGKILL).is_ok();

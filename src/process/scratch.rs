@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
@@ -36,11 +36,9 @@ impl Workspace {
         clear_dead_runs(&parent);
         let create = || {
             let private = fs::Permissions::from_mode(0o700);
-            let dir = tempfile::Builder::new()
-                .prefix(PREFIX)
-                .rand_bytes(10)
-                .permissions(private)
-                .tempdir_in(&parent)?;
+            let mut builder = tempfile::Builder::new();
+            builder.prefix(PREFIX).rand_bytes(10).permissions(private);
+            let dir = builder.tempdir_in(&parent)?;
             // Locked before it gets its name, so that no other run finds it free.
             let lock = tempfile::NamedTempFile::new_in(&dir)?;
             lock.as_file().lock()?;
@@ -73,8 +71,7 @@ impl Workspace {
         }
         let alias = self.path().join(format!("alias-{}", super::files::key(&real)));
         if !alias.is_symlink() {
-            std::os::unix::fs::symlink(real, &alias)
-                .context(format!("cannot write {}", alias.display()))?;
+            symlink(real, &alias).context(format!("cannot write {}", alias.display()))?;
         }
         Ok(alias)
     }
@@ -102,7 +99,7 @@ fn clear_dead_runs(parent: &Path) {
     }
 }
 
-/// A job's folder, which goes when this is dropped.
+/// A job's folder, which is removed on drop.
 #[derive(Debug)]
 pub struct Scratch {
     path: PathBuf,
@@ -114,7 +111,7 @@ impl Scratch {
         &self.path
     }
 
-    /// What the job's processes carry in their environment.
+    /// The value of [`orphans::VARIABLE`] in the environment of the job's processes.
     pub(super) fn mark(&self) -> &str {
         &self.mark
     }
@@ -131,11 +128,8 @@ impl Scratch {
 
     pub fn copy(&self, name: impl AsRef<Path>, from: &Path) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
-        fs::copy(from, &path).context(format!(
-            "cannot copy {} to {}",
-            from.display(),
-            path.display()
-        ))?;
+        let what = format!("cannot copy {} to {}", from.display(), path.display());
+        fs::copy(from, &path).context(what)?;
         Ok(path)
     }
 
@@ -147,12 +141,11 @@ impl Scratch {
 
     pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> Result<PathBuf, InfraError> {
         let path = self.prepare(name.as_ref())?;
-        std::os::unix::fs::symlink(target, &path)
-            .context(format!("cannot write {}", path.display()))?;
+        symlink(target, &path).context(format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 
-    /// The text of one of its files, or nothing.
+    /// The text of one of its files, or an empty string if that cannot be read.
     pub fn text(&self, name: impl AsRef<Path>) -> String {
         String::from_utf8_lossy(&fs::read(self.path.join(name)).unwrap_or_default()).into_owned()
     }

@@ -1,5 +1,5 @@
-//! A connection to `container_job.sh` in a container. It serves job after job, since starting a process
-//! through the engine costs a tenth of a small build.
+//! A connection to `container_job.sh` in a container. It is reused across jobs, since starting a
+//! process through the engine costs a tenth of a small build.
 
 use std::{path::Path, pin::Pin, time::SystemTime};
 
@@ -26,12 +26,9 @@ pub(super) struct Shell {
 
 impl Shell {
     pub async fn open(docker: &Docker, container: &str) -> Result<Self, InfraError> {
+        let command = ["sh", "-c", include_str!("container_job.sh"), "curegress"];
         let config = ExecConfig {
-            cmd: Some(
-                ["sh", "-c", include_str!("container_job.sh"), "curegress"]
-                    .map(String::from)
-                    .into(),
-            ),
+            cmd: Some(command.map(String::from).into()),
             attach_stdin: Some(true),
             attach_stdout: Some(true),
             attach_stderr: Some(true),
@@ -45,17 +42,17 @@ impl Shell {
         }
     }
 
-    /// Whether it has neither ended nor said anything since its last job.
+    /// Whether the script has neither exited nor printed anything since its last job.
     pub fn is_waiting(&mut self) -> bool {
         self.output.next().now_or_never().is_none()
     }
 
-    /// Sends the tar of a job that is to lie in `folder`, and gives the whole tar of its results.
+    /// Sends a job's tar, to be unpacked in `folder`, and returns the complete tar of its results.
     pub async fn ask(&mut self, folder: &Path, archive: &[u8]) -> Result<Vec<u8>, InfraError> {
-        // No output of the job holds these words by chance.
+        // The timestamp keeps the job's own output from matching this end marker.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let closing = format!("the end of job {}\n", now.as_nanos());
-        let line = format!("{} {} {closing}", folder.display(), archive.len());
+        let end_marker = format!("the end of job {}\n", now.as_nanos());
+        let line = format!("{} {} {end_marker}", folder.display(), archive.len());
         let send = async {
             self.input.write_all(line.as_bytes()).await?;
             self.input.write_all(archive).await?;
@@ -63,14 +60,14 @@ impl Shell {
         };
         // If the write fails, the script has said why.
         let _ = send.await;
-        let (mut reply, mut complaint) = (Vec::new(), Vec::new());
+        let (mut reply, mut stderr) = (Vec::new(), Vec::new());
         while let Some(chunk) = self.output.try_next().await.context(LOST)? {
             match chunk {
-                LogOutput::StdErr { message } => complaint.extend_from_slice(&message),
+                LogOutput::StdErr { message } => stderr.extend_from_slice(&message),
                 other => reply.extend_from_slice(&other.into_bytes()),
             }
-            if reply.ends_with(closing.as_bytes()) {
-                reply.truncate(reply.len() - closing.len());
+            if reply.ends_with(end_marker.as_bytes()) {
+                reply.truncate(reply.len() - end_marker.len());
                 if reply.ends_with(&END_OF_TAR) {
                     return Ok(reply);
                 }
@@ -78,10 +75,10 @@ impl Shell {
             }
         }
         // The engine says on standard output why it could not start the script.
-        let said = if complaint.is_empty() && !reply.contains(&0) { reply } else { complaint };
-        Err(InfraError::quoting(match String::from_utf8_lossy(&said).trim() {
+        let message = if stderr.is_empty() && !reply.contains(&0) { reply } else { stderr };
+        Err(InfraError::quoting(match String::from_utf8_lossy(&message).trim() {
             "" => "the container was killed, or the engine died".into(),
-            said => format!("the container could not run the job: {said}"),
+            text => format!("the container could not run the job: {text}"),
         }))
     }
 }

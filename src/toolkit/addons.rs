@@ -76,6 +76,6 @@ async fn write_driver_stub(
     if !finished.succeeded() {
         return Err(InfraError::quoting(finished.stderr_text().trim()));
     }
-    let stub = fs::read(scratch.path().join("libcuda.so")).context("cannot read the stub")?;
+    let stub = fs::read(scratch.path().join("libcuda.so")).context("cannot read libcuda.so")?;
     files::write(&prefix.join("lib/stubs/libcuda.so"), stub)
 }

@@ -13,7 +13,7 @@ pub struct Component(usize);
 
 struct Row {
     name: &'static str,
-    /// On conda-forge.
+    /// The package on conda-forge.
     package: &'static str,
     /// A pattern for the names that follow `-l`.
     libraries: &'static str,
@@ -50,11 +50,8 @@ pub(super) const DRIVER: &str = "driver";
 const TILE: &str = "tileiras";
 
 static PACKAGE_OF_HEADER: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    HEADERS
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        .map(|(package, name)| (name, package))
-        .collect()
+    let rows = HEADERS.lines().filter_map(|line| line.split_once(' '));
+    rows.map(|(package, name)| (name, package)).collect()
 });
 static LIBRARIES: LazyLock<RegexSet> = LazyLock::new(|| {
     let pattern = |row: &Row| match row.libraries {
@@ -70,7 +67,7 @@ pub fn is_toolkit_header(name: &str) -> bool {
 }
 
 impl Component {
-    /// By the name in an `#include`.
+    /// The component that has this header, as an `#include` names it.
     pub fn with_header(name: &str) -> Option<Self> {
         let package = PACKAGE_OF_HEADER.get(name.split('/').next()?)?;
         COMPONENTS.iter().position(|row| row.package == *package).map(Self)
@@ -81,7 +78,7 @@ impl Component {
         COMPONENTS.iter().position(|row| name.to_lowercase().starts_with(row.name)).map(Self)
     }
 
-    /// By the name that follows `-l`.
+    /// The component that has this library, as `-l` names it.
     pub fn with_library(name: &str) -> Option<Self> {
         LIBRARIES.matches(name).iter().next().map(Self)
     }
@@ -108,16 +105,12 @@ mod tests {
     fn only_the_toolkits_own_files_name_a_component() {
         let header = |name| Component::with_header(name).map(Component::name);
         let library = |name| Component::with_library(name).map(Component::name);
-        assert_eq!(
-            [header("cublas_v2.h"), header("nvtx3/nvToolsExt.h")],
-            [Some("cublas"), Some("nvtx")]
-        );
+        assert_eq!(header("cublas_v2.h"), Some("cublas"));
+        assert_eq!(header("nvtx3/nvToolsExt.h"), Some("nvtx"));
         assert_eq!(header("curand_discrete.h"), Some("curand"));
         assert!(is_toolkit_header("cuda_runtime.h") && header("cuda_runtime.h").is_none());
         assert_eq!([header("cublas_utils.h"), header("cudnn.h"), header("")], [None; 3]);
-        assert_eq!(
-            [library("cuda"), library("curand_static"), library("cudart")],
-            [Some("driver"), Some("curand"), None]
-        );
+        let libraries = ["cuda", "curand_static", "cudart"].map(library);
+        assert_eq!(libraries, [Some("driver"), Some("curand"), None]);
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use futures::future::try_join_all;
+use itertools::Itertools;
 use rattler::{install::Installer, package_cache::PackageCache};
 use rattler_conda_types::{Channel, GenericVirtualPackage, MatchSpec, RepoDataRecord, Subdir};
 use rattler_repodata_gateway::{Gateway, RepoData};
@@ -36,71 +37,60 @@ pub(super) fn glibc() -> Option<Version> {
     glibc_version()?.parse().ok()
 }
 
-/// What to ask for, to get one build of nvcc.
+/// The match specs that install one build of nvcc.
 pub(super) fn toolkit_specs(nvcc: Version) -> Vec<String> {
     vec![format!("{NVCC} =={nvcc}"), minor_spec(nvcc)]
 }
 
-/// Holds every CUDA package to one minor release.
+/// The match spec that pins every CUDA package to one minor release.
 pub(super) fn minor_spec(nvcc: Version) -> String {
     format!("cuda-version {}.*", nvcc.minor_release())
 }
 
 impl Conda {
     pub(super) fn new(cache: PathBuf, downloader: Downloader) -> Result<Self, InfraError> {
-        let gateway = Gateway::builder()
-            .with_client(downloader.client.clone())
-            .with_cache_dir(cache)
-            .finish();
+        let gateway = Gateway::builder().with_client(downloader.client.clone());
+        let gateway = gateway.with_cache_dir(cache).finish();
         let channel = source("CUREGRESS_CONDA_CHANNEL", "https://conda.anaconda.org/conda-forge")?;
         Ok(Self { gateway, channel, downloader })
     }
 
-    /// The builds of nvcc that solve: the channel also lists some whose parts it lacks.
+    /// The builds of nvcc that can be installed: the channel lists some with missing dependencies.
     pub(super) async fn releases(&self) -> Result<Vec<Release>, InfraError> {
         let available = self.query(&[NVCC.into()]).await?;
         let records = available.iter().flat_map(RepoData::iter).map(|it| &it.package_record);
         let nvccs = records.filter(|it| it.name.as_normalized() == NVCC);
-        let mut versions: Vec<Version> =
-            nvccs.filter_map(|it| it.version.to_string().parse().ok()).collect();
-        versions.sort();
-        versions.dedup();
-        let solvable = move || {
-            versions.retain(|&nvcc| solve(&available, &toolkit_specs(nvcc)).is_ok());
-            versions
-        };
-        Ok(blocking(solvable)
-            .await
-            .into_iter()
-            .map(|nvcc| Release::new(Provider::Conda, nvcc))
-            .collect())
+        let versions = nvccs.filter_map(|record| record.version.to_string().parse().ok());
+        let versions: Vec<Version> = versions.sorted().dedup().collect();
+        blocking(move || {
+            let solves = |nvcc: &Version| solve(&available, &toolkit_specs(*nvcc)).is_ok();
+            let solvable = versions.into_iter().filter(solves);
+            Ok(solvable.map(|nvcc| Release::new(Provider::Conda, nvcc)).collect())
+        })
+        .await
     }
 
-    /// Fills `prefix`, which will be moved to `home`, with what `specs` need but the packages
-    /// that `beside` lists.
+    /// Fills `prefix`, which will be moved to `home`, with the packages that `specs` need, except
+    /// those in `installed`.
     pub(super) async fn install(
         &self,
         specs: &[String],
-        beside: &[String],
+        installed: &[String],
         [prefix, downloads, home]: [&Path; 3],
     ) -> Result<Vec<String>, InfraError> {
         let (available, wanted) = (self.query(specs).await?, specs.to_vec());
         let mut records = blocking(move || solve(&available, &wanted)).await?;
         let name =
             |record: &RepoDataRecord| format!("{}=", record.package_record.name.as_normalized());
-        records.retain(|record| !beside.iter().any(|it| it.starts_with(&name(record))));
-        let mut packages: Vec<_> =
-            records.iter().map(|it| format!("{}{}", name(it), it.package_record.version)).collect();
-        packages.sort();
+        records.retain(|record| !installed.iter().any(|entry| entry.starts_with(&name(record))));
+        let package = |it: &RepoDataRecord| format!("{}{}", name(it), it.package_record.version);
+        let packages = records.iter().map(package).sorted().collect();
 
         let fetch = async |mut record: RepoDataRecord| {
-            let path = downloads.join(record.identifier.to_string());
-            let unhashed = || {
-                InfraError::new(format!(
-                    "the channel lists no SHA-256 hash of {}",
-                    record.identifier
-                ))
-            };
+            let file = record.identifier.to_string();
+            let path = downloads.join(&file);
+            let unhashed =
+                || InfraError::new(format!("the channel lists no SHA-256 hash of {file}"));
             let sha256 = hex::encode(record.package_record.sha256.ok_or_else(unhashed)?);
             self.downloader.file(&record.url, &sha256, &path).await?;
             record.url = Url::from_file_path(&path)
@@ -120,12 +110,9 @@ impl Conda {
     async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, InfraError> {
         let _task = self.downloader.events.step("reading conda-forge's index");
         let channels = [Channel::from_url(self.channel.clone())];
-        let query = self
-            .gateway
-            .query(channels, [platform(), Subdir::NoArch], parse(specs)?)
-            .recursive(true);
-        let answer =
-            query.await.context(format!("cannot read the index of {}", shown(&self.channel)));
+        let query = self.gateway.query(channels, [platform(), Subdir::NoArch], parse(specs)?);
+        let what = format!("cannot read the index of {}", shown(&self.channel));
+        let answer = query.recursive(true).await.context(what);
         let hide_login = |error: InfraError| match self.channel.password() {
             Some(password) => InfraError { cause: error.cause.replace(password, "***"), ..error },
             None => error,
@@ -139,25 +126,18 @@ fn parse(specs: &[String]) -> Result<Vec<MatchSpec>, InfraError> {
 }
 
 fn solve(available: &[RepoData], specs: &[String]) -> Result<Vec<RepoDataRecord>, InfraError> {
-    // Only the system is described: what builds must not depend on this machine's GPU.
+    // No `__cuda` virtual package: the solution must not depend on this machine's GPU.
     let kernel = sysinfo::System::kernel_version().unwrap_or_default();
-    let kernel =
-        kernel.split(|symbol: char| !symbol.is_ascii_digit()).take(2).collect::<Vec<_>>().join(".");
-    let system = [
-        ("__unix", "0".into()),
-        ("__linux", kernel),
-        ("__glibc", glibc_version().unwrap_or_default()),
-    ];
+    let kernel = kernel.split(|symbol: char| !symbol.is_ascii_digit()).take(2).join(".");
+    let glibc = glibc_version().unwrap_or_default();
+    let system = [("__unix", "0".into()), ("__linux", kernel), ("__glibc", glibc)];
     let describe = |(name, version): (&str, String)| {
         let (name, version) = (name.parse().ok()?, version.parse().ok()?);
         Some(GenericVirtualPackage { name, version, build_string: "0".parse().ok()? })
     };
     let virtual_packages = system.into_iter().filter_map(describe).collect();
-    let task = SolverTask {
-        specs: parse(specs)?,
-        virtual_packages,
-        ..SolverTask::from_iter(available.iter().map(RepoData::iter))
-    };
+    let base = SolverTask::from_iter(available.iter().map(RepoData::iter));
+    let task = SolverTask { specs: parse(specs)?, virtual_packages, ..base };
     let unsolved = |_| {
         InfraError::new(format!("conda-forge cannot supply {}", specs.join(" with ")))
             .hint("try another provider")

@@ -11,6 +11,8 @@ use bollard::{
 };
 use docker_credential::DockerCredential;
 use futures::TryStreamExt;
+use itertools::chain;
+use tokio::time::timeout;
 
 use crate::{
     model::{Context, Error, Events, InfraError, UserError},
@@ -21,7 +23,7 @@ const HINT: &str = "start the engine or set DOCKER_HOST, or use --provider conda
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A pull that reports nothing for this long is stuck.
 const PULL_TIMEOUT: Duration = Duration::from_secs(600);
-/// What the engine says of a pull that is worth another try.
+/// Words in the engine's error that make a pull worth retrying.
 const TRANSIENT: &[&str] = &[
     "EOF",
     "connection reset",
@@ -34,13 +36,13 @@ const TRANSIENT: &[&str] = &[
 
 pub struct DockerEngine {
     docker: Docker,
-    run: String,
+    run_id: String,
     pub version: String,
     pub is_remote: bool,
-    /// Whether it is set up to hand out NVIDIA GPUs.
+    /// Whether the engine can give NVIDIA GPUs to containers.
     pub gives_gpus: bool,
-    /// The names of its images when this run began.
-    pub(super) held: Vec<String>,
+    /// The names of the images that the engine had when this run began.
+    pub(super) local_images: Vec<String>,
     containers: Memo<(String, GpuRequest), Arc<Container>>,
 }
 
@@ -61,18 +63,16 @@ impl std::fmt::Debug for Image {
 impl Image {
     /// The one container of this image with these GPUs.
     pub fn site(&self, gpus: GpuRequest) -> Site {
-        let engine = &self.engine;
-        let new =
-            || Arc::new(Container::new(engine.docker.clone(), &self.id, &engine.run, gpus.clone()));
-        Site::Container(engine.containers.get_now((self.id.clone(), gpus.clone()), new))
+        let DockerEngine { docker, run_id, containers, .. } = &*self.engine;
+        let new = || Arc::new(Container::new(docker.clone(), &self.id, run_id, gpus.clone()));
+        Site::Container(containers.get_now((self.id.clone(), gpus.clone()), new))
     }
 }
 
 fn client(host: Option<&str>) -> Result<Docker, EngineError> {
-    let user = dirs::runtime_dir()
-        .into_iter()
-        .flat_map(|dir| [dir.join("docker.sock"), dir.join("podman/podman.sock")]);
-    let mut sockets = [PathBuf::from("/var/run/docker.sock")].into_iter().chain(user);
+    let per_user = |dir: PathBuf| [dir.join("docker.sock"), dir.join("podman/podman.sock")];
+    let user_sockets = dirs::runtime_dir().into_iter().flat_map(per_user);
+    let mut sockets = chain([PathBuf::from("/var/run/docker.sock")], user_sockets);
     match sockets.find(|it| it.exists()).filter(|_| host.is_none()) {
         Some(socket) => {
             Docker::connect_with_unix(&socket.to_string_lossy(), 120, bollard::API_DEFAULT_VERSION)
@@ -82,38 +82,32 @@ fn client(host: Option<&str>) -> Result<Docker, EngineError> {
 }
 
 impl DockerEngine {
-    pub(super) async fn connect(run: String) -> Result<Arc<Self>, InfraError> {
+    pub(super) async fn connect(run_id: String) -> Result<Arc<Self>, InfraError> {
         let host = std::env::var("DOCKER_HOST").ok().filter(|it| !it.is_empty());
         let is_remote = host.as_ref().is_some_and(|host| !host.starts_with("unix:"));
-        let ask = async {
+        let connect = async {
             let docker = client(host.as_deref())?.negotiate_version().await?;
             let (info, images) =
                 futures::try_join!(docker.info(), docker.list_images(None::<ListImagesOptions>))?;
             let by_runtime =
                 info.runtimes.iter().flatten().any(|(name, _)| name.contains("nvidia"));
-            let by_cdi = info
-                .discovered_devices
-                .iter()
-                .flatten()
-                .any(|it| it.id.as_ref().is_some_and(|id| id.starts_with("nvidia.com/gpu")));
+            let mut device_ids = info.discovered_devices.iter().flatten().flat_map(|it| &it.id);
+            let by_cdi = device_ids.any(|id| id.starts_with("nvidia.com/gpu"));
             let by_hook = !is_remote && which::which("nvidia-container-runtime-hook").is_ok();
             remove_stopped(&docker).await;
             Ok::<_, EngineError>(Arc::new(Self {
                 docker,
-                run,
+                run_id,
                 version: info.server_version.unwrap_or_default(),
                 is_remote,
                 gives_gpus: by_runtime || by_cdi || by_hook,
-                held: images.into_iter().flat_map(|image| image.repo_tags).collect(),
+                local_images: images.into_iter().flat_map(|image| image.repo_tags).collect(),
                 containers: Memo::default(),
             }))
         };
         let what = "the Docker Engine does not answer";
-        tokio::time::timeout(CONNECT_TIMEOUT, ask)
-            .await
-            .context(what)
-            .and_then(|it| it.context(what))
-            .map_err(|it| it.hint(HINT))
+        let answer = timeout(CONNECT_TIMEOUT, connect).await.context(what);
+        answer.and_then(|engine| engine.context(what)).map_err(|error| error.hint(HINT))
     }
 
     /// The image of this name, pulled if the engine does not hold it.
@@ -129,11 +123,8 @@ impl DockerEngine {
         }
         let found = found.context(format!("cannot inspect {name}")).map_err(|it| it.hint(HINT))?;
         let id = found.id.unwrap_or_else(|| name.into());
-        let digest = found
-            .repo_digests
-            .iter()
-            .flatten()
-            .find_map(|it| Some(it.split_once('@')?.1.to_owned()));
+        let mut digests = found.repo_digests.iter().flatten();
+        let digest = digests.find_map(|name| Some(name.split_once('@')?.1.to_owned()));
         Ok(Image { engine: self.clone(), digest: digest.unwrap_or_else(|| id.clone()), id })
     }
 
@@ -164,26 +155,19 @@ impl DockerEngine {
         let from_image = Some(if has_tag { name.to_owned() } else { format!("{name}:latest") });
         let (task, registry) = (events.task(format!("pulling {name}")), registry_of(name));
         let login = blocking(move || login(registry)).await;
-        let mut stream = self.docker.create_image(
-            Some(CreateImageOptions { from_image, ..Default::default() }),
-            None,
-            login,
-        );
+        let options = CreateImageOptions { from_image, ..Default::default() };
+        let mut stream = self.docker.create_image(Some(options), None, login);
         let (mut layers, what) = (HashMap::new(), format!("cannot pull {name}"));
-        while let Some(item) = tokio::time::timeout(PULL_TIMEOUT, stream.try_next())
-            .await
-            .context(&what)?
-            .context(&what)?
+        while let Some(item) =
+            timeout(PULL_TIMEOUT, stream.try_next()).await.context(&what)?.context(&what)?
         {
             if let (Some(layer), Some(detail), Some("Downloading")) =
                 (item.id, item.progress_detail, item.status.as_deref())
             {
-                layers
-                    .insert(layer, [detail.current, detail.total].map(|it| it.unwrap_or(0) as u64));
-                task.progress(
-                    layers.values().map(|it| it[0]).sum(),
-                    Some(layers.values().map(|it| it[1]).sum()),
-                );
+                let bytes = |count: Option<i64>| count.unwrap_or(0) as u64;
+                layers.insert(layer, (bytes(detail.current), bytes(detail.total)));
+                let done = layers.values().map(|(done, _)| done).sum();
+                task.progress(done, Some(layers.values().map(|(_, total)| total).sum()));
             }
         }
         Ok(())
@@ -195,12 +179,9 @@ impl DockerEngine {
 }
 
 fn registry_of(image: &str) -> String {
+    let is_host = |part: &str| part.contains(['.', ':']) || part == "localhost";
     match image.split_once('/') {
-        Some((host, _))
-            if host != "docker.io" && (host.contains(['.', ':']) || host == "localhost") =>
-        {
-            host.into()
-        }
+        Some((host, _)) if host != "docker.io" && is_host(host) => host.into(),
         _ => "https://index.docker.io/v1/".into(),
     }
 }
@@ -208,13 +189,13 @@ fn registry_of(image: &str) -> String {
 fn login(registry: String) -> Option<DockerCredentials> {
     let found = docker_credential::get_credential(&registry)
         .or_else(|_| docker_credential::get_podman_credential(&registry));
-    let empty = DockerCredentials { serveraddress: Some(registry), ..Default::default() };
+    let base = DockerCredentials { serveraddress: Some(registry), ..Default::default() };
     Some(match found.ok()? {
         DockerCredential::IdentityToken(token) => {
-            DockerCredentials { identitytoken: Some(token), ..empty }
+            DockerCredentials { identitytoken: Some(token), ..base }
         }
         DockerCredential::UsernamePassword(name, password) => {
-            DockerCredentials { username: Some(name), password: Some(password), ..empty }
+            DockerCredentials { username: Some(name), password: Some(password), ..base }
         }
     })
 }

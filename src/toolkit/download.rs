@@ -1,4 +1,4 @@
-//! Downloads: checked against their hashes, and tried again where that can help.
+//! Downloads: checked against their hashes, and retried after transient errors.
 
 use std::{io::Write, path::Path, time::Duration};
 
@@ -15,14 +15,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 pub(super) const NETWORK_HINT: &str =
     "check the network and run again: installed toolkits need none";
 
-/// The address in this variable, else `default`, as a folder.
+/// The URL in the environment `variable`, else `default`, with a trailing slash.
 pub(super) fn source(variable: &str, default: &str) -> Result<Url, InfraError> {
     let named = std::env::var(variable).ok().filter(|it| !it.is_empty());
     let text = format!("{}/", named.as_deref().unwrap_or(default).trim_end_matches('/'));
     Url::parse(&text).context(format!("{variable} is not an address"))
 }
 
-/// An address without its login, for messages.
+/// A URL without its credentials, for messages.
 pub(super) fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
@@ -49,7 +49,7 @@ impl Downloader {
         Ok(Self { client: client.context("cannot set up downloads")?, events })
     }
 
-    /// A small document, or nothing if the server has none.
+    /// A small document, or `None` if the server answers 404.
     pub(super) async fn document(
         &self,
         url: &Url,
@@ -70,18 +70,14 @@ impl Downloader {
     ) -> Result<(), InfraError> {
         let task = self.events.step(path.file_name().unwrap_or_default().to_string_lossy());
         let unwritable = |error| {
-            DownloadError::Permanent(InfraError::quoting(format!(
-                "cannot write {}: {error}",
-                path.display()
-            )))
+            let cause = format!("cannot write {}: {error}", path.display());
+            DownloadError::Permanent(InfraError::quoting(cause))
+        };
+        let missing = || {
+            let hint = "run `curegress toolkits --update`, or try another provider";
+            DownloadError::Permanent(InfraError::new("the server does not have it").hint(hint))
         };
         retrying(url, async || {
-            let missing = || {
-                DownloadError::Permanent(
-                    InfraError::new("the server does not have it")
-                        .hint("run `curegress toolkits --update`, or try another provider"),
-                )
-            };
             let mut response = self.get(url, "*/*").await?.ok_or_else(missing)?;
             let mut file = std::fs::File::create(path).map_err(unwritable)?;
             let (total, mut done, mut hasher) = (response.content_length(), 0, Sha256::new());
@@ -92,10 +88,8 @@ impl Downloader {
                 task.progress(done, total);
             }
             if !hex::encode(hasher.finalize()).eq_ignore_ascii_case(sha256) {
-                return Err(DownloadError::Transient(
-                    InfraError::new("what arrived does not have its SHA-256 hash"),
-                    None,
-                ));
+                let error = InfraError::new("the file does not match its SHA-256 hash");
+                return Err(DownloadError::Transient(error, None));
             }
             Ok(())
         })
@@ -103,23 +97,18 @@ impl Downloader {
     }
 
     async fn get(&self, url: &Url, accept: &str) -> Result<Option<Response>, DownloadError> {
-        let response = self
-            .client
-            .get(url.clone())
-            .header(header::ACCEPT, accept)
-            .send()
-            .await
-            .map_err(transient)?;
+        let request = self.client.get(url.clone()).header(header::ACCEPT, accept);
+        let response = request.send().await.map_err(transient)?;
         let status = response.status();
         let error = || InfraError::new(format!("the server answered {status}"));
-        let asked = response.headers().get(header::RETRY_AFTER);
-        let wait = || asked?.to_str().ok()?.parse().ok().map(Duration::from_secs);
+        let retry_after = response.headers().get(header::RETRY_AFTER);
+        let wait = || retry_after?.to_str().ok()?.parse().ok().map(Duration::from_secs);
         match status {
             StatusCode::NOT_FOUND => Ok(None),
-            StatusCode::TOO_MANY_REQUESTS => Err(DownloadError::Transient(
-                error().hint("wait for the rate limit to pass"),
-                wait(),
-            )),
+            StatusCode::TOO_MANY_REQUESTS => {
+                let error = error().hint("wait for the rate limit to pass");
+                Err(DownloadError::Transient(error, wait()))
+            }
             _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
                 Err(DownloadError::Transient(error(), wait()))
             }
@@ -130,10 +119,8 @@ impl Downloader {
 }
 
 fn transient(error: reqwest::Error) -> DownloadError {
-    DownloadError::Transient(
-        InfraError::from_error("the transfer failed", &error.without_url()),
-        None,
-    )
+    let error = InfraError::from_error("the transfer failed", &error.without_url());
+    DownloadError::Transient(error, None)
 }
 
 async fn retrying<T>(

@@ -1,5 +1,5 @@
-//! What a compiler says of itself. The answers are kept under the identity of its files, so a run
-//! with nothing to build asks nothing.
+//! What a compiler reports about itself. The answers are cached under the identity of its files,
+//! so a run with nothing to build need not query it.
 
 use std::{
     fs::File,
@@ -9,6 +9,7 @@ use std::{
     sync::Arc,
 };
 
+use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 
 use super::{Store, instance::environment};
@@ -36,11 +37,11 @@ pub(super) struct NvccFacts {
 pub(super) struct HostFacts {
     pub(super) compiler: HostCompiler,
     pub(super) has_static_libstdcxx: bool,
-    /// The programs that it calls.
+    /// The programs that the compiler calls: cc1plus, as and ld.
     pub(super) parts: Vec<PathBuf>,
 }
 
-/// Changes with any write to these files, one that keeps the size and the modification time too.
+/// A key that changes with any write to these files, even one that keeps the size and the mtime.
 pub(super) fn stamp(paths: &[PathBuf]) -> String {
     let stamp = |path: &PathBuf| {
         path.metadata().ok().map(|it| (it.ino(), it.len(), it.mtime(), it.ctime(), it.ctime_nsec()))
@@ -48,23 +49,17 @@ pub(super) fn stamp(paths: &[PathBuf]) -> String {
     files::key(&paths.iter().map(|path| (path, stamp(path))).collect::<Vec<_>>())
 }
 
-/// The programs and libraries of the toolkit at `root` that go into a build. Headers are
-/// followed one by one, by the build cache.
+/// The programs and libraries of the toolkit at `root` that go into a build. The build cache
+/// tracks headers individually.
 fn toolkit_parts(root: &Path, nvcc: &Path) -> Vec<PathBuf> {
-    let programs = ["nvcc.profile", "cudafe++", "ptxas", "nvlink", "fatbinary", "tileiras"]
-        .map(|it| nvcc.with_file_name(it));
-    let others = ["nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "nvvm/lib64/libnvvm.so"]
-        .map(|it| root.join(it));
-    let libraries = ["lib64", "lib"]
-        .into_iter()
-        .flat_map(|dir| ["libcudart_static.a", "libcudadevrt.a"].map(|it| root.join(dir).join(it)));
-    [nvcc.to_owned()]
-        .into_iter()
-        .chain(programs)
-        .chain(others)
-        .chain(libraries)
-        .filter(|it| it.is_file())
-        .collect()
+    let programs = ["nvcc.profile", "cudafe++", "ptxas", "nvlink", "fatbinary", "tileiras"];
+    let nvvm = ["nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc", "nvvm/lib64/libnvvm.so"];
+    let libraries = iproduct!(["lib64", "lib"], ["libcudart_static.a", "libcudadevrt.a"]);
+    let mut parts = vec![nvcc.to_owned()];
+    parts.extend(programs.map(|name| nvcc.with_file_name(name)));
+    parts.extend(nvvm.map(|path| root.join(path)));
+    parts.extend(libraries.map(|(dir, name)| root.join(dir).join(name)));
+    parts.into_iter().filter(|path| path.is_file()).collect()
 }
 
 /// Asks compilers about themselves.
@@ -74,8 +69,8 @@ pub(super) struct Inspector {
 }
 
 impl Inspector {
-    /// What `program` prints with the `arguments` of a dry run, if it is a script. A script can come
-    /// to call another compiler, or to add a flag, with no change to its text, so every run asks it.
+    /// What `program` prints with the `arguments` of a dry run, or `None` if it is not a script.
+    /// An unchanged script may call another compiler or add a flag, so every run asks it again.
     pub(super) async fn dry_run(
         &self,
         program: &Path,
@@ -91,7 +86,8 @@ impl Inspector {
         self.ask(&shell, &["-c", &line, &program.to_string_lossy()]).await.map(Some)
     }
 
-    /// Changes with the toolkit whose nvcc this is, or for whose nvcc this stands.
+    /// A key that changes with the toolkit's files. If `nvcc` is a wrapper script, the key also
+    /// covers the toolkit that the script calls.
     pub(super) async fn identity(&self, root: &Path, nvcc: &Path) -> Result<String, InfraError> {
         let mut parts = toolkit_parts(root, nvcc);
         let plan = self.dry_run(nvcc, arguments::DRY_RUN).await?;
@@ -102,40 +98,31 @@ impl Inspector {
         Ok(files::key(&(self.contents(parts).await?, plan)))
     }
 
-    /// A hash of these files' contents, so that a copied or restored cache still serves.
+    /// A hash of these files' contents, so that a copied or restored cache stays valid.
     pub(super) async fn contents(&self, paths: Vec<PathBuf>) -> Result<String, InfraError> {
         let key = ("contents", stamp(&paths));
-        let hash = move || {
-            paths
-                .iter()
-                .map(|path| files::hash(path).context(format!("cannot read {}", path.display())))
-                .collect::<Result<Vec<_>, _>>()
-        };
-        self.store.remember(&key, async || Ok(files::key(&blocking(hash).await?))).await
+        let hash =
+            |path: &PathBuf| files::hash(path).context(format!("cannot read {}", path.display()));
+        let hashes = move || paths.iter().map(hash).collect::<Result<Vec<_>, _>>();
+        self.store.remember(&key, async || Ok(files::key(&blocking(hashes).await?))).await
     }
 
     pub(super) async fn nvcc_facts(&self, nvcc: &Tool<'_>) -> Result<NvccFacts, InfraError> {
         let ask = async || {
-            let said = self.ask(nvcc, &[arguments::VERSION]).await?;
-            let version =
-                said.split_whitespace().find_map(|word| word.strip_prefix('V')?.parse().ok());
-            let version = version.ok_or_else(|| {
-                InfraError::new(format!(
-                    "{} is not nvcc: it said {:?}",
-                    nvcc.program.display(),
-                    said.trim()
-                ))
-            })?;
+            let output = self.ask(nvcc, &[arguments::VERSION]).await?;
+            let mut words = output.split_whitespace();
+            let Some(version) = words.find_map(|word| word.strip_prefix('V')?.parse().ok()) else {
+                let (program, output) = (nvcc.program.display(), output.trim());
+                return Err(InfraError::new(format!("{program} is not nvcc: it said {output:?}")));
+            };
             // The option came with 11.1. Without a list, nvcc itself refuses what it cannot target.
             let listed = if version < Version::new(11, 1) {
                 String::new()
             } else {
                 self.ask(nvcc, &[arguments::LIST_TARGETS]).await?
             };
-            let mut archs: Vec<Arch> =
-                listed.split_whitespace().filter_map(|it| it.parse().ok()).collect();
-            archs.sort();
-            Ok(NvccFacts { version, archs })
+            let archs = listed.split_whitespace().filter_map(|word| word.parse().ok());
+            Ok(NvccFacts { version, archs: archs.sorted().collect() })
         };
         self.store.remember(&("nvcc", nvcc.identity), ask).await
     }
@@ -150,46 +137,34 @@ impl Inspector {
             let version = |[major, minor, patch]: [&str; 3]| {
                 Some(Version::new(number(major)?, number(minor)?).with_patch(number(patch)?))
             };
-            let clang = version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"])
-                .map(|it| (CompilerFamily::Clang, it));
-            let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])
-                .map(|it| (CompilerFamily::Gcc, it));
-            let (name, version) = clang.or(gcc).ok_or_else(|| {
+            let clang = version(["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]);
+            let gcc = version(["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]);
+            let name = if clang.is_some() { CompilerFamily::Clang } else { CompilerFamily::Gcc };
+            let version = clang.or(gcc).ok_or_else(|| {
                 InfraError::new(format!("{} is neither g++ nor clang++", host.program.display()))
             })?;
             let library = self.ask(host, &["-print-file-name=libstdc++.a"]).await?;
             let mut parts = Vec::new();
             for part in ["cc1plus", "as", "ld"].into_iter().filter(|_| host.site.is_host()) {
-                parts.extend(which::which(
-                    self.ask(host, &[&format!("-print-prog-name={part}")]).await?.trim(),
-                ));
+                let path = self.ask(host, &[&format!("-print-prog-name={part}")]).await?;
+                parts.extend(which::which(path.trim()));
             }
-            Ok(HostFacts {
-                compiler: HostCompiler { name, version },
-                has_static_libstdcxx: library.starts_with('/'),
-                parts,
-            })
+            let compiler = HostCompiler { name, version };
+            Ok(HostFacts { compiler, has_static_libstdcxx: library.starts_with('/'), parts })
         };
-        self.store
-            .remember(&("host compiler", host.identity, host.program.to_string_lossy()), ask)
-            .await
+        let key = ("host compiler", host.identity, host.program.to_string_lossy());
+        self.store.remember(&key, ask).await
     }
 
     /// The standard output of a call that must succeed.
-    pub(super) async fn ask(
-        &self,
-        tool: &Tool<'_>,
-        arguments: &[&str],
-    ) -> Result<String, InfraError> {
+    pub(super) async fn ask(&self, tool: &Tool<'_>, args: &[&str]) -> Result<String, InfraError> {
         let (scratch, program) = (self.workspace.scratch()?, tool.program.to_string_lossy());
-        let mut job = Job::new([&*program].into_iter().chain(arguments.iter().copied()), &scratch);
+        let mut job = Job::new([&*program].into_iter().chain(args.iter().copied()), &scratch);
         job.env = environment(tool.site, &scratch, &[]);
         let finished = tool.site.run(&job).await?;
         if !finished.succeeded() {
-            return Err(InfraError::quoting(format!(
-                "{program} does not run: {}",
-                finished.stderr_text().trim()
-            )));
+            let cause = format!("{program} does not run: {}", finished.stderr_text().trim());
+            return Err(InfraError::quoting(cause));
         }
         Ok(finished.stdout_text().into_owned())
     }

@@ -1,6 +1,7 @@
-//! The host compiler. It changes verdicts, so one serves all columns wherever it can.
+//! The host compiler. It affects verdicts, so all columns share one wherever possible.
 
 use std::{
+    env::consts::ARCH,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -11,14 +12,14 @@ use super::{
     packages::Packages,
 };
 use crate::{
-    model::{Error, InfraError, ToolkitSpec, UserError, Version},
+    model::{Error, HostCompiler, InfraError, ToolkitSpec, UserError, Version},
     process::{Memo, Site},
 };
 
 /// Every toolkit from 12.0 on accepts this g++.
 const COMMON_GCC: u32 = 12;
 
-/// The first toolkit whose headers fit each glibc that broke older ones.
+/// Each glibc that broke the headers of older toolkits, and the first toolkit that works with it.
 const GLIBC_CLASHES: &[(Version, Version)] =
     &[(Version::new(2, 41), Version::new(13, 0)), (Version::new(2, 42), Version::new(13, 2))];
 
@@ -27,12 +28,12 @@ pub(super) struct Host {
     pub(super) program: PathBuf,
     pub(super) facts: HostFacts,
     pub(super) identity: String,
-    /// What `--host-compiler` must say to get it again, if it is not the system's.
+    /// The `--host-compiler` value that selects this compiler. `None` for the system's g++.
     pub(super) choice: Option<String>,
 }
 
 fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
-    let clashes = |&(broke, mended): &(Version, Version)| glibc >= Some(broke) && toolkit < mended;
+    let clashes = |&(broke, fixed): &(Version, Version)| glibc >= Some(broke) && toolkit < fixed;
     gcc.major <= toolkit.newest_gcc() && !GLIBC_CLASHES.iter().any(clashes)
 }
 
@@ -49,15 +50,15 @@ impl HostCompilers {
         Self { packages, inspector, oldest: OnceLock::new(), hosts: Memo::default() }
     }
 
-    /// Has one host compiler serve all of these. Only the first call counts.
+    /// Makes these columns share one host compiler. Only the first call counts.
     pub fn share(&self, columns: &[Arc<ToolkitSpec>]) {
-        let open = columns.iter().filter(|it| it.host_compiler.is_none() && it.image.is_none());
-        if let Some(oldest) = open.filter_map(|it| it.version).min() {
+        let free = columns.iter().filter(|it| it.host_compiler.is_none() && it.image.is_none());
+        if let Some(oldest) = free.filter_map(|it| it.version).min() {
             let _ = self.oldest.set(oldest);
         }
     }
 
-    /// For a toolkit on this machine.
+    /// Chooses the host compiler for a toolkit on this machine.
     pub(super) async fn choose(&self, spec: &ToolkitSpec, nvcc: Version) -> Result<Host, Error> {
         if let Some(named) = &spec.host_compiler {
             if let Ok(major) = named.parse() {
@@ -78,22 +79,19 @@ impl HostCompilers {
         }
     }
 
-    /// The system's g++, and whether it can serve this toolkit.
+    /// The system's g++, and whether it is compatible with this toolkit.
     pub async fn system_compiler_for(
         &self,
         toolkit: Version,
-    ) -> Result<(crate::model::HostCompiler, bool), InfraError> {
+    ) -> Result<(HostCompiler, bool), InfraError> {
         let compiler = self.system_compiler().await?.facts.compiler;
-        let serves = fits(compiler.version, conda::glibc(), toolkit);
-        Ok((compiler, serves))
+        let is_compatible = fits(compiler.version, conda::glibc(), toolkit);
+        Ok((compiler, is_compatible))
     }
 
     async fn system_compiler(&self) -> Result<Host, InfraError> {
-        self.examine(
-            &which::which("g++").map_err(|_| InfraError::new("there is no g++ on the PATH"))?,
-            None,
-        )
-        .await
+        let absent = |_| InfraError::new("there is no g++ on the PATH");
+        self.examine(&which::which("g++").map_err(absent)?, None).await
     }
 
     async fn conda_compiler(&self, major: u32) -> Result<Host, InfraError> {
@@ -103,30 +101,21 @@ impl HostCompilers {
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| {
             self.packages.conda()?.install(&specs, &[], [prefix, downloads, home]).await
         };
-        let installed = self
-            .packages
-            .install(&format!("g++-{major}"), fill)
-            .await
-            .map_err(|it| it.during(format!("cannot get g++ {major}")))?;
-        let program =
-            installed.path.join(format!("bin/{}-conda-linux-gnu-g++", std::env::consts::ARCH));
+        let installed = self.packages.install(&format!("g++-{major}"), fill).await;
+        let installed = installed.map_err(|it| it.during(format!("cannot get g++ {major}")))?;
+        let program = installed.path.join(format!("bin/{ARCH}-conda-linux-gnu-g++"));
         self.examine(&program, Some(major.to_string())).await
     }
 
     async fn examine(&self, program: &Path, choice: Option<String>) -> Result<Host, InfraError> {
         let examine = async || {
             let own = vec![program.to_owned()];
-            let plan = self
-                .inspector
-                .dry_run(program, "-### -x c++ -E /dev/null")
-                .await?
-                .unwrap_or_default();
-            let facts = self
-                .inspector
-                .host_facts(&Tool { site: &Site::Host, program, identity: &(stamp(&own) + &plan) })
-                .await?;
-            let identity =
-                self.inspector.contents([own, facts.parts.clone()].concat()).await? + &plan;
+            let plan = self.inspector.dry_run(program, "-### -x c++ -E /dev/null").await?;
+            let plan = plan.unwrap_or_default();
+            let tool = Tool { site: &Site::Host, program, identity: &(stamp(&own) + &plan) };
+            let facts = self.inspector.host_facts(&tool).await?;
+            let files = [own, facts.parts.clone()].concat();
+            let identity = self.inspector.contents(files).await? + &plan;
             Ok(Host { program: program.to_owned(), facts, identity, choice: None })
         };
         Ok(Host { choice, ..self.hosts.get(program.to_owned(), examine).await? })

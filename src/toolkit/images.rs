@@ -2,9 +2,9 @@
 
 use crate::model::Version;
 
-pub(super) const REPOSITORY: &str = "nvidia/cuda";
+const REPOSITORY: &str = "nvidia/cuda";
 
-/// Each minor release with the newest update known to have a devel image on our Ubuntu.
+/// Each minor release with its newest update known to have a devel image on [`system`].
 const NEWEST: &[(u32, u32, u32)] = &[
     (11, 0, 3),
     (11, 1, 1),
@@ -62,24 +62,18 @@ pub(super) fn tag(version: Version) -> Option<String> {
 
 /// The release in an image's name, if it is a devel image of NVIDIA's.
 pub(super) fn release_of(image: &str) -> Option<Version> {
-    let tag = image
-        .trim_start_matches("docker.io/")
-        .trim_start_matches("nvcr.io/")
-        .strip_prefix(REPOSITORY)?
-        .strip_prefix(':')?;
+    let name = image.trim_start_matches("docker.io/").trim_start_matches("nvcr.io/");
+    let tag = name.strip_prefix(REPOSITORY)?.strip_prefix(':')?;
     tag.split('-').next().filter(|_| tag.contains("-devel-"))?.parse().ok()
 }
 
 /// Of the images that the engine holds, the best for `version`.
 pub(super) fn best_held(held: &[String], version: Version) -> Option<&String> {
-    let fitting = held
-        .iter()
-        .filter_map(|image| Some((release_of(image).filter(|&it| is_named(it, version))?, image)));
-    fitting
-        .max_by_key(|&(release, image)| {
-            (image.ends_with(system(release)), release, !image.contains("cudnn"))
-        })
-        .map(|it| it.1)
+    let rank = |image: &String| {
+        let release = release_of(image).filter(|&release| is_named(release, version))?;
+        Some((image.ends_with(system(release)), release, !image.contains("cudnn")))
+    };
+    held.iter().filter(|image| rank(image).is_some()).max_by_key(|image| rank(image))
 }
 
 #[cfg(test)]
@@ -102,9 +96,7 @@ mod tests {
             ["12.4.1-runtime-ubuntu22.04", "12.4.1-devel-ubuntu20.04", "12.4.0-devel-ubuntu22.04"]
                 .map(|tag| format!("nvidia/cuda:{tag}"));
         let best = |text: &str| best_held(&held, text.parse().unwrap());
-        assert_eq!(
-            (best("12.4"), best("12.4.131"), best("12.6")),
-            (Some(&held[2]), Some(&held[1]), None)
-        );
+        assert_eq!((best("12.4"), best("12.4.131")), (Some(&held[2]), Some(&held[1])));
+        assert_eq!(best("12.6"), None);
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::{Itertools, chain};
+
 use super::{Image, Release};
 use crate::{
     model::{ToolkitInfo, Version},
@@ -20,11 +22,11 @@ pub struct Addon {
 pub struct Toolkit {
     pub info: ToolkitInfo,
     pub version: Version,
-    /// These three are paths of its site, and safe to pass through nvcc's shell.
+    /// This path and the next two are as its [`Site`] sees them, and safe in nvcc's shell.
     pub nvcc: PathBuf,
     pub root: PathBuf,
     pub host_compiler: PathBuf,
-    /// What `--host-compiler` must say to get the same one again, if anything.
+    /// The `--host-compiler` value that selects the same host compiler. `None` for the default.
     pub host_choice: Option<String>,
     pub has_static_libstdcxx: bool,
     /// Changes with any of its programs and libraries, and with the host compiler's.
@@ -49,16 +51,16 @@ impl Toolkit {
         environment(&self.site(), scratch, programs)
     }
 
-    /// The folders of its site that a full toolkit has as one, `inner` from its root.
+    /// The folders that make up what a full toolkit has at `inner`, a path relative to its root.
+    /// They are paths of the toolkit's site.
     pub fn include_folders(&self, inner: &Path, addons: &[Addon]) -> Vec<PathBuf> {
         let target = if cfg!(target_arch = "aarch64") { "sbsa-linux" } else { "x86_64-linux" };
         let added = addons.iter().flat_map(|it| &it.includes).filter_map(|it| it.parent());
         let roots = [self.root.join("targets").join(target), self.root.clone()];
         let folders = roots.iter().map(PathBuf::as_path).chain(added).map(|it| it.join(inner));
         // Debian's toolkit lies in /usr, and naming the system's folder breaks `#include_next`.
-        folders
-            .filter(|it| it != Path::new("/usr/include") && (self.image.is_some() || it.is_dir()))
-            .collect()
+        let folders = folders.filter(|folder| folder != Path::new("/usr/include"));
+        folders.filter(|folder| self.image.is_some() || folder.is_dir()).collect()
     }
 
     /// The folders of this machine that hold its libraries.
@@ -68,7 +70,7 @@ impl Toolkit {
     }
 }
 
-/// Of the caller's variables, only those that let programs start get through: `NVCC_APPEND_FLAGS`,
+/// Of the caller's variables, only those that programs need to start are kept: `NVCC_APPEND_FLAGS`,
 /// `CPATH` and their like would change verdicts.
 pub(super) fn environment(
     site: &Site,
@@ -80,13 +82,9 @@ pub(super) fn environment(
         vec![("LC_ALL".into(), "C".into()), ("TMPDIR".into(), text(&site.scratch(scratch)))];
     if site.is_host() {
         let own = std::env::var_os("PATH").unwrap_or_default();
-        let usual = ["/usr/bin", "/bin"].map(PathBuf::from);
-        let folders = programs
-            .iter()
-            .cloned()
-            .chain(std::env::split_paths(&own).filter(|it| it.is_absolute()))
-            .chain(usual);
-        env.push(("PATH".into(), folders.map(|it| text(&it)).collect::<Vec<_>>().join(":")));
+        let inherited = std::env::split_paths(&own).filter(|folder| folder.is_absolute());
+        let folders = chain!(programs.to_vec(), inherited, ["/usr/bin", "/bin"].map(PathBuf::from));
+        env.push(("PATH".into(), folders.map(|folder| text(&folder)).join(":")));
         env.extend(std::env::var("LD_LIBRARY_PATH").map(|value| ("LD_LIBRARY_PATH".into(), value)));
     }
     env

@@ -1,4 +1,4 @@
-//! Which releases can be had from each provider, and which are installed.
+//! Which releases each provider offers, and which are installed.
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub struct Offer {
 }
 
 impl Locator {
-    /// All offers, oldest first, and why any provider's are missing.
+    /// All offers, oldest first, and the errors of the providers that could not be listed.
     pub async fn offers(
         &self,
         provider: Provider,
@@ -27,8 +27,7 @@ impl Locator {
         let (mut found, mut errors) = (Vec::new(), Vec::new());
         let sources = package_providers(provider);
         let names = self.packages.store.names();
-        let mut installed: Vec<_> =
-            names.iter().filter_map(|name| Store::release_of(name)).collect();
+        let mut installed = names.iter().filter_map(|name| Store::release_of(name)).collect_vec();
         installed.retain(|(provider, _)| sources.contains(provider));
         for &provider in sources {
             match self.packages.releases(provider, freshness).await {
@@ -39,10 +38,10 @@ impl Locator {
         if matches!(provider, Provider::Auto | Provider::Docker) {
             match self.engine().await {
                 Ok(engine) => {
-                    let pulled = images::releases()
-                        .filter(|_| provider == Provider::Docker || engine.gives_gpus);
-                    found.extend(pulled.map(|release| (Provider::Docker, release)));
-                    let held = engine.held.iter().filter_map(|image| images::release_of(image));
+                    if provider == Provider::Docker || engine.gives_gpus {
+                        found.extend(images::releases().map(|release| (Provider::Docker, release)));
+                    }
+                    let held = engine.local_images.iter().filter_map(|it| images::release_of(it));
                     installed.extend(held.map(|release| (Provider::Docker, release)));
                 }
                 Err(error) => errors.extend((provider == Provider::Docker).then_some(error)),

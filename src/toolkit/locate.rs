@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use tokio::sync::OnceCell;
 
 use super::{
@@ -35,19 +35,20 @@ pub(super) struct Located {
 
 pub struct Locator {
     pub(super) packages: Arc<Packages>,
-    /// The name of this run, which its containers carry.
-    run: String,
+    /// The id of this run, which labels its containers.
+    run_id: String,
     engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
     located: Memo<ToolkitSpec, Result<Located, Error>>,
 }
 
 impl Locator {
-    pub(super) fn new(packages: Arc<Packages>, run: String) -> Self {
-        Self { packages, run, engine: OnceCell::new(), located: Memo::default() }
+    pub(super) fn new(packages: Arc<Packages>, run_id: String) -> Self {
+        Self { packages, run_id, engine: OnceCell::new(), located: Memo::default() }
     }
 
     pub async fn engine(&self) -> Result<Arc<DockerEngine>, InfraError> {
-        self.engine.get_or_init(|| Box::pin(DockerEngine::connect(self.run.clone()))).await.clone()
+        let connect = || Box::pin(DockerEngine::connect(self.run_id.clone()));
+        self.engine.get_or_init(connect).await.clone()
     }
 
     /// Removes this run's containers.
@@ -57,8 +58,8 @@ impl Locator {
         }
     }
 
-    /// The columns that `requests` ask for. One that does not exist is a mistake. One whose
-    /// provider is down is kept, and its cells will be `unknown`.
+    /// The columns that `requests` ask for. A toolkit that does not exist is a user error. One
+    /// whose provider is down is kept, and its cells will be `unknown`.
     pub async fn resolve(
         &self,
         requests: &[ToolkitRequest],
@@ -66,35 +67,28 @@ impl Locator {
     ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
         let mut specs: Vec<Arc<ToolkitSpec>> = Vec::new();
         for request in requests {
-            let more = match request {
+            let requested = match request {
                 ToolkitRequest::One(spec) => vec![spec.clone()],
                 ToolkitRequest::Range(range, like) => {
                     let available = self.available(like.provider, freshness).await?;
-                    // The minor release stands for its newest patch, unless the range stops short of that.
                     let column = |patches: &[Version]| {
-                        let newest = patches.iter().rfind(|&&it| range.contains(it))?;
-                        let version = if Some(newest) == patches.last() {
-                            newest.minor_release()
-                        } else {
-                            *newest
-                        };
-                        Some(ToolkitSpec {
-                            name: newest.minor_release().to_string(),
-                            place: like.place.clone(),
-                            ..like.sibling(version)
-                        })
+                        let newest = *patches.iter().rfind(|&&patch| range.contains(patch))?;
+                        let minor = newest.minor_release();
+                        // A minor release means its newest patch, so name an older patch in full.
+                        let version = if Some(&newest) == patches.last() { minor } else { newest };
+                        let (name, place) = (minor.to_string(), like.place.clone());
+                        Some(ToolkitSpec { name, place, ..like.sibling(version) })
                     };
                     let minors = available.chunk_by(|a, b| a.minor_release() == b.minor_release());
-                    let found: Vec<_> = minors.filter_map(column).collect();
-                    if found.is_empty() {
-                        return Err(self
-                            .no_such(format!("no toolkit is in the range `{range}`"), like)
-                            .await);
+                    let columns = minors.filter_map(column).collect_vec();
+                    if columns.is_empty() {
+                        let message = format!("no toolkit is in the range `{range}`");
+                        return Err(self.no_such(message, like).await);
                     }
-                    found
+                    columns
                 }
             };
-            for spec in more {
+            for spec in requested {
                 if let Err(error @ Error::User(_)) = self.locate(&spec).await {
                     return Err(error);
                 }
@@ -102,9 +96,8 @@ impl Locator {
                     None => specs.push(Arc::new(spec)),
                     Some(twin) if twin.identity() == spec.identity() => {}
                     Some(_) => {
-                        let error =
-                            UserError::new(format!("two toolkits are named `{}`", spec.name))
-                                .at(spec.place);
+                        let message = format!("two toolkits are named `{}`", spec.name);
+                        let error = UserError::new(message).at(spec.place);
                         return Err(error.hint("give one of them a `name`").into());
                     }
                 }
@@ -113,7 +106,7 @@ impl Locator {
         Ok(specs)
     }
 
-    /// Every minor release that can be got like `like`, oldest first.
+    /// Every available minor release, oldest first, each as a sibling of `like`.
     pub async fn minors(
         &self,
         like: &ToolkitSpec,
@@ -133,9 +126,8 @@ impl Locator {
     ) -> Result<Vec<Version>, InfraError> {
         let mut versions = BTreeSet::new();
         for &provider in package_providers(provider) {
-            versions.extend(
-                self.packages.releases(provider, freshness).await?.iter().map(|it| it.nvcc),
-            );
+            let releases = self.packages.releases(provider, freshness).await?;
+            versions.extend(releases.iter().map(|release| release.nvcc));
         }
         let engine = match provider {
             Provider::Docker => Some(self.engine().await?),
@@ -145,14 +137,13 @@ impl Locator {
         if let Some(engine) = engine {
             let listed =
                 images::releases().filter(|_| provider == Provider::Docker || engine.gives_gpus);
-            let held = engine.held.iter().filter_map(|image| images::release_of(image));
+            let held = engine.local_images.iter().filter_map(|image| images::release_of(image));
             versions.extend(listed.chain(held).map(|release| release.nvcc().unwrap_or(release)));
         }
         if provider == Provider::Local {
             let entries = std::fs::read_dir("/usr/local").into_iter().flatten().flatten();
-            versions.extend(entries.filter_map(|it| {
-                it.file_name().to_str()?.strip_prefix("cuda-")?.parse::<Version>().ok()
-            }));
+            let version = |name: &str| name.strip_prefix("cuda-")?.parse::<Version>().ok();
+            versions.extend(entries.filter_map(|entry| version(entry.file_name().to_str()?)));
         }
         Ok(versions.into_iter().collect())
     }
@@ -173,74 +164,53 @@ impl Locator {
             (_, None, Some(version)) if spec.provider != Provider::Local => version,
             _ => return named(Source::Local(local_nvcc(spec)?)),
         };
-        let no_image = || self.no_such(format!("no nvidia/cuda image of {version} is known"), spec);
-        let without_docker = match (spec.provider, self.engine_for(spec.provider).await) {
-            (Provider::Docker, Some(engine)) => {
-                return match images::best_held(&engine?.held, version)
-                    .cloned()
-                    .or_else(|| images::tag(version))
-                {
-                    Some(image) => named(Source::Image(image)),
-                    None => Err(no_image().await),
+        let without_docker = match spec.provider {
+            Provider::Docker => {
+                let held = images::best_held(&self.engine().await?.local_images, version).cloned();
+                let Some(image) = held.or_else(|| images::tag(version)) else {
+                    let message = format!("no nvidia/cuda image of {version} is known");
+                    return Err(self.no_such(message, spec).await);
                 };
+                return named(Source::Image(image));
             }
-            (_, Some(Ok(engine))) => {
-                let held = images::best_held(&engine.held, version)
-                    .map(|it| (it.clone(), "holds the image"));
-                let pulled = images::tag(version)
-                    .filter(|_| engine.gives_gpus)
-                    .map(|it| (it, "can give containers a GPU"));
-                if let Some((image, because)) = held.or(pulled) {
-                    return Ok(Located {
-                        source: Source::Image(image),
-                        because: Some(format!("the Docker Engine {because}")),
-                    });
-                }
-                Some(if engine.gives_gpus {
-                    "no image of it is known"
-                } else {
-                    "the Docker Engine has no image of it and no GPU"
-                })
-            }
-            (_, Some(Err(_))) => Some("no Docker Engine answers"),
-            (_, None) => None,
+            Provider::Auto => Some(match self.auto_image(version).await {
+                Ok(located) => return Ok(located),
+                Err(why_not) => why_not,
+            }),
+            _ => None,
         };
         let Some(release) = self.packages.in_packages(spec.provider, version).await? else {
-            let from = if spec.provider == Provider::Auto {
-                "conda-forge or PyPI".into()
-            } else {
-                spec.provider.to_string()
+            let from = match spec.provider {
+                Provider::Auto => "conda-forge or PyPI".into(),
+                provider => provider.to_string(),
             };
-            return Err(self
-                .no_such(format!("there is no toolkit {version} from {from}"), spec)
-                .await);
+            let message = format!("there is no toolkit {version} from {from}");
+            return Err(self.no_such(message, spec).await);
         };
-        let also = if release.provider == Provider::Pypi {
-            ", and conda-forge could not supply it"
-        } else {
-            ""
-        };
-        Ok(Located {
-            source: Source::Packages(release),
-            because: without_docker.map(|why| format!("{why}{also}")),
-        })
+        let is_pypi = release.provider == Provider::Pypi;
+        let also = if is_pypi { ", and conda-forge could not supply it" } else { "" };
+        let because = without_docker.map(|why| format!("{why}{also}"));
+        Ok(Located { source: Source::Packages(release), because })
     }
 
-    async fn engine_for(
-        &self,
-        provider: Provider,
-    ) -> Option<Result<Arc<DockerEngine>, InfraError>> {
-        match provider {
-            Provider::Auto | Provider::Docker => Some(self.engine().await),
-            _ => None,
-        }
+    /// The image that `auto` takes for `version`, or the reason why it takes none.
+    async fn auto_image(&self, version: Version) -> Result<Located, &'static str> {
+        let engine = self.engine().await.map_err(|_| "no Docker Engine answers")?;
+        let (image, because) = match images::best_held(&engine.local_images, version) {
+            Some(image) => (image.clone(), "the Docker Engine holds the image"),
+            None if engine.gives_gpus => {
+                let image = images::tag(version).ok_or("no image of it is known")?;
+                (image, "the Docker Engine can give containers a GPU")
+            }
+            None => return Err("the Docker Engine has no image of it and no GPU"),
+        };
+        Ok(Located { source: Source::Image(image), because: Some(because.into()) })
     }
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
         let versions = self.available(spec.provider, Freshness::Any).await.unwrap_or_default();
-        let of_minor = |it: &&Version| {
-            spec.version.is_some_and(|own| own.minor_release() == it.minor_release())
-        };
+        let minor = spec.version.map(Version::minor_release);
+        let of_minor = |version: &&Version| Some(version.minor_release()) == minor;
         let mut names = versions.iter().filter(of_minor).join(", ");
         if names.is_empty() {
             names = versions.iter().map(|version| version.minor_release()).dedup().join(", ");
@@ -250,7 +220,8 @@ impl Locator {
     }
 }
 
-/// The nvcc at the spec's path, else that of the usual folder for its version, else the user's own.
+/// The nvcc at the spec's path. With no path, the first found in `/usr/local/cuda-X.Y`,
+/// `CUDA_HOME`, `CUDA_PATH` or the `PATH`.
 fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, UserError> {
     let inside = |dir: &Path| {
         [dir.join("bin/nvcc"), dir.join("nvcc"), dir.to_owned()].into_iter().find(|it| it.is_file())
@@ -258,20 +229,17 @@ fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, UserError> {
     let found = match (&spec.path, spec.version) {
         (Some(path), _) => inside(path),
         (None, version) => {
-            let usual =
-                version.map(|it| PathBuf::from(format!("/usr/local/cuda-{}", it.minor_release())));
-            let named = ["CUDA_HOME", "CUDA_PATH"]
-                .into_iter()
-                .filter_map(std::env::var_os)
-                .map(PathBuf::from);
-            usual.into_iter().chain(named).chain(which::which("nvcc")).find_map(|it| inside(&it))
+            let usual = version.map(|it| format!("/usr/local/cuda-{}", it.minor_release()));
+            let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os);
+            let folders = chain(usual.map(PathBuf::from), named.map(PathBuf::from));
+            folders.chain(which::which("nvcc")).find_map(|path| inside(&path))
         }
     };
     found.and_then(|nvcc| nvcc.canonicalize().ok()).ok_or_else(|| {
-        let place = spec.path.as_ref().map_or_else(
-            || format!("for toolkit {}", spec.name),
-            |it| format!("in {}", it.display()),
-        );
+        let place = match &spec.path {
+            Some(path) => format!("in {}", path.display()),
+            None => format!("for toolkit {}", spec.name),
+        };
         UserError::new(format!("there is no nvcc {place}"))
             .at(spec.place.clone())
             .hint("set `path` to the folder that holds bin/nvcc")

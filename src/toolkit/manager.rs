@@ -19,6 +19,7 @@ use crate::{
 };
 
 const FIND_NVCC: &str = "command -v nvcc || command -v /usr/local/cuda/bin/nvcc || true";
+const IMAGE_HINT: &str = "use a `devel` image: it needs nvcc, g++, sh, tar and coreutils";
 
 pub struct ToolkitManager {
     pub packages: Arc<Packages>,
@@ -38,15 +39,8 @@ impl ToolkitManager {
             Arc::new(Inspector { store: Store::new(cache), workspace: workspace.clone() });
         let locator = Locator::new(packages.clone(), workspace.id());
         let host_compilers = HostCompilers::new(packages.clone(), inspector.clone());
-        Self {
-            packages,
-            locator,
-            host_compilers,
-            inspector,
-            workspace,
-            events,
-            ready: Memo::default(),
-        }
+        let ready = Memo::default();
+        Self { packages, locator, host_compilers, inspector, workspace, events, ready }
     }
 
     /// Installs `component` beside a toolkit from packages. Any other toolkit is taken as it is.
@@ -62,25 +56,22 @@ impl ToolkitManager {
         let fetch = async || {
             if let Some(other) = &spec.ptxas_from {
                 let own = ToolkitSpec { ptxas_from: None, ..spec.clone() };
-                let (own, other) =
-                    (Box::pin(self.fetch(&own)).await?, Box::pin(self.get(other)).await?);
+                let own = Box::pin(self.fetch(&own)).await?;
+                let other = Box::pin(self.get(other)).await?;
                 return Ok(Arc::new(swap_ptxas(own, &other, &self.workspace)?));
             }
             let fetched = self.fetch(spec).await.map(Arc::new);
-            let info =
-                fetched.as_ref().map_or_else(|_| spec.info(), |toolkit| toolkit.info.clone());
+            let info = fetched.as_ref().map_or_else(|_| spec.info(), |it| it.info.clone());
             self.events.emit(Event::Toolkit(&info));
             fetched.map_err(|error| match error {
-                Error::User(user_error) if user_error.place.is_none() => {
-                    user_error.at(spec.place.clone()).into()
-                }
+                Error::User(error) if error.place.is_none() => error.at(spec.place.clone()).into(),
                 other => other,
             })
         };
         self.ready.get((spec.name.clone(), spec.identity()), fetch).await
     }
 
-    /// The toolkit, if it has been got already.
+    /// The toolkit, if it has been fetched already.
     pub fn ready(&self, spec: &ToolkitSpec) -> Option<Arc<Toolkit>> {
         self.ready.peek(&(spec.name.clone(), spec.identity()))?.ok()
     }
@@ -90,40 +81,30 @@ impl ToolkitManager {
         let info = ToolkitInfo { chosen_because: because, ..spec.info() };
         let toolkit = match source {
             Source::Image(image) => {
-                self.in_image(spec, ToolkitInfo { provider: Provider::Docker, ..info }, image)
-                    .await?
+                let info = ToolkitInfo { provider: Provider::Docker, ..info };
+                self.in_image(spec, info, image).await?
             }
             Source::Local(nvcc) => {
                 let path = nvcc.ancestors().nth(2).map(PathBuf::from);
-                self.on_host(spec, ToolkitInfo { provider: Provider::Local, path, ..info }, &nvcc)
-                    .await?
+                let info = ToolkitInfo { provider: Provider::Local, path, ..info };
+                self.on_host(spec, info, &nvcc).await?
             }
             Source::Packages(release) => {
                 let (root, packages) = self.packages.install_for(spec, &release).await?;
                 let info = ToolkitInfo { provider: release.provider, packages, ..info };
-                let damaged = |error| match error {
-                    Error::Infra(infra_error) => infra_error
-                        .hint(format!(
-                            "if the install is damaged, remove it: curegress cache remove {}",
-                            release.nvcc
-                        ))
-                        .into(),
-                    user_error => user_error,
-                };
-                let toolkit =
-                    self.on_host(spec, info, &root.join("bin/nvcc")).await.map_err(damaged)?;
-                Toolkit { release: Some(release), ..toolkit }
+                let remove = format!("curegress cache remove {}", release.nvcc);
+                let hint = format!("if the install is damaged, remove it: {remove}");
+                match self.on_host(spec, info, &root.join("bin/nvcc")).await {
+                    Err(Error::Infra(error)) => return Err(error.hint(hint).into()),
+                    toolkit => Toolkit { release: Some(release), ..toolkit? },
+                }
             }
         };
-        if spec
-            .version
-            .is_some_and(|asked| asked.minor_release() != toolkit.version.minor_release())
-        {
-            let user_error = UserError::new(format!(
-                "toolkit `{}` turns out to be nvcc {}",
-                spec.name, toolkit.version
-            ));
-            return Err(user_error.hint("correct its `version`, `image` or `path`").into());
+        let actual = toolkit.version;
+        if spec.version.is_some_and(|asked| asked.minor_release() != actual.minor_release()) {
+            let message = format!("toolkit `{}` turns out to be nvcc {actual}", spec.name);
+            let hint = "correct its `version`, `image` or `path`";
+            return Err(UserError::new(message).hint(hint).into());
         }
         Ok(toolkit)
     }
@@ -138,10 +119,8 @@ impl ToolkitManager {
         let identity = self.inspector.identity(real_root, nvcc).await?;
         let root = self.workspace.alias(real_root)?;
         let nvcc = root.join(nvcc.strip_prefix(real_root).unwrap_or(nvcc));
-        let facts = self
-            .inspector
-            .nvcc_facts(&Tool { site: &Site::Host, program: &nvcc, identity: &identity })
-            .await?;
+        let tool = Tool { site: &Site::Host, program: &nvcc, identity: &identity };
+        let facts = self.inspector.nvcc_facts(&tool).await?;
         let host = self.host_compilers.choose(spec, facts.version).await?;
         let host_folder = self.workspace.alias(host.program.parent().unwrap_or(&host.program))?;
         Ok(Toolkit {
@@ -171,29 +150,21 @@ impl ToolkitManager {
     ) -> Result<Toolkit, Error> {
         let image = self.locator.engine().await?.image(&name, &self.events).await?;
         let (site, identity) = (image.site(GpuRequest::None), image.id.as_str());
-        let asked = |program| Tool { site: &site, program, identity };
-        let hint = |error: InfraError| {
-            error
-                .during(&name)
-                .hint("use a `devel` image: it needs nvcc, g++, sh, tar and coreutils")
-        };
-        let find = async || match self
-            .inspector
-            .ask(&asked(Path::new("sh")), &["-c", FIND_NVCC])
-            .await?
-            .trim()
-        {
+        let tool = |program| Tool { site: &site, program, identity };
+        let hint = |error: InfraError| error.during(&name).hint(IMAGE_HINT);
+        let shell = tool(Path::new("sh"));
+        let find = async || match self.inspector.ask(&shell, &["-c", FIND_NVCC]).await?.trim() {
             "" => Err(InfraError::new("the image has no nvcc")),
             path => Ok(PathBuf::from(path)),
         };
         let nvcc: PathBuf =
             self.inspector.store.remember(&("nvcc's path", identity), find).await.map_err(hint)?;
-        let facts = self.inspector.nvcc_facts(&asked(&nvcc)).await.map_err(hint)?;
+        let facts = self.inspector.nvcc_facts(&tool(&nvcc)).await.map_err(hint)?;
         let host_compiler = PathBuf::from(match &spec.host_compiler {
             Some(major) if major.parse::<u32>().is_ok() => format!("g++-{major}"),
             named => named.clone().unwrap_or_else(|| "g++".into()),
         });
-        let host = self.inspector.host_facts(&asked(&host_compiler)).await.map_err(hint)?;
+        let host = self.inspector.host_facts(&tool(&host_compiler)).await.map_err(hint)?;
         Ok(Toolkit {
             fingerprint: files::key(&(identity, &host_compiler)),
             info: ToolkitInfo {

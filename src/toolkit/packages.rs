@@ -1,5 +1,5 @@
 //! The package providers, conda-forge and PyPI: what they offer, installing it, and the patch
-//! release that each minor release stays on.
+//! release that each minor release is pinned to.
 
 use std::{
     path::{Path, PathBuf},
@@ -28,9 +28,9 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How old a saved list may be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
-    /// For a run, which needs no network while it has what it needs.
+    /// Any age, so that a run needs no network while its toolkits are installed.
     Any,
-    /// For a question about all releases. Without a network, an older list serves.
+    /// Up to a day, for a question about all releases. Without a network, an older list is used.
     Today,
     Now,
 }
@@ -70,12 +70,11 @@ impl Packages {
         let path = self.store.index().join(format!("{provider}-releases"));
         let age = || SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
         let saved = files::load::<Vec<Release>>(&path).map(Arc::new);
-        match (&saved, freshness) {
-            (Some(saved), Freshness::Any) => return Ok(saved.clone()),
-            (Some(saved), Freshness::Today) if age().is_some_and(|age| age < DAY) => {
-                return Ok(saved.clone());
-            }
-            _ => {}
+        let is_recent = || freshness == Freshness::Today && age().is_some_and(|age| age < DAY);
+        if let Some(saved) = &saved
+            && (freshness == Freshness::Any || is_recent())
+        {
+            return Ok(saved.clone());
         }
         let fetch = async || {
             let _task = self.events.task(format!("listing the toolkits of {provider}"));
@@ -88,9 +87,8 @@ impl Packages {
         };
         match (self.catalogs.get(provider, fetch).await, saved) {
             (Err(error), Some(saved)) if freshness == Freshness::Today => {
-                self.events.emit(Event::Note(&format!(
-                    "Newer {provider} releases may be missing: {error}"
-                )));
+                let note = format!("Newer {provider} releases may be missing: {error}");
+                self.events.emit(Event::Note(&note));
                 Ok(saved)
             }
             (fetched, _) => fetched,
@@ -98,7 +96,7 @@ impl Packages {
     }
 
     /// The release that `version` means on `provider`, if that has one.
-    pub(super) async fn release(
+    async fn release(
         &self,
         provider: Provider,
         version: Version,
@@ -107,15 +105,11 @@ impl Packages {
         if let Some(pinned) = self.pinned(provider, version) {
             return Ok(Some(pinned));
         }
-        Ok(self
-            .releases(provider, freshness)
-            .await?
-            .iter()
-            .rfind(|it| it.is_named_by(version))
-            .cloned())
+        let releases = self.releases(provider, freshness).await?;
+        Ok(releases.iter().rfind(|release| release.is_named_by(version)).cloned())
     }
 
-    /// `None` only if every provider has just said that it lacks `version`.
+    /// The release that `version` means. `None` only if every provider's fresh list lacks it.
     pub(super) async fn in_packages(
         &self,
         provider: Provider,
@@ -142,9 +136,8 @@ impl Packages {
     pub async fn install_release(&self, release: &Release) -> Result<Installed, InfraError> {
         let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
             Provider::Conda => {
-                self.conda()?
-                    .install(&conda::toolkit_specs(release.nvcc), &[], [prefix, downloads, home])
-                    .await
+                let specs = conda::toolkit_specs(release.nvcc);
+                self.conda()?.install(&specs, &[], [prefix, downloads, home]).await
             }
             _ => self.pypi()?.install(release, pypi::COMPILER, &[], [prefix, downloads]).await,
         };
@@ -167,19 +160,15 @@ impl Packages {
         self.installs.get(name.to_owned(), install).await
     }
 
-    /// Moves each minor release to its newest patch. Gives nvcc's numbers before and after.
+    /// Moves each minor release to its newest patch. Returns nvcc's versions before and after.
     pub async fn update(&self, provider: Provider) -> Result<Vec<(Version, Version)>, InfraError> {
         let mut moved = Vec::new();
         for &provider in package_providers(provider) {
             let releases = self.releases(provider, Freshness::Now).await?;
-            for newest in releases
-                .chunk_by(|a, b| a.nvcc.minor_release() == b.nvcc.minor_release())
-                .filter_map(<[_]>::last)
-            {
-                if let Some(pinned) = self
-                    .pinned(provider, newest.nvcc.minor_release())
-                    .filter(|it| it.nvcc < newest.nvcc)
-                {
+            let minors = releases.chunk_by(|a, b| a.nvcc.minor_release() == b.nvcc.minor_release());
+            for newest in minors.filter_map(<[_]>::last) {
+                let pinned = self.pinned(provider, newest.nvcc.minor_release());
+                if let Some(pinned) = pinned.filter(|pinned| pinned.nvcc < newest.nvcc) {
                     self.pin(newest)?;
                     moved.push((pinned.nvcc, newest.nvcc));
                 }
@@ -188,20 +177,18 @@ impl Packages {
         Ok(moved)
     }
 
-    /// Installs a toolkit though an image may hold it, and gives the folder with its `bin/nvcc`.
+    /// Installs a toolkit even if an image has it. Returns the folder with its `bin/nvcc`.
     pub async fn install_from_packages(&self, spec: &ToolkitSpec) -> Result<PathBuf, Error> {
         let absent = || {
             UserError::new(format!("there are no packages of toolkit {}", spec.name))
                 .hint("`curegress toolkits` lists those that there are")
         };
-        let release = self
-            .in_packages(spec.provider, spec.version.ok_or_else(absent)?)
-            .await?
-            .ok_or_else(absent)?;
+        let version = spec.version.ok_or_else(absent)?;
+        let release = self.in_packages(spec.provider, version).await?.ok_or_else(absent)?;
         Ok(self.install_for(spec, &release).await?.0)
     }
 
-    /// Installs the release that `spec` came to, and keeps `spec` on it. Gives its folder and packages.
+    /// Installs the release that `spec` resolved to, and pins it. Returns its folder and packages.
     pub(super) async fn install_for(
         &self,
         spec: &ToolkitSpec,
@@ -212,10 +199,9 @@ impl Packages {
         if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
             let _ = self.pin(release);
         }
-        let root = if release.provider == Provider::Pypi {
-            pypi::root(&installed.path, release.nvcc)
-        } else {
-            installed.path
+        let root = match release.provider {
+            Provider::Pypi => pypi::root(&installed.path, release.nvcc),
+            _ => installed.path,
         };
         Ok((root, installed.packages))
     }
@@ -235,19 +221,17 @@ impl Packages {
     }
 
     pub(super) fn pypi(&self) -> Result<&Pypi, InfraError> {
-        self.pypi
-            .get_or_init(|| Pypi::new(Downloader::new(self.events.clone())?))
-            .as_ref()
-            .map_err(InfraError::clone)
+        let new = || Pypi::new(Downloader::new(self.events.clone())?);
+        self.pypi.get_or_init(new).as_ref().map_err(InfraError::clone)
     }
 
-    /// The release that this version's minor release stays on, if `version` names it.
+    /// The release that this version's minor release is pinned to, if `version` names it.
     pub fn pinned(&self, provider: Provider, version: Version) -> Option<Release> {
         files::load::<Release>(&self.pin_path(provider, version))
             .filter(|it| it.is_named_by(version))
     }
 
-    /// From now on, the minor release of `release` means it.
+    /// Pins the minor release of `release` to this patch.
     pub fn pin(&self, release: &Release) -> Result<(), InfraError> {
         files::save(&self.pin_path(release.provider, release.nvcc), release)
     }

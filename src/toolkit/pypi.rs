@@ -1,18 +1,19 @@
 //! Toolkits from NVIDIA's wheels, without Python.
 //!
-//! The wheels do not pin one another, and a mixture fails in ways that `nvcc --version` does not
-//! show. So each is taken at the version that a release of `cuda-toolkit` requires.
+//! The wheels do not pin one another, and mixed versions fail in ways that `nvcc --version` does
+//! not show. So each is taken at the version that a release of `cuda-toolkit` requires.
 
 use std::{
     collections::{BTreeMap, HashMap},
     fs,
     io::{self, Cursor},
     os::unix::fs::{PermissionsExt, symlink},
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, LazyLock},
 };
 
 use futures::future::try_join_all;
+use itertools::Itertools;
 use pep440_rs::VersionSpecifiers;
 use regex::Regex;
 use serde::Deserialize;
@@ -36,6 +37,8 @@ const INCOMPLETE: Version = Version::new(13, 0).with_patch(48);
 /// Earlier wheels of nvcc hold only ptxas.
 const FIRST_MAJOR: u32 = 13;
 
+const JSON_INDEX: &str = "application/vnd.pypi.simple.v1+json";
+
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^Requires-Dist: ([\w.-]+)\s*\(?([^;)]*)\)?\s*;.*extra == ['"]([\w-]+)['"]"#)
         .expect("valid")
@@ -43,11 +46,11 @@ static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 struct Page {
-    files: Vec<Listed>,
+    files: Vec<PageFile>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct PageFile {
     filename: String,
     url: String,
     hashes: HashMap<String, String>,
@@ -79,17 +82,12 @@ impl Pypi {
         let _task = self.downloader.events.step("reading PyPI's index");
         let wheels = self.wheels("cuda-toolkit").await?;
         if wheels.is_empty() {
-            return Err(InfraError::new(format!(
-                "{} does not list cuda-toolkit",
-                shown(&self.index)
-            )));
+            let index = shown(&self.index);
+            return Err(InfraError::new(format!("{index} does not list cuda-toolkit")));
         }
-        let real = wheels.iter().filter(|it| it.version.release()[0] >= FIRST_MAJOR.into());
-        Ok(try_join_all(real.map(|wheel| self.release(wheel)))
-            .await?
-            .into_iter()
-            .flatten()
-            .collect())
+        let usable = wheels.iter().filter(|it| it.version.release()[0] >= FIRST_MAJOR.into());
+        let releases = try_join_all(usable.map(|wheel| self.release(wheel))).await?;
+        Ok(releases.into_iter().flatten().collect())
     }
 
     async fn release(&self, wheel: &Wheel) -> Result<Option<Release>, InfraError> {
@@ -98,9 +96,8 @@ impl Pypi {
         };
         let metadata = metadata(&bytes).context(format!("cannot read {}", wheel.filename))?;
         let mut extras: BTreeMap<String, Vec<(String, String)>> = BTreeMap::new();
-        for (_, [project, versions, extra]) in
-            REQUIREMENT.captures_iter(&metadata).map(|it| it.extract())
-        {
+        for requirement in REQUIREMENT.captures_iter(&metadata) {
+            let (_, [project, versions, extra]) = requirement.extract();
             extras.entry(extra.into()).or_default().push((project.into(), versions.trim().into()));
         }
         extras.remove("all");
@@ -111,41 +108,31 @@ impl Pypi {
             }
             _ => None,
         };
-        let nvcc = parts
-            .iter()
-            .find(|it| it.project == "nvidia-cuda-nvcc")
-            .and_then(|it| numbers(&it.version));
-        Ok(nvcc.filter(|&nvcc| nvcc != INCOMPLETE).map(|nvcc| Release {
-            release: numbers(&wheel.version),
-            extras,
-            ..Release::new(Provider::Pypi, nvcc)
-        }))
+        let nvcc = parts.iter().find(|part| part.project == "nvidia-cuda-nvcc");
+        let nvcc = nvcc.and_then(|wheel| numbers(&wheel.version));
+        let Some(nvcc) = nvcc.filter(|&nvcc| nvcc != INCOMPLETE) else { return Ok(None) };
+        let release = numbers(&wheel.version);
+        Ok(Some(Release { provider: Provider::Pypi, nvcc, release, extras }))
     }
 
-    /// Fills `prefix` with the wheels of these extras of `release`, but those that `beside` lists.
+    /// Fills `prefix` with the wheels of these extras of `release`, except those in `installed`.
     pub(super) async fn install(
         &self,
         release: &Release,
         extras: &[&str],
-        beside: &[String],
+        installed: &[String],
         [prefix, downloads]: [&Path; 2],
     ) -> Result<Vec<String>, InfraError> {
         let lacking =
             |what| InfraError::new(format!("PyPI has no {what}")).hint("try another provider");
         let mut wheels = self.choose(&release.extras, extras).await?.map_err(lacking)?;
         let package = |wheel: &Wheel| format!("{}={}", wheel.project, wheel.version);
-        wheels.retain(|wheel| !beside.contains(&package(wheel)));
-        let paths: Vec<_> = wheels
-            .iter()
-            .map(|wheel| downloads.join(format!("{}-{}.whl", wheel.project, wheel.version)))
-            .collect();
-        try_join_all(
-            wheels
-                .iter()
-                .zip(&paths)
-                .map(|(it, path)| self.downloader.file(&it.url, &it.sha256, path)),
-        )
-        .await?;
+        wheels.retain(|wheel| !installed.contains(&package(wheel)));
+        let path = |it: &Wheel| downloads.join(format!("{}-{}.whl", it.project, it.version));
+        let paths = wheels.iter().map(path).collect_vec();
+        let pairs = wheels.iter().zip(&paths);
+        try_join_all(pairs.map(|(it, path)| self.downloader.file(&it.url, &it.sha256, path)))
+            .await?;
         let _task =
             self.downloader.events.step(format!("unpacking {} {}", extras[0], release.nvcc));
         let prefix = prefix.to_owned();
@@ -153,13 +140,13 @@ impl Pypi {
             for path in paths {
                 zip::ZipArchive::new(fs::File::open(path)?)?.extract(&prefix)?;
             }
-            complete(&prefix)
+            add_links_and_modes(&prefix)
         };
         blocking(unpack).await.context("cannot unpack a wheel")?;
         Ok(wheels.iter().map(package).collect())
     }
 
-    /// The newest wheel for each requirement of the `wanted` extras, or the one that has none.
+    /// The newest wheel for each requirement of the `wanted` extras, or an unmet requirement.
     async fn choose(
         &self,
         extras: &BTreeMap<String, Vec<(String, String)>>,
@@ -172,11 +159,9 @@ impl Pypi {
             };
             for (project, versions) in requirements {
                 // Where an extra allows a range, the project's own extra has this release's pin.
-                let pins = extras
-                    .values()
-                    .flatten()
-                    .filter(|it| it.0 == *project && it.1.starts_with("=="));
-                let versions = pins.map(|it| &it.1).next().unwrap_or(versions);
+                let mut all = extras.values().flatten();
+                let pin = all.find(|(name, range)| name == project && range.starts_with("=="));
+                let versions = pin.map_or(versions, |(_, exact)| exact);
                 let allowed: VersionSpecifiers =
                     versions.parse().context(format!("cannot read {project}{versions}"))?;
                 let wheels = self.wheels(project).await?;
@@ -193,37 +178,29 @@ impl Pypi {
     async fn wheels(&self, project: &str) -> Result<Arc<Vec<Wheel>>, InfraError> {
         let read = async || {
             let url = self.index.join(&format!("{project}/")).context(project)?;
+            let page = self.downloader.document(&url, JSON_INDEX).await?;
+            let page = page.map(|json| serde_json::from_slice::<Page>(&json)).transpose();
             let page =
-                self.downloader.document(&url, "application/vnd.pypi.simple.v1+json").await?;
-            let page = page.map(|it| serde_json::from_slice::<Page>(&it)).transpose();
-            let files = page
-                .context(format!("{} is not an index in JSON (PEP 691)", shown(&url)))?
-                .map(|it| it.files);
-            let wheel = |mut file: Listed| {
+                page.context(format!("{} is not an index in JSON (PEP 691)", shown(&url)))?;
+            let wheel = |mut file: PageFile| {
                 let tags = file.filename.strip_suffix(".whl")?;
                 let fits = tags.ends_with("-any")
                     || (tags.contains("-manylinux") && tags.ends_with(std::env::consts::ARCH));
                 let version: pep440_rs::Version =
                     tags.split('-').nth(1).filter(|_| fits)?.parse().ok()?;
                 let (url, sha256) = (url.join(&file.url).ok()?, file.hashes.remove("sha256")?);
-                version.is_stable().then(|| Wheel {
-                    project: project.into(),
-                    version,
-                    filename: file.filename,
-                    url,
-                    sha256,
-                })
+                let (project, filename) = (project.into(), file.filename);
+                version.is_stable().then_some(Wheel { project, version, filename, url, sha256 })
             };
-            let mut wheels: Vec<_> = files.into_iter().flatten().filter_map(wheel).collect();
-            wheels.sort_by(|a, b| a.version.cmp(&b.version));
-            Ok(Arc::new(wheels))
+            let wheels = page.into_iter().flat_map(|page| page.files).filter_map(wheel);
+            Ok(Arc::new(wheels.sorted_by(|a, b| a.version.cmp(&b.version)).collect()))
         };
         self.pages.get(project.to_owned(), read).await
     }
 }
 
 /// Where wheels put a toolkit.
-pub(super) fn root(prefix: &Path, nvcc: Version) -> std::path::PathBuf {
+pub(super) fn root(prefix: &Path, nvcc: Version) -> PathBuf {
     prefix.join(format!("nvidia/cu{}", nvcc.major))
 }
 
@@ -235,12 +212,12 @@ fn metadata(wheel: &[u8]) -> io::Result<String> {
             return io::read_to_string(file);
         }
     }
-    Err(io::Error::other("it has no METADATA"))
+    Err(io::Error::other("the wheel has no METADATA"))
 }
 
 /// Adds what a wheel cannot hold: `libfoo.so` for `libfoo.so.13`, the folder in which `-dlto` looks
-/// for libnvvm, and the right to execute.
-fn complete(prefix: &Path) -> io::Result<()> {
+/// for libnvvm, and execute permissions.
+fn add_links_and_modes(prefix: &Path) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(prefix).into_iter().collect::<Result<Vec<_>, _>>()? {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
         if path.parent().is_some_and(|it| it.ends_with("bin")) {
@@ -249,9 +226,8 @@ fn complete(prefix: &Path) -> io::Result<()> {
         if path.ends_with("nvvm/bin") && !path.with_file_name("lib64").exists() {
             symlink("../lib", path.with_file_name("lib64"))?;
         }
-        let plain =
-            name.split_once(".so.").map(|(stem, _)| path.with_file_name(format!("{stem}.so")));
-        if let Some(plain) = plain.filter(|it| !it.exists()) {
+        let plain = name.split_once(".so.").map(|(stem, _)| format!("{stem}.so"));
+        if let Some(plain) = plain.map(|name| path.with_file_name(name)).filter(|it| !it.exists()) {
             symlink(entry.file_name(), plain)?;
         }
     }

@@ -1,10 +1,11 @@
-//! The cache's folder of installs. Each appears by a rename, under a lock.
+//! The cache's folder of installs. Each is staged under a lock, then renamed into place.
 
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -16,13 +17,10 @@ const RECORD: &str = "installed.json";
 
 /// `CUREGRESS_CACHE_DIR`, else the user's cache folder.
 pub fn cache_dir() -> Result<PathBuf, InfraError> {
-    let named =
-        std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
-    let dir = named.or_else(|| Some(dirs::cache_dir()?.join("curegress")));
-    let dir = dir.ok_or_else(|| {
-        InfraError::new("there is no home folder").hint("set CUREGRESS_CACHE_DIR")
-    })?;
-    std::path::absolute(dir).context("cannot find the cache")
+    let named = std::env::var_os("CUREGRESS_CACHE_DIR").filter(|it| !it.is_empty());
+    let dir = named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("curegress")));
+    let no_home = || InfraError::new("there is no home folder").hint("set CUREGRESS_CACHE_DIR");
+    std::path::absolute(dir.ok_or_else(no_home)?).context("cannot find the cache")
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -65,17 +63,17 @@ impl Store {
         self.names().into_iter().filter(is_meant).collect()
     }
 
-    /// The bytes of an install.
+    /// The size of an install, in bytes.
     pub fn size(&self, name: &str) -> u64 {
         let entries = walkdir::WalkDir::new(self.installs().join(name)).into_iter().flatten();
-        entries.filter_map(|entry| entry.metadata().ok()).map(|facts| facts.len()).sum()
+        entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
     pub fn installs(&self) -> PathBuf {
         self.cache.join("toolkits/v1")
     }
 
-    /// Where what was learnt of the providers and the compilers is kept.
+    /// The folder that caches the providers' release lists and the facts about compilers.
     pub fn index(&self) -> PathBuf {
         self.cache.join("index/v1")
     }
@@ -88,16 +86,12 @@ impl Store {
     /// The names of all installs.
     pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.installs()).into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries
-            .filter_map(|it| it.file_name().into_string().ok())
-            .filter(|it| !it.starts_with('.'))
-            .collect();
-        names.sort();
-        names
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| !name.starts_with('.')).sorted().collect()
     }
 
     /// The install `name`. If it is absent, `fill` gets a folder to fill, a folder for its
-    /// downloads, and the path that the first will have. It gives the list of packages.
+    /// downloads, and the final path of the install. It returns the list of packages.
     pub async fn install(
         &self,
         name: &str,
@@ -116,7 +110,7 @@ impl Store {
         fs::create_dir(&prefix).context(what())?;
         let installed = Installed { packages: fill(&prefix, staging.path(), &path).await?, path };
         files::save(&prefix.join(RECORD), &installed)?;
-        // A folder with no sound record is a damaged install.
+        // A folder with no valid record is a damaged install.
         let _ = fs::rename(&installed.path, staging.path().join("damaged"));
         fs::rename(&prefix, &installed.path).context(what())?;
         Ok(installed)
@@ -133,7 +127,7 @@ impl Store {
         remove().context(format!("cannot remove {name}"))
     }
 
-    /// Clears away the installs that were cut off, and that no live run is at.
+    /// Removes the partial installs that no live run has locked.
     pub fn sweep(&self) {
         for entry in fs::read_dir(self.installs()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -145,7 +139,7 @@ impl Store {
         }
     }
 
-    /// A value that `work` gave for this key, now or in an earlier run.
+    /// The result of `work`, cached on disk under `key` across runs.
     pub(super) async fn remember<T: Serialize + DeserializeOwned>(
         &self,
         key: &(impl Serialize + std::fmt::Debug),
@@ -169,7 +163,7 @@ impl Store {
         files::lock(&self.lock_path(name)).await
     }
 
-    /// Only for the holder of the lock of `name`.
+    /// An empty staging folder. The caller must hold the lock of `name`.
     fn staging(&self, name: &str) -> std::io::Result<tempfile::TempDir> {
         let name = format!("{}{name}", files::PARTIAL);
         let _ = fs::remove_dir_all(self.installs().join(&name));

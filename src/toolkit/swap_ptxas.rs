@@ -1,7 +1,7 @@
-//! One toolkit with the ptxas of another, which tells whose fault wrong code is.
+//! One toolkit with the ptxas of another, to find the compiler stage that causes wrong code.
 //!
 //! nvcc finds its stages through the `nvcc.profile` beside the path that it was started by. So the
-//! mixture is a folder of links to the first toolkit, with a profile that finds our ptxas first.
+//! result is a folder of links to the first toolkit, with a profile that finds our ptxas first.
 
 use std::{
     fs::{self, Permissions},
@@ -40,7 +40,7 @@ pub(super) fn swap_ptxas(
     workspace: &Workspace,
 ) -> Result<Toolkit, InfraError> {
     if front.image.is_some() || back.image.is_some() {
-        let error = InfraError::new("the stages of an image cannot be taken out of it");
+        let error = InfraError::new("cannot swap the ptxas of a toolkit in a Docker image");
         return Err(error.hint("use `--provider conda`"));
     }
     let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));
@@ -52,9 +52,9 @@ pub(super) fn swap_ptxas(
 fn link(front: &Toolkit, back: &Toolkit, root: &Path) -> io::Result<()> {
     let (bin, swapped) = (root.join("bin"), root.join("swapped"));
     let own_bin = front.nvcc.parent().unwrap_or(&front.root);
-    for (from, to, but) in [(front.root.as_path(), root, "bin"), (own_bin, &bin, PROFILE)] {
+    for (from, to, except) in [(front.root.as_path(), root, "bin"), (own_bin, &bin, PROFILE)] {
         fs::create_dir_all(to)?;
-        for entry in fs::read_dir(from)?.flatten().filter(|it| it.file_name() != but) {
+        for entry in fs::read_dir(from)?.flatten().filter(|it| it.file_name() != except) {
             symlink(entry.path(), to.join(entry.file_name()))?;
         }
     }
