@@ -52,9 +52,9 @@ impl Bisect {
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
         let (engine, options, case) = (&setup.engine, &self.options, setup.case(&self.case)?);
         if self.write && !case.path.is_dir() {
-            let error =
-                UserError::new("a bare .cu file has no case.yaml to write").at(case.place());
-            return Err(error.hint("move it into a folder of its own, as case.cu").into());
+            let error = UserError::new("a bare .cu file has no case.yaml to write");
+            let hint = "move it into a folder of its own, as case.cu";
+            return Err(error.at(case.place()).hint(hint).into());
         }
         let toolkits = setup.searched().await?;
         if toolkits.len() < 2 {
@@ -86,14 +86,11 @@ fn write(case: &Case, Amendment { refuted, added }: &Amendment) -> Result<(), Er
         output::say(&format!("{} needs no change.", path.display()));
         return Ok(());
     }
-    // A link stays a link.
+    // Write through a symbolic link, and do not replace it.
     let real = path.canonicalize().unwrap_or_else(|_| path.clone());
     files::write(&real, amended_case_file(&path, refuted, added)?)?;
     let wrong = case.expect.iter().filter(|it| refuted.contains(it)).count();
-    output::say(&format!(
-        "Wrote {}: {} added, {wrong} disproved and commented out.",
-        path.display(),
-        counted(added.len(), "expectation")
-    ));
+    let (path, added) = (path.display(), counted(added.len(), "expectation"));
+    output::say(&format!("Wrote {path}: {added} added, {wrong} disproved and commented out."));
     Ok(())
 }

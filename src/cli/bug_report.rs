@@ -1,10 +1,6 @@
 //! `curegress bug-report`.
 
-use std::{
-    fs::{self, Permissions},
-    os::unix::fs::PermissionsExt,
-    path::PathBuf,
-};
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
 
 use clap::Args;
 use serde::Serialize;
@@ -48,7 +44,7 @@ struct Written<'a> {
     title: &'a str,
     out: String,
     files: &'a [&'a str],
-    /// Those that still hold the home folder, the user name or the host name.
+    /// The files that still hold the home folder, the user name or the host name.
     not_private: &'a [&'a str],
     reduction: &'a Option<Reduction>,
 }
@@ -63,15 +59,10 @@ impl BugReport {
         let (initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
             let answer = initial.without_failure(self.options.compile_only);
-            return print(
-                setup,
-                &initial,
-                None::<Written>,
-                report::no_failure(&initial, "report"),
-                answer,
-            );
+            let text = report::no_failure(&initial, "report");
+            return print(setup, &initial, None::<Written>, text, answer);
         };
-        let around = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
+        let others = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
         let redactor = Redactor::of_this_machine();
         let reduced = |reduction: &Reduction| {
             show_progress(setup, reduction);
@@ -79,18 +70,18 @@ impl BugReport {
         };
         let reduce_options = (self.reducing.reduce_options(), &redactor);
         let bug_report =
-            gather_bug_report(&setup.engine, &failing, &around, reduce_options, reduced).await?;
+            gather_bug_report(&setup.engine, &failing, &others, reduce_options, reduced).await?;
 
         let texts = report::bug_files(&bug_report, &redactor);
         check_free(&self.out)?;
         texts.iter().try_for_each(|(name, text)| files::write(&self.out.join(name), text))?;
         let script = self.out.join(REPRO_SCRIPT);
-        fs::set_permissions(&script, Permissions::from_mode(0o755))
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755))
             .context(format!("cannot write {}", script.display()))?;
 
         let files: Vec<_> = texts.iter().map(|(name, _)| name.as_str()).collect();
-        let telling = texts.iter().filter(|(_, text)| redactor.shows_in(text));
-        let not_private: Vec<_> = telling.map(|(name, _)| name.as_str()).collect();
+        let revealing = texts.iter().filter(|(_, text)| redactor.shows_in(text));
+        let not_private: Vec<_> = revealing.map(|(name, _)| name.as_str()).collect();
         let title = report::bug_title(&bug_report, &redactor);
         let text = report::bug_summary(&bug_report, &title, &self.out, &files, &not_private);
         let written = Written {

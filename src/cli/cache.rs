@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{
@@ -71,32 +72,19 @@ impl Cache {
     }
 
     fn show(&self, engine: &Engine, builds: u64) -> Result<(), Error> {
-        let (folder, store) =
-            (engine.settings.cache.display().to_string(), &engine.toolkits.packages.store);
-        let installs: Vec<_> =
-            store.names().into_iter().map(|name| (store.size(&name), name)).collect();
-        let total = builds + installs.iter().map(|(bytes, _)| bytes).sum::<u64>();
-        output::print(&match self.format {
-            Format::Json => {
-                let installs: Vec<_> = installs
-                    .iter()
-                    .map(|(bytes, name)| json!({"name": name, "bytes": bytes}))
-                    .collect();
-                report::json(
-                    &json!({"folder": folder, "bytes": total, "build_bytes": builds, "toolkits": installs}),
-                )
-            }
-            _ => {
-                let rows = installs
-                    .into_iter()
-                    .chain([(builds, "builds".into()), (total, "total".into())]);
-                report::columns(
-                    output::terminal(),
-                    &[&report::printable(&folder), ""],
-                    rows.map(|(bytes, name)| vec![name, size(bytes)]),
-                )
-            }
-        })
+        let folder = engine.settings.cache.display().to_string();
+        let store = &engine.toolkits.packages.store;
+        let mut sizes =
+            store.names().into_iter().map(|name| (store.size(&name), name)).collect_vec();
+        let total = builds + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
+        let toolkits = sizes.iter().map(|(bytes, name)| json!({"name": name, "bytes": bytes}));
+        let toolkits = toolkits.collect_vec();
+        let value =
+            json!({"folder": folder, "bytes": total, "build_bytes": builds, "toolkits": toolkits});
+        sizes.extend([(builds, "builds".into()), (total, "total".into())]);
+        let rows = sizes.into_iter().map(|(bytes, name)| vec![name, size(bytes)]);
+        let table = report::columns(output::terminal(), &[&report::printable(&folder), ""], rows);
+        output::json_or_text(self.format, &value, table)
     }
 }
 
@@ -105,9 +93,8 @@ async fn remove(engine: &Engine, toolkits: &[String]) -> Result<(), Error> {
     for wanted in toolkits {
         let found = engine.toolkits.packages.store.named_by(wanted);
         if found.is_empty() && wanted != "all" {
-            return Err(UserError::new(format!("no toolkit `{wanted}` is installed"))
-                .hint("`curegress cache` lists those that are")
-                .into());
+            let error = UserError::new(format!("no toolkit `{wanted}` is installed"));
+            return Err(error.hint("`curegress cache` lists those that are").into());
         }
         names.extend(found);
     }

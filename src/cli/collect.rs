@@ -39,7 +39,7 @@ pub(super) struct Collect {
     format: Format,
 }
 
-/// What becomes of the jobs when the wait for them is cut short.
+/// What to do with the jobs if the wait for them is interrupted.
 #[derive(PartialEq)]
 pub(super) enum Ending {
     Cancel,
@@ -65,15 +65,15 @@ pub(super) async fn wait(
     ending: Ending,
     format: Format,
 ) -> Result<Answer, Error> {
-    let mut told = String::new();
-    let tell = |states: &Result<States, InfraError>| {
-        let news = states.as_ref().map_or_else(ToString::to_string, ToString::to_string);
-        if news != told {
-            output::say(&news);
-            told = news;
+    let mut last_status = String::new();
+    let show_status = |states: &Result<States, InfraError>| {
+        let status = states.as_ref().map_or_else(ToString::to_string, ToString::to_string);
+        if status != last_status {
+            output::say(&status);
+            last_status = status;
         }
     };
-    let states = match stop.run_until_cancelled(submission.wait(queue, tell)).await {
+    let states = match stop.run_until_cancelled(submission.wait(queue, show_status)).await {
         Some(states) => states,
         None if ending == Ending::Cancel => submission.cancel(queue).await,
         None => submission.states(queue).await,

@@ -96,8 +96,8 @@ pub fn main() -> ExitCode {
             gpu::serve().context("the worker failed").map(|()| Answer::Yes).map_err(Error::from)
         }
         Some(gpu::DISCOVERY_COMMAND) => {
-            output::print(&format!("\n{}\n", serde_json::json!(gpu::discover_here())))
-                .map(|()| Answer::Yes)
+            let discovery = serde_json::json!(gpu::discover_here());
+            output::print(&format!("\n{discovery}\n")).map(|()| Answer::Yes)
         }
         _ => run(Cli::parse().command),
     };
@@ -111,23 +111,20 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Answer, Error> {
     check_own_limits()?;
-    // Libraries panic when they cannot start a thread. Whatever its cause, a panic is no answer.
+    // Libraries panic when they cannot start a thread. Every panic exits 3 (no answer).
     panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let cause = panic.payload_as_str().unwrap_or("a panic");
         let infra_error = InfraError::quoting(format!("curegress cannot go on: {cause} ({place})"));
         output::error(&infra_error.hint("this is a bug in curegress: please report it").into());
     }));
-    let answer = panic::catch_unwind(AssertUnwindSafe(|| run_to_its_end(command)));
+    let answer = panic::catch_unwind(AssertUnwindSafe(|| run_on_runtime(command)));
     answer.unwrap_or(Ok(Answer::Unknown))
 }
 
-fn run_to_its_end(command: Command) -> Result<Answer, Error> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()
-        .context("cannot start")?;
+fn run_on_runtime(command: Command) -> Result<Answer, Error> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(2).enable_all().build().context("cannot start")?;
     let answer = runtime.block_on(command.run());
     // After Ctrl-C, a thread may still be unpacking a download or writing a bundle.
     runtime.shutdown_background();

@@ -27,7 +27,7 @@ pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
         let why = "this file would be replaced, and curegress did not write it";
         return Err(refusal(&out.join(RESULTS_FILE), why).into());
     }
-    // An earlier run's answer must not pass for this one's.
+    // Remove an earlier run's files, so that they are not mistaken for this run's.
     for name in [UPGRADE_FILE, SLURM_FILE] {
         let _ = fs::remove_file(out.join(name));
     }
@@ -38,14 +38,14 @@ pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
 pub(super) fn check_free(folder: &Path) -> Result<(), UserError> {
     let problem = match fs::read_dir(folder).map(|mut entries| entries.next()) {
         Ok(None) => return Ok(()),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Ok(Some(_)) => "this folder is not empty".to_owned(),
         Err(error) => format!("cannot use it as a folder: {error}"),
     };
     Err(UserError::new(problem).at(Place::file(folder)).hint("give -o a new or an empty folder"))
 }
 
-/// Makes `folder`, and removes an earlier answer in it, which must not pass for the next one.
+/// Makes `folder`, and removes an earlier answer `name` from it.
 pub(super) fn clear_answer(folder: &Path, name: &str) -> Result<(), InfraError> {
     let _ = fs::remove_file(folder.join(name));
     fs::create_dir_all(folder).context(format!("cannot make {}", folder.display()))

@@ -27,10 +27,8 @@ impl Doctor {
         with_matrix(&Options::default(), Matrix::default(), async |setup| {
             let diagnosis = triage::diagnose(&setup.engine).await;
             setup.progress.clear();
-            output::print(&match self.format {
-                Format::Json => report::json(&diagnosis),
-                _ => report::diagnosis(&diagnosis, output::terminal()),
-            })?;
+            let text = report::diagnosis(&diagnosis, output::terminal());
+            output::json_or_text(self.format, &diagnosis, text)?;
             Ok(if diagnosis.is_sound() { Answer::Yes } else { Answer::Unknown })
         })
         .await

@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Serialize;
 
-use super::{options::Format, output, setup::Setup};
+use super::{output, setup::Setup};
 use crate::{
     model::{Answer, Error},
-    report,
     triage::{Failing, InitialCheck, OtherToolkits, find_failure},
 };
 
@@ -39,18 +38,13 @@ struct Document<'a, T> {
 }
 
 impl Subject {
-    /// With the host compiler that `run` would give it.
+    /// Runs the case on the toolkit, with the host compiler that `run` would choose.
     pub async fn find_failure(
         &self,
         setup: &Setup,
     ) -> Result<(InitialCheck, Option<Failing>), Error> {
         let (case, toolkit) = (setup.case(&self.case)?, setup.toolkit(&self.toolkit).await?);
-        let named = setup
-            .engine
-            .toolkits
-            .locator
-            .resolve(&setup.requests()?, crate::toolkit::Freshness::Any)
-            .await?;
+        let named = setup.resolve(&setup.requests()?).await?;
         setup.engine.toolkits.host_compilers.share(&[named, vec![toolkit.clone()]].concat());
         Ok(find_failure(&setup.engine, &setup.rows(&case, &toolkit).await?).await)
     }
@@ -78,9 +72,6 @@ pub(super) fn print(
 ) -> Result<Answer, Error> {
     setup.progress.clear();
     setup.journal.early_notes().iter().for_each(|note| output::say(note));
-    let printed = output::print(&match setup.options.format {
-        Format::Json => report::json(&Document { initial, found }),
-        _ => text,
-    });
-    output::settle(answer, printed.err(), None)
+    let printed = output::json_or_text(setup.options.format, &Document { initial, found }, text);
+    output::final_answer(answer, printed.err(), None)
 }

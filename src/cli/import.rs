@@ -49,10 +49,7 @@ impl Import {
                 .and_then(|()| fs::remove_dir(&folder))
                 .context(format!("cannot remove {}", folder.display()))?;
         }
-        output::print(&match self.format {
-            Format::Json => report::json(&import),
-            _ => report::imported(&import, &self.out),
-        })?;
+        output::json_or_text(self.format, &import, report::imported(&import, &self.out))?;
         Ok(Answer::Yes)
     }
 }

@@ -30,15 +30,11 @@ pub(super) struct Init {
 impl Init {
     pub fn run(self) -> Result<Answer, Error> {
         let dir = self.dir.unwrap_or_default();
-        if let Some(taken) = FILES
-            .iter()
-            .rev()
-            .map(|(name, _)| dir.join(name))
-            .find(|it| it.symlink_metadata().is_ok())
-        {
-            let error = UserError::new("this file is there already, so nothing was written")
-                .at(Place::file(taken));
-            return Err(error.hint("name another folder: curegress init DIR").into());
+        let mut paths = FILES.iter().rev().map(|(name, _)| dir.join(name));
+        if let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) {
+            let error = UserError::new("this file is there already, so nothing was written");
+            let hint = "name another folder: curegress init DIR";
+            return Err(error.at(Place::file(taken)).hint(hint).into());
         }
         for (name, text) in FILES {
             files::write(&dir.join(name), text)?;

@@ -16,14 +16,15 @@ use crate::{
     triage::Upgrade,
 };
 
-const WIDTH_OF_A_FILE: u16 = 120;
+/// For when standard output is not a terminal.
+const DEFAULT_WIDTH: u16 = 120;
 
 pub(super) fn terminal() -> Terminal {
     let width = Term::stdout().size_checked().map(|(_, width)| width);
-    Terminal { width: width.unwrap_or(WIDTH_OF_A_FILE), colour: console::colors_enabled() }
+    Terminal { width: width.unwrap_or(DEFAULT_WIDTH), colour: console::colors_enabled() }
 }
 
-/// A reader that has gone away changes no answer. Any other failure to write is a fault.
+/// A closed pipe is ignored. Any other failure to write is an error.
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -32,7 +33,16 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
     }
 }
 
-/// An answer in one of the five formats: `value` is its JSON.
+/// Prints `value` for `--format json`, and otherwise `text`.
+pub(super) fn json_or_text(
+    format: Format,
+    value: &impl Serialize,
+    text: String,
+) -> Result<(), Error> {
+    print(&if format == Format::Json { report::json(value) } else { text })
+}
+
+/// Renders an answer in any of the five formats. `value` is its JSON.
 pub(super) fn render<'a>(
     format: Format,
     value: &impl Serialize,
@@ -48,13 +58,13 @@ pub(super) fn render<'a>(
     }
 }
 
-/// `folder` holds their logs, which are already read if the format shows them.
+/// Prints `results`. `folder` holds their logs, which must be loaded if the format shows them.
 pub(super) fn results(results: &Results, folder: &Path, format: Format) -> Result<(), Error> {
     let table = || report::table(results, folder, terminal());
     print(&render(format, results, table, || Outline::of_run(results)))
 }
 
-/// Ends a command that has written `results` to `folder`, unless it met the fault `unsaved`.
+/// Prints the results that were saved in `folder`. `unsaved` is the error, if saving failed.
 pub(super) fn saved_results(
     mut saved: Results,
     folder: &Path,
@@ -66,10 +76,10 @@ pub(super) fn saved_results(
     }
     let printed = results(&saved, folder, format);
     let file = folder.join(RESULTS_FILE);
-    settle(saved.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
+    final_answer(saved.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
 }
 
-/// `results` are those that the answer came from, and `folder` holds their logs.
+/// Prints `upgrade`. It was worked out from `results`, and `folder` holds their logs.
 pub(super) fn upgrade(
     upgrade: &Upgrade,
     mut results: Results,
@@ -83,9 +93,9 @@ pub(super) fn upgrade(
     print(&render(format, upgrade, table, || Outline::of_upgrade(upgrade, &results)))
 }
 
-/// How a command ends that was to print its answer and save it in `file`. A proven no outranks
-/// a `failure` to do either.
-pub(super) fn settle(
+/// The result of a command that printed its answer and saved it in `file`. If either step failed,
+/// `failure` replaces a yes or an unknown. With any other answer it is only reported.
+pub(super) fn final_answer(
     answer: Answer,
     failure: Option<Error>,
     file: Option<&Path>,

@@ -52,12 +52,8 @@ impl Pack {
         setup.progress.clear();
         output::results(&results, Path::new(""), self.options.format)?;
         let size = ByteSize(self.out.metadata().map_or(0, |it| it.len()));
-        output::say(&format!(
-            "Packed {} into {} ({}).",
-            counted(cells.len(), "cell"),
-            self.out.display(),
-            size.display().si()
-        ));
+        let (cells, out) = (counted(cells.len(), "cell"), self.out.display());
+        output::say(&format!("Packed {cells} into {out} ({}).", size.display().si()));
         Ok(results.answer())
     }
 }

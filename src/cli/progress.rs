@@ -1,4 +1,4 @@
-//! The reader of events that shows progress: bars on a terminal, and a few lines in a log.
+//! Shows the progress of a run: bars on a terminal, and a few lines in a log.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::output::say;
 use crate::{model::Event, report::printable};
 
-/// How often a log is told how far the run is.
+/// How often progress is printed when standard error is not a terminal.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(200);
 
@@ -58,11 +58,8 @@ impl Progress {
                 if self.bars.is_hidden()
                     && state.logged.get_or_insert_with(Instant::now).elapsed() > LOG_INTERVAL
                 {
-                    say(&format!(
-                        "{} of {} cells",
-                        bar.position(),
-                        bar.length().unwrap_or_default()
-                    ));
+                    let (done, total) = (bar.position(), bar.length().unwrap_or_default());
+                    say(&format!("{done} of {total} cells"));
                     state.logged = None;
                 }
             }

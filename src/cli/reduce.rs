@@ -14,7 +14,7 @@ use super::{
     failing_case::{Otherwise, Subject, other_toolkits, print},
     options::Options,
     output,
-    setup::{Setup, with_engine},
+    setup::{Setup, stopped, with_engine},
 };
 use crate::{
     matrix::CASE_FILE,
@@ -94,9 +94,9 @@ impl Reduce {
             return print(setup, &initial, None::<Found>, text, initial.without_failure(true));
         };
         if !failing.is_of_the_build() {
-            return Err(only_builds(&failing).into());
+            return Err(not_a_build_failure(&failing).into());
         }
-        let around = other_toolkits(setup, &failing, Otherwise::None).await?;
+        let others = other_toolkits(setup, &failing, Otherwise::None).await?;
         let kept = RefCell::new(None);
         let keep = |reduction: &Reduction| {
             write_case(&self.out, reduction)?;
@@ -105,10 +105,8 @@ impl Reduce {
             Ok(())
         };
         let reduce_options = self.reducing.reduce_options();
-        let ended =
-            setup.stop.run_until_cancelled(reduce(engine, &failing, &around, reduce_options, keep));
-        let ended =
-            ended.await.unwrap_or_else(|| Err(InfraError::new("stopped by a signal").into()));
+        let search = reduce(engine, &failing, &others, reduce_options, keep);
+        let ended = setup.stop.run_until_cancelled(search).await.unwrap_or_else(|| Err(stopped()));
         let (reduction, answer) = match (ended, kept.take()) {
             (Ok(reduction), _) => (reduction, Answer::Yes),
             (Err(error), None) => return Err(error),
@@ -126,23 +124,17 @@ impl Reduce {
         let text =
             report::reduction(&reduction, &initial.toolkit, &self.out, compiler_calls, seconds);
         let out = self.out.display().to_string();
-        print(
-            setup,
-            &initial,
-            Found { reduction: &reduction, out, compiler_calls, seconds },
-            text,
-            answer,
-        )
+        let found = Found { reduction: &reduction, out, compiler_calls, seconds };
+        print(setup, &initial, found, text, answer)
     }
 }
 
-fn only_builds(Failing { cell, result }: &Failing) -> UserError {
+fn not_a_build_failure(Failing { cell, result }: &Failing) -> UserError {
     let (path, toolkit) = (cell.case.path.to_string_lossy(), &cell.toolkit.name);
     let command = shell::join(["curegress", "workaround", &path, "--toolkit", toolkit]);
+    let (case, outcome) = (&cell.case.name, result.outcome.summary());
     let message = format!(
-        "cannot reduce a failure of the run: {} builds on {toolkit}, and is then {}",
-        cell.case.name,
-        result.outcome.summary()
+        "cannot reduce a failure of the run: {case} builds on {toolkit}, and is then {outcome}"
     );
     UserError::new(message)
         .hint(format!("find flags that avoid it, and the guilty stage: {command}"))

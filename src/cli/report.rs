@@ -83,7 +83,7 @@ impl Report {
                 Path::new("")
             }
         };
-        let results = whole(parts, &self.results)?;
+        let results = merged_run(parts, &self.results)?;
         match &self.against {
             Some(old) => self.compare(old, &results),
             None => output::results(&results, folder, self.format).map(|()| results.answer()),
@@ -91,7 +91,7 @@ impl Report {
     }
 
     fn save(&self, parts: Vec<Results>, out: &Path) -> Result<Answer, Error> {
-        let results = whole(parts.clone(), &self.results)?;
+        let results = merged_run(parts.clone(), &self.results)?;
         self.results.iter().try_for_each(|it| keep_apart(it, Some(out)))?;
         let folder = results_folder(Some(out))?;
         let mut sources = parts.iter().zip(&self.results);
@@ -101,31 +101,28 @@ impl Report {
     }
 
     fn compare(&self, old: &PathBuf, new: &Results) -> Result<Answer, Error> {
-        let drift =
-            RunDiff::between(&whole(vec![read_results(old)?], std::slice::from_ref(old))?, new)?;
-        output::print(&output::render(
-            self.format,
-            &drift,
-            || report::run_diff_table(&drift, new),
-            || Outline::of_run_diff(&drift, new),
-        ))?;
-        Ok(drift.answer())
+        let old = merged_run(vec![read_results(old)?], std::slice::from_ref(old))?;
+        let diff = RunDiff::between(&old, new)?;
+        let table = || report::run_diff_table(&diff, new);
+        output::print(&output::render(self.format, &diff, table, || {
+            Outline::of_run_diff(&diff, new)
+        }))?;
+        Ok(diff.answer())
     }
 }
 
 /// The run that `parts`, read from `paths`, make up. A lone shard is a run with the others missing.
-fn whole(mut parts: Vec<Results>, paths: &[PathBuf]) -> Result<Results, UserError> {
+fn merged_run(mut parts: Vec<Results>, paths: &[PathBuf]) -> Result<Results, UserError> {
     if parts.len() == 1 && parts[0].shard.is_none() {
         return Ok(parts.remove(0));
     }
+    let hint = "name each shard of one run once; to compare two runs, use --against";
     merge(parts).map_err(|MergeError { index, why }| {
-        UserError::new(why)
-            .at(Place::file(&paths[index]))
-            .hint("name each shard of one run once; to compare two runs, use --against")
+        UserError::new(why).at(Place::file(&paths[index])).hint(hint)
     })
 }
 
-/// The answer at `path` with its cells, if it is that of an upgrade.
+/// The upgrade at `path` and its results, or `None` if `path` holds something else.
 fn read_upgrade(path: &Path) -> Result<Option<(Upgrade, Results)>, UserError> {
     #[derive(Deserialize)]
     struct Keys {

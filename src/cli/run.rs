@@ -99,7 +99,7 @@ impl Run {
         conclude(setup, &folder)
     }
 
-    /// Starts the journal, and gives its folder and the cells to work on.
+    /// Starts the journal, and returns its folder and the cells to work on.
     fn start<T>(
         &self,
         setup: &Setup,

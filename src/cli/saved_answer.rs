@@ -6,7 +6,7 @@ use clap::Args;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{destination::clear_answer, options::Format, output, setup::Setup};
+use super::{destination::clear_answer, output, setup::Setup};
 use crate::{
     model::{Answer, CellResult, Error, InfraError, Results, ToolkitInfo},
     process::files,
@@ -21,7 +21,7 @@ pub(super) struct SavedAnswer {
 }
 
 impl SavedAnswer {
-    /// Before the work: the folder can be made, and no earlier answer in it passes for this one.
+    /// Makes the folder and removes an earlier answer from it. Call this before the work starts.
     pub fn clear(&self, name: &str) -> Result<(), InfraError> {
         self.out.iter().try_for_each(|folder| clear_answer(folder, name))
     }
@@ -37,19 +37,16 @@ impl SavedAnswer {
         setup.progress.clear();
         let (results, unsaved) = record(setup, self.out.as_deref(), cells)?;
         let file = self.out.as_ref().map(|folder| folder.join(name));
-        let json = report::json(value);
-        let unsaved = unsaved.or(file.as_ref().and_then(|it| files::write(it, &json).err()));
-        let printed = output::print(&match setup.options.format {
-            Format::Json => json,
-            _ => table(&results),
-        });
+        let save = |file: &PathBuf| files::write(file, report::json(value)).err();
+        let unsaved = unsaved.or(file.as_ref().and_then(save));
+        let printed = output::json_or_text(setup.options.format, value, table(&results));
         let answer =
             if cells.iter().any(|it| it.is_user_error) { Answer::UserError } else { answer };
-        output::settle(answer, unsaved.map(Error::from).or(printed.err()), file.as_deref())
+        output::final_answer(answer, unsaved.map(Error::from).or(printed.err()), file.as_deref())
     }
 }
 
-/// Which cells a question takes is known only once it has its answer, so the journal gets them then.
+/// Writes `cells` to the journal at the end, since only then is it known which cells were needed.
 fn record(
     setup: &Setup,
     folder: Option<&Path>,

@@ -22,7 +22,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// From the `arguments` that the file at `path` keeps.
+    /// Parses the `arguments` that were saved in the file at `path`.
     pub fn read(arguments: &[String], path: &Path) -> Result<Self, UserError> {
         let words = ["curegress"].into_iter().chain(arguments.iter().map(String::as_str));
         Self::try_parse_from(words).map_err(|error| {
@@ -48,7 +48,7 @@ impl Selection {
         self.cases.len() + sources.toolkits.len() + arch.len() + variant.len() > 0
     }
 
-    /// With what it leaves unsaid taken from `earlier`.
+    /// Fills each unset argument from `earlier`.
     pub fn or(mut self, earlier: Self) -> Self {
         fn fill<T: Default + PartialEq>(own: &mut T, earlier: T) {
             if *own == T::default() {
@@ -70,7 +70,7 @@ impl Selection {
         self
     }
 
-    /// Its columns and its cells. `setup` was made from its options.
+    /// The selected toolkits and cells. `setup` must have been made from `self.options`.
     pub async fn plan(&self, setup: &Setup) -> Result<(Vec<Arc<ToolkitSpec>>, Vec<Cell>), Error> {
         let cases = setup.cases(&self.cases)?;
         let columns = setup.columns().await?;

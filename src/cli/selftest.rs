@@ -50,10 +50,7 @@ impl Selftest {
         let archs = engine.archs(&[ArchChoice::Native], &toolkits).await;
         let found = selftest(engine, &toolkits, &archs).await?;
         setup.progress.clear();
-        output::print(&match self.format {
-            Format::Json => report::json(&found),
-            _ => report::selftest(&found, output::terminal()),
-        })?;
+        output::json_or_text(self.format, &found, report::selftest(&found, output::terminal()))?;
         Ok(found.answer())
     }
 }

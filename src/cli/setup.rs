@@ -6,6 +6,7 @@ use std::{
     time::SystemTime,
 };
 
+use itertools::Itertools;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -14,8 +15,9 @@ use crate::{
     engine::{Bundle, Engine, Journal, Settings},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
-        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, InfraError, RESULTS_SCHEMA,
-        Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, UserError, Version, counted,
+        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, InfraError, Place,
+        RESULTS_SCHEMA, Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, UserError, Version,
+        counted,
     },
     process::blocking,
     toolkit::{Freshness, cache_dir},
@@ -30,10 +32,10 @@ pub(super) struct Setup {
     pub stop: CancellationToken,
 }
 
-/// Runs `command`, and then clears away all that it started.
+/// Runs `command`, and then cleans up all that it started.
 ///
-/// A signal ends the command at its next wait. One that has something to report first waits
-/// through `stop.run_until_cancelled`, and then reports without waiting again.
+/// A signal cancels the command at its next `await`. To report partial results, a command must
+/// wait inside `stop.run_until_cancelled`, and must not `await` again after that.
 pub(super) async fn with_engine<T>(
     options: &Options,
     command: impl AsyncFnOnce(&Setup) -> Result<T, Error>,
@@ -50,7 +52,11 @@ pub(super) async fn with_matrix<T>(
     let answer = setup.stop.run_until_cancelled(command(&setup)).await;
     setup.progress.clear();
     setup.engine.close().await;
-    answer.unwrap_or_else(|| Err(InfraError::new("stopped by a signal").into()))
+    answer.unwrap_or_else(|| Err(stopped()))
+}
+
+pub(super) fn stopped() -> Error {
+    InfraError::new("stopped by a signal").into()
 }
 
 pub(super) fn load_matrix(options: &Options) -> Result<Matrix, UserError> {
@@ -95,13 +101,8 @@ impl Setup {
         let events = Events::default()
             .with_reader(move |event| readers.0.read(event))
             .with_reader(move |event| readers.1.read(event));
-        Ok(Self {
-            options: options.clone(),
-            engine: Engine::new(settings, matrix, events)?,
-            journal,
-            progress,
-            stop,
-        })
+        let engine = Engine::new(settings, matrix, events)?;
+        Ok(Self { options: options.clone(), engine, journal, progress, stop })
     }
 
     /// The toolkits of `--toolkits`, or else of the matrix. There may be none.
@@ -112,17 +113,19 @@ impl Setup {
         }
     }
 
-    /// Those toolkits, of which there is at least one, sharing a host compiler.
+    pub async fn resolve(
+        &self,
+        requests: &[ToolkitRequest],
+    ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
+        self.engine.toolkits.locator.resolve(requests, Freshness::Any).await
+    }
+
+    /// Resolves `requests()` to at least one toolkit, and has them share a host compiler.
     pub async fn columns(&self) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
-        let columns =
-            self.engine.toolkits.locator.resolve(&self.requests()?, Freshness::Any).await?;
+        let columns = self.resolve(&self.requests()?).await?;
         if columns.is_empty() {
-            let error = UserError::new("no toolkit is named").at(self
-                .engine
-                .matrix
-                .file
-                .as_ref()
-                .map(crate::model::Place::file));
+            let place = self.engine.matrix.file.as_ref().map(Place::file);
+            let error = UserError::new("no toolkit is named").at(place);
             return Err(error.hint("add `--toolkits 12.4,12.9`, or list `toolkits` in matrix.yaml (`curegress init` writes one)").into());
         }
         self.engine.toolkits.host_compilers.share(&columns);
@@ -131,17 +134,12 @@ impl Setup {
 
     /// The one toolkit that `text` names: a version, or a name from the matrix.
     pub async fn toolkit(&self, text: &str) -> Result<Arc<ToolkitSpec>, Error> {
-        let found = self
-            .engine
-            .toolkits
-            .locator
-            .resolve(&self.engine.matrix.select(text)?, Freshness::Any)
-            .await?;
-        let [toolkit] = found.try_into().map_err(|_| {
-            UserError::new(format!("`{text}` is not one toolkit"))
-                .hint("name one version, such as 12.9")
-        })?;
-        Ok(toolkit)
+        let found = self.resolve(&self.engine.matrix.select(text)?).await?;
+        let error = UserError::new(format!("`{text}` is not one toolkit"));
+        found
+            .into_iter()
+            .exactly_one()
+            .map_err(|_| error.hint("name one version, such as 12.9").into())
     }
 
     /// The version that `toolkit` states, or else what its nvcc says.
@@ -152,7 +150,7 @@ impl Setup {
         }
     }
 
-    /// The toolkits that a question may look at, with their versions, oldest first: those of
+    /// The toolkits that a search may try, with their versions, oldest first: those of
     /// `--toolkits`, else of the matrix, else every minor release.
     pub async fn searched(&self) -> Result<Vec<(Version, Arc<ToolkitSpec>)>, Error> {
         match self.requests()?.as_slice() {
@@ -177,7 +175,7 @@ impl Setup {
         Ok(case)
     }
 
-    /// The cases at `paths`, or with none those of the matrix. A path may be the name of one of those.
+    /// The cases at `paths`, or the matrix's if there is no path. A path may name a matrix case.
     pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, UserError> {
         let matrix = &self.engine.matrix;
         if paths.is_empty() && matrix.file.is_none() {
@@ -186,19 +184,17 @@ impl Setup {
         if paths.is_empty() {
             return matrix.listed_cases();
         }
-        let listed = if paths.iter().all(|it| it.exists()) {
-            Vec::new()
-        } else {
-            matrix::find_cases(&Vec::from_iter(
-                matrix.cases.iter().filter(|it| it.0.exists()).cloned(),
-            ))?
+        let existing = matrix.cases.iter().filter(|(path, _)| path.exists());
+        let listed = match paths.iter().all(|path| path.exists()) {
+            true => Vec::new(),
+            false => matrix::find_cases(&existing.cloned().collect_vec())?,
         };
         let root = |path: &PathBuf| {
             let named =
                 listed.iter().find(|case| !path.exists() && *path.as_os_str() == *case.name);
             (named.map_or(path, |case| &case.path).clone(), None)
         };
-        matrix::find_cases(&paths.iter().map(root).collect::<Vec<_>>())
+        matrix::find_cases(&paths.iter().map(root).collect_vec())
     }
 
     /// Each case on each column, with the variants and architectures that were asked for.
@@ -210,7 +206,7 @@ impl Setup {
         self.plan(self.engine.matrix.clone(), cases, columns).await
     }
 
-    /// The same for a question about one case, which `exclude` does not keep from being asked.
+    /// The cells of one case on one toolkit. The matrix's `exclude` does not apply.
     pub async fn rows(
         &self,
         case: &Arc<Case>,
@@ -227,9 +223,8 @@ impl Setup {
         columns: &[Arc<ToolkitSpec>],
     ) -> Result<Vec<Cell>, UserError> {
         if !self.options.variant.is_empty() {
-            let names: indexmap::IndexSet<_> = self.options.variant.iter().collect();
-            matrix.variants =
-                names.into_iter().map(|name| matrix.variant(name)).collect::<Result<_, _>>()?;
+            let names = self.options.variant.iter().unique();
+            matrix.variants = names.map(|name| matrix.variant(name)).try_collect()?;
         }
         let choices = if self.options.arch.is_empty() { &matrix.archs } else { &self.options.arch };
         let archs = self.engine.archs(choices, columns).await;
@@ -237,10 +232,10 @@ impl Setup {
         let is_guessed =
             choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
         if is_guessed && cells.iter().any(|cell| cell.own_target.is_none()) {
-            self.engine.note(&format!(
-                "No GPU was found, so the native architecture is taken to be {}.",
-                Arch::WITHOUT_GPU
-            ));
+            let arch = Arch::WITHOUT_GPU;
+            let note =
+                format!("No GPU was found, so the native architecture is taken to be {arch}.");
+            self.engine.note(&note);
         }
         Ok(cells)
     }
@@ -269,7 +264,7 @@ impl Setup {
         }
     }
 
-    /// Has the journal keep these cells, and with a `folder` write them there as they finish.
+    /// Starts the journal. With a `folder`, it writes each cell there as the cell finishes.
     pub fn record(
         &self,
         folder: Option<&Path>,
@@ -285,10 +280,7 @@ impl Setup {
         columns: &[Arc<ToolkitSpec>],
         cells: &[Cell],
     ) -> Result<(), InfraError> {
-        self.record(
-            folder,
-            columns.iter().map(|it| it.info()).collect(),
-            cells.iter().map(Cell::id).collect(),
-        )
+        let toolkits = columns.iter().map(|spec| spec.info()).collect();
+        self.record(folder, toolkits, cells.iter().map(Cell::id).collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::Path};
 
 use clap::Args;
-use indexmap::IndexSet;
+use itertools::Itertools;
 use tokio::signal::unix::SignalKind;
 
 use super::{
@@ -52,7 +52,7 @@ pub(super) struct Slurm {
     detach: bool,
 }
 
-/// Under another name, so that clap takes it for one value.
+/// An alias, so that clap parses it as one value and not as a list.
 type Words = Vec<String>;
 
 fn words(text: &str) -> Result<Words, String> {
@@ -75,7 +75,7 @@ impl Slurm {
         subset: &Subset,
         out: Option<&Path>,
     ) -> Result<Answer, Error> {
-        // A terminal that goes away must not cost the jobs.
+        // SIGHUP is left out: closing the terminal must not cancel the jobs.
         let stop = stop_on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
         self.name_archs(&mut selection.options.arch)?;
         let options = &selection.options;
@@ -88,23 +88,22 @@ impl Slurm {
             build: self.sbatch_build.concat(),
             gpus: self.sbatch_gpu.clone(),
         };
-        let jobs = options.jobs.map(|it| format!("--jobs={it}"));
-        let flags: Vec<_> =
-            jobs.into_iter().chain(options.no_cache.then(|| "--no-cache".into())).collect();
+        let mut flags = Vec::from_iter(options.jobs.map(|jobs| format!("--jobs={jobs}")));
+        flags.extend(options.no_cache.then(|| "--no-cache".into()));
         let (queue, folder) = (Queue::new()?, results_folder(out)?);
         let submission = Submission::submit(&queue, &folder, plan, &sbatch, &flags).await?;
-        let jobs: Vec<_> = submission.jobs().map(|it| it.to_string()).collect();
+        let jobs = submission.jobs().collect_vec();
         if batches > 0 {
             output::say(&format!(
                 "Submitted {} to Slurm, as {} {}. To get the table later: curegress collect {}",
                 counted(cells, "cell"),
                 if jobs.len() == 1 { "job" } else { "jobs" },
-                jobs.join(", "),
+                jobs.iter().join(", "),
                 shell::quote(&folder.to_string_lossy()),
             ));
         }
 
-        // Until they are collected, the folder says so, and holds no earlier run's results.
+        // Save the cells as pending, which also replaces an earlier run's results.
         let unsaved = submission.gather(&submission.pending()).1;
         if self.detach && !stop.is_cancelled() {
             output::print(&format!("{}\n", folder.display()))?;
@@ -116,12 +115,12 @@ impl Slurm {
     /// The machine that submits seldom has the cluster's GPUs, so those that `--sbatch-gpu` names
     /// stand for `native`, and for the matrix's list.
     fn name_archs(&self, choices: &mut Vec<ArchChoice>) -> Result<(), UserError> {
-        let types: IndexSet<_> = self.sbatch_gpu.iter().map(|it| it.arch).collect();
-        if types.len() < self.sbatch_gpu.len() {
+        let archs = self.sbatch_gpu.iter().map(|gpu| gpu.arch);
+        if !archs.clone().all_unique() {
             return Err(UserError::new("two of --sbatch-gpu are not told apart by their architecture")
                 .hint("begin each with its own, as in 'sm_90: --gres=gpu:h100:1'; GPUs of one architecture take a run each"));
         }
-        let named: Vec<_> = types.into_iter().flatten().map(ArchChoice::Named).collect();
+        let named: Vec<_> = archs.flatten().map(ArchChoice::Named).collect();
         if !named.is_empty() && (choices.is_empty() || choices.contains(&ArchChoice::Native)) {
             choices.retain(|it| *it != ArchChoice::Native);
             choices.extend(named);
@@ -137,9 +136,9 @@ impl Slurm {
     ) -> Result<Plan, Error> {
         let (columns, cells) = selection.plan(setup).await?;
         // A node must not work out `native` for itself.
-        let archs: IndexSet<_> = cells.iter().map(|cell| cell.arch).collect();
+        let archs = cells.iter().map(|cell| cell.arch).unique();
         let mut settled = selection.clone();
-        settled.options.arch = archs.into_iter().map(ArchChoice::Named).collect();
+        settled.options.arch = archs.map(ArchChoice::Named).collect();
 
         let SelectedCells { planned, cells, gone, shard } =
             subset.take(cells, Cell::id, inputs_key)?;

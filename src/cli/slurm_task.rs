@@ -1,6 +1,6 @@
 //! The hidden command that each task of `run --slurm` runs on its node.
 //!
-//! It exits 0 when it has done its work, whatever the verdicts: a batch's run waits for that.
+//! It exits 0 whatever the verdicts, because a batch's run job waits for its build to succeed.
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -48,19 +48,11 @@ impl SlurmTask {
         let selection = Selection::read(&plan.results.arguments, &self.folder)?;
         let options =
             Options { jobs: self.jobs, no_cache: self.no_cache, ..selection.options.clone() };
+        let build = async |setup: &Setup| self.build(setup, &work, &selection, batch).await;
+        let launch = async |setup: &Setup| self.launch(setup, &work).await;
         match self.kind {
-            TaskKind::Build => {
-                with_engine(&options, async |setup| {
-                    self.build(setup, &work, &selection, batch).await
-                })
-                .await
-            }
-            TaskKind::Run => {
-                with_matrix(&options, Matrix::default(), async |setup| {
-                    self.launch(setup, &work).await
-                })
-                .await
-            }
+            TaskKind::Build => with_engine(&options, build).await,
+            TaskKind::Run => with_matrix(&options, Matrix::default(), launch).await,
         }
     }
 
@@ -77,10 +69,10 @@ impl SlurmTask {
         setup.record_cells(Some(&work.results(TaskKind::Build, self.batch)), &columns, &cells)?;
         if batch.gpu.is_none() {
             setup.engine.stream(&cells).count().await;
-            return done(setup).map(|_| Answer::Yes);
+            return finish_journal(setup).map(|_| Answer::Yes);
         }
         let prepared = setup.engine.pack(&cells).await;
-        let bundle = Bundle { toolkits: done(setup)?.toolkits, cells: prepared };
+        let bundle = Bundle { toolkits: finish_journal(setup)?.toolkits, cells: prepared };
         let path = work.bundle(self.batch);
         blocking(move || bundle.write(&path)).await?;
         Ok(Answer::Yes)
@@ -91,11 +83,11 @@ impl SlurmTask {
         let planned = cells.iter().map(|it| it.result.id.clone()).collect();
         setup.record(Some(&work.results(TaskKind::Run, self.batch)), toolkits, planned)?;
         setup.engine.run_prepared(cells).await;
-        done(setup).map(|_| Answer::Yes)
+        finish_journal(setup).map(|_| Answer::Yes)
     }
 }
 
-fn done(setup: &Setup) -> Result<Results, Error> {
+fn finish_journal(setup: &Setup) -> Result<Results, Error> {
     let (results, unsaved) = setup.journal.finish();
     unsaved.map_or(Ok(results), |error| Err(error.into()))
 }

@@ -16,12 +16,12 @@ pub(super) struct Subset {
     narrowed: bool,
 }
 
-/// What a run takes on.
+/// The cells that a run works on.
 pub(super) struct SelectedCells<T> {
     /// In the order of the table.
     pub planned: Vec<CellId>,
     pub cells: Vec<T>,
-    /// The rest of `planned`: cells to try again that can no longer be had.
+    /// The rest of `planned`: cells to try again that the matrix no longer has.
     pub gone: Vec<CellResult>,
     pub shard: Option<ShardInfo>,
 }
@@ -36,25 +36,19 @@ impl Subset {
         let narrowed = selection.narrows();
         let Some(path) = only_failed else { return Ok(Self { shard, again: None, narrowed }) };
         let earlier = read_results(path)?;
-        let open = |cell: &&CellResult| {
+        let needs_retry = |cell: &&CellResult| {
             !cell.as_expected || (earlier.require_gpu && cell.verdict() == Verdict::Built)
         };
-        let again: Vec<_> = earlier.cells.iter().filter(open).collect();
+        let again: Vec<_> = earlier.cells.iter().filter(needs_retry).collect();
         *selection = selection.clone().or(Selection::read(&earlier.arguments, path)?);
         // On a machine with no GPU, a wrong result would otherwise come back as `built`, and exit 0.
         let had_gpu = earlier.require_gpu || !earlier.gpus.is_empty();
         selection.options.require_gpu |= had_gpu && !selection.options.compile_only;
+        let (cells, path) = (counted(again.len(), "cell"), path.display());
         output::say(&match (again.len(), shell::join(selection.arguments())) {
-            (0, _) => {
-                format!("All of {} is as expected: there is nothing to run again.", path.display())
-            }
-            (count, words) if words.is_empty() => {
-                format!("Trying {} again.", counted(count, "cell"))
-            }
-            (count, words) => format!(
-                "Trying {} again, as `curegress run {words}` chose them.",
-                counted(count, "cell")
-            ),
+            (0, _) => format!("All of {path} is as expected: there is nothing to run again."),
+            (_, words) if words.is_empty() => format!("Trying {cells} again."),
+            (_, words) => format!("Trying {cells} again, as `curegress run {words}` chose them."),
         });
         Ok(Self { shard, again: Some(again.iter().map(|it| it.id.clone()).collect()), narrowed })
     }
@@ -79,11 +73,8 @@ impl Subset {
             planned =
                 again.iter().filter(|it| !self.narrowed || known.contains(it)).cloned().collect();
         }
-        let shard = self.shard.map(|part| ShardInfo {
-            part,
-            inputs: inputs(&cells),
-            planned: planned.clone(),
-        });
+        let info = |part| ShardInfo { part, inputs: inputs(&cells), planned: planned.clone() };
+        let shard = self.shard.map(info);
         if let Some(Shard { number, count }) = self.shard {
             let mut shards = assign_shards(&planned, count).into_iter();
             planned.retain(|_| shards.next() == Some(number));

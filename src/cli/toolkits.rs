@@ -1,6 +1,7 @@
 //! `curegress toolkits`.
 
 use clap::Args;
+use serde_json::json;
 
 use super::{
     options::{Format, Options},
@@ -44,25 +45,19 @@ impl Toolkits {
         with_matrix(&Options::default(), matrix, async |setup| {
             let provider = self.provider.unwrap_or_default();
             let freshness = if self.update { Freshness::Now } else { Freshness::Today };
-            for (from, to) in if self.update {
-                setup.engine.toolkits.packages.update(provider).await?
-            } else {
-                Vec::new()
-            } {
-                output::say(&format!(
-                    "{} now means {to}, and no longer {from}.",
-                    to.minor_release()
-                ));
+            if self.update {
+                for (from, to) in setup.engine.toolkits.packages.update(provider).await? {
+                    let minor = to.minor_release();
+                    output::say(&format!("{minor} now means {to}, and no longer {from}."));
+                }
             }
             if let Some(list) = &self.install {
                 return self.install(setup, list).await;
             }
             let (offers, errors) = setup.engine.toolkits.locator.offers(provider, freshness).await;
             setup.progress.clear();
-            output::print(&match self.format {
-                Format::Json => report::json(&serde_json::json!({"toolkits": offers})),
-                _ => report::offers(&offers, output::terminal()),
-            })?;
+            let text = report::offers(&offers, output::terminal());
+            output::json_or_text(self.format, &json!({"toolkits": offers}), text)?;
             errors.iter().for_each(|infra_error| output::error(&infra_error.clone().into()));
             Ok(if errors.is_empty() { Answer::Yes } else { Answer::Unknown })
         })
@@ -71,24 +66,17 @@ impl Toolkits {
 
     async fn install(&self, setup: &Setup, list: &str) -> Result<Answer, Error> {
         if matches!(self.provider, Some(Provider::Docker | Provider::Local)) {
-            return Err(UserError::new("--install takes toolkits from conda or pypi")
-                .hint("`curegress run` pulls the images that it needs")
-                .into());
+            let error = UserError::new("--install takes toolkits from conda or pypi");
+            return Err(error.hint("`curegress run` pulls the images that it needs").into());
         }
-        let engine = &setup.engine;
+        let (toolkits, requests) = (&setup.engine.toolkits, setup.engine.matrix.select(list)?);
         let mut folders = Vec::new();
-        for spec in
-            engine.toolkits.locator.resolve(&engine.matrix.select(list)?, Freshness::Today).await?
-        {
-            folders.push(
-                engine.toolkits.packages.install_from_packages(&spec).await?.display().to_string(),
-            );
+        for spec in toolkits.locator.resolve(&requests, Freshness::Today).await? {
+            let folder = toolkits.packages.install_from_packages(&spec).await?;
+            folders.push(folder.display().to_string());
         }
         setup.progress.clear();
-        output::print(&match self.format {
-            Format::Json => report::json(&serde_json::json!({"folders": folders})),
-            _ => folders.join("\n") + "\n",
-        })?;
+        output::json_or_text(self.format, &json!({"folders": folders}), folders.join("\n") + "\n")?;
         Ok(Answer::Yes)
     }
 }

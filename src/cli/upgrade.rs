@@ -15,7 +15,6 @@ use crate::{
     model::{Answer, Cell, Error, ToolkitSpec, UserError, Version},
     process::files,
     report,
-    toolkit::Freshness,
     triage::{UPGRADE_FILE, compare_toolkits, measure_costs},
 };
 
@@ -74,20 +73,23 @@ impl Upgrade {
         setup.progress.clear();
         let unsaved = unsaved.or(files::write(&file, report::json(&upgrade)).err());
         let printed = output::upgrade(&upgrade, results, &folder, self.options.format);
-        output::settle(upgrade.answer(), unsaved.map(Error::from).or(printed.err()), Some(&file))
+        output::final_answer(
+            upgrade.answer(),
+            unsaved.map(Error::from).or(printed.err()),
+            Some(&file),
+        )
     }
 
-    /// Oldest first, and at least one.
+    /// The toolkits to compare with `from`, oldest first. There is at least one.
     async fn candidates(
         &self,
         setup: &Setup,
         from: &ToolkitSpec,
     ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
-        let engine = &setup.engine;
         let mut found = if self.to.is_empty() {
             let version = setup.version(from).await?;
             let mut listed = setup.searched().await?;
-            // Where the matrix has a minor release, as an image or a path perhaps, that is the one.
+            // Prefer the matrix's own entry for a minor release: it may be an image or a path.
             if self.options.sources.toolkits.is_empty() {
                 let own: Vec<_> = listed.iter().map(|(it, _)| it.minor_release()).collect();
                 let others = setup.every_minor().await?.into_iter();
@@ -96,8 +98,7 @@ impl Upgrade {
             listed.retain(|(it, _)| it.age_order() > version.age_order());
             listed.into_iter().map(|(_, spec)| spec).collect()
         } else {
-            let named = engine.matrix.select(&self.to.join(","))?;
-            engine.toolkits.locator.resolve(&named, Freshness::Any).await?
+            setup.resolve(&setup.engine.matrix.select(&self.to.join(","))?).await?
         };
         found.retain(|it| it.name != from.name);
         found.sort_by_key(|it| (it.version.is_none(), it.version.map(Version::age_order)));

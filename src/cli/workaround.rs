@@ -39,8 +39,8 @@ impl Workaround {
             let text = report::no_failure(&initial, "work around");
             return print(setup, &initial, Workarounds::default(), text, answer);
         };
-        let around = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
-        let found = workarounds(&setup.engine, &failing, &around).await?;
+        let others = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
+        let found = workarounds(&setup.engine, &failing, &others).await?;
         let failure = Trial::from(&failing.result);
         let text = report::workaround_table(&initial, &failure, &found, output::terminal());
         print(setup, &initial, &found, text, found.answer())

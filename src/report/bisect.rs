@@ -1,5 +1,7 @@
 //! The answer to `bisect` for a terminal: each toolkit's verdict, the changes, and `expect`.
 
+use itertools::Itertools;
+
 use super::{
     Terminal, columns,
     trials::{evidence, label, page, row},
@@ -16,15 +18,9 @@ pub fn bisection(found: &Bisection, results: &Results, terminal: Terminal) -> St
     let mut lines = Vec::new();
     for edges in found.changes.chunk_by(|a, b| (&a.variant, &a.arch) == (&b.variant, &b.arch)) {
         for (index, edge) in edges.iter().enumerate() {
-            lines.push(format!(
-                "{} {}{}: {} on {} became {}.",
-                event(edge, &edges[..index]),
-                edge.to,
-                row(&edge.variant, &edge.arch, &found.searched),
-                edge.before,
-                edge.from,
-                edge.after
-            ));
+            let Edge { from, to, before, after, variant, arch, .. } = edge;
+            let (event, row) = (event(edge, &edges[..index]), row(variant, arch, &found.searched));
+            lines.push(format!("{event} {to}{row}: {before} on {from} became {after}."));
             lines.extend(edge.patches.iter().map(patches));
             if edge.host_compiler_differs {
                 lines.push("  The host compiler changes here too, and may be the cause.".into());
@@ -45,26 +41,24 @@ pub fn bisection(found: &Bisection, results: &Results, terminal: Terminal) -> St
         lines.extend([String::new(), "expect:".into()]);
         lines.extend(found.expect.iter().map(|entry| format!("  - {entry}")));
     }
-    page(&table, results, &lines)
+    page(&table, results, lines)
 }
 
 fn event(edge: &Edge, earlier: &[Edge]) -> &'static str {
     let works = |verdict| matches!(verdict, Verdict::Pass | Verdict::Built);
-    if works(edge.before) && edge.after.is_failure() {
-        if earlier.iter().any(|it| it.before.is_failure()) { "Broke again in" } else { "Broke in" }
-    } else {
-        match edge.after {
-            Verdict::Pass if edge.before.is_failure() => "Fixed in",
-            Verdict::Built if edge.before.is_failure() => "Builds in",
-            _ => "Changed in",
-        }
+    let broke = works(edge.before) && edge.after.is_failure();
+    match edge.after {
+        _ if broke && earlier.iter().any(|edge| edge.before.is_failure()) => "Broke again in",
+        _ if broke => "Broke in",
+        Verdict::Pass if edge.before.is_failure() => "Fixed in",
+        Verdict::Built if edge.before.is_failure() => "Builds in",
+        _ => "Changed in",
     }
 }
 
 fn patches(edge: &PatchEdge) -> String {
-    let tried: Vec<_> =
-        edge.tried.iter().map(|it| format!("{} {}", it.id.toolkit, it.outcome.verdict)).collect();
-    let tried =
-        if tried.is_empty() { String::new() } else { format!(" (tried: {})", tried.join(", ")) };
+    let verdict = |trial: &Trial| format!("{} {}", trial.id.toolkit, trial.outcome.verdict);
+    let tried = edge.tried.iter().map(verdict).join(", ");
+    let tried = if tried.is_empty() { tried } else { format!(" (tried: {tried})") };
     format!("  By patch release: between {} and {}{tried}.", edge.from, edge.to)
 }

@@ -1,8 +1,7 @@
 //! Results arranged as a table: cases down, toolkits across.
 
-use std::collections::HashMap;
-
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use crate::model::{CellResult, Results};
 
@@ -20,36 +19,22 @@ pub(super) struct Row<'a> {
 
 impl<'a> Grid<'a> {
     pub fn new(results: &'a Results) -> Self {
-        let mut columns: IndexMap<&str, ()> =
-            results.toolkits.iter().map(|it| (it.name.as_str(), ())).collect();
-        columns.extend(results.cells.iter().map(|cell| (cell.id.toolkit.as_str(), ())));
+        let mut columns: IndexSet<_> = results.toolkits.iter().map(|it| it.name.as_str()).collect();
+        columns.extend(results.cells.iter().map(|cell| cell.id.toolkit.as_str()));
         let mut rows: IndexMap<_, Vec<Option<&CellResult>>> = IndexMap::new();
         for cell in &results.cells {
-            let row = rows
-                .entry((&cell.id.case, &cell.id.variant, &cell.id.arch))
-                .or_insert_with(|| vec![None; columns.len()]);
+            let key = (&cell.id.case, &cell.id.variant, &cell.id.arch);
+            let row = rows.entry(key).or_insert_with(|| vec![None; columns.len()]);
             row[columns.get_index_of(cell.id.toolkit.as_str()).unwrap_or_default()] = Some(cell);
         }
         let has_variants =
             rows.keys().any(|(_, variant, _)| **variant != results.cells[0].id.variant);
-        let mut archs: HashMap<_, usize> = HashMap::new();
-        rows.keys().for_each(|&(case, variant, _)| *archs.entry((case, variant)).or_default() += 1);
+        let archs = rows.keys().map(|&(case, variant, _)| (case, variant)).counts();
         let row = |((case, variant, arch), cells): ((&'a String, &'a String, &'a String), _)| {
-            let parts = [
-                Some(case),
-                has_variants.then_some(variant),
-                (archs[&(case, variant)] > 1).then_some(arch),
-            ];
-            Row {
-                label: parts
-                    .into_iter()
-                    .flatten()
-                    .map(String::as_str)
-                    .collect::<Vec<_>>()
-                    .join(" "),
-                cells,
-            }
+            let arch = (archs[&(case, variant)] > 1).then_some(arch);
+            let parts = [Some(case), has_variants.then_some(variant), arch];
+            Row { label: parts.into_iter().flatten().join(" "), cells }
         };
-        Self { toolkits: columns.into_keys().collect(), rows: rows.into_iter().map(row).collect() }
+        Self { toolkits: columns.into_iter().collect(), rows: rows.into_iter().map(row).collect() }
     }
 }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::model::{Answer, CellId, CellResult, Checked, Difference, Results, Verdict};
 
-/// The rest of a finding's cells are found through the matrix.
+/// A finding links to at most this many cells. The matrix leads to the rest.
 const MOST_LINKS: usize = 12;
 
 #[derive(Serialize)]
@@ -81,13 +81,12 @@ pub fn html(outline: &Outline) -> String {
         script => concat!(include_str!("page/evidence.js"), include_str!("page/matrix.js")),
     };
     // The template's name is what turns escaping on.
-    Environment::new()
-        .render_named_str("page.html", include_str!("page/page.html"), page)
-        .expect("the template is ours")
-        + "\n"
+    let page =
+        Environment::new().render_named_str("page.html", include_str!("page/page.html"), page);
+    page.expect("the template is ours") + "\n"
 }
 
-/// The sections, and for each of their findings the places of its cells.
+/// The sections, and for each of their findings the indices of its cells.
 fn sections(outline: &Outline, places: &HashMap<&CellId, usize>) -> (Vec<Value>, Vec<Vec<usize>>) {
     let mut groups = Vec::new();
     let sections = outline.sections().map(|section| {
@@ -116,9 +115,9 @@ fn sections(outline: &Outline, places: &HashMap<&CellId, usize>) -> (Vec<Value>,
 
 fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) -> CellDetails<'a> {
     let toolkit = results.toolkits.iter().find(|it| it.name == cell.id.toolkit);
-    let compiler = toolkit.and_then(|it| {
-        let host = it.host_compiler.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
-        Some(format!("nvcc {} from {}{host}", it.nvcc?, it.provider))
+    let compiler = toolkit.and_then(|toolkit| {
+        let host = toolkit.host_compiler.as_ref().map_or(String::new(), |host| format!(", {host}"));
+        Some(format!("nvcc {} from {}{host}", toolkit.nvcc?, toolkit.provider))
     });
     let checked = cell.checked.map(|checked| match checked {
         Checked::Compile => "the build alone".into(),

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::{printable, summary::grouped, upgrade_words::some_of};
+use itertools::Itertools;
+
+use super::{summary::grouped, text::printable_lines, upgrade_words::some_of};
 use crate::{
     matrix::{Import, LeftOut, Omission},
     model::{counted, shell},
@@ -13,9 +15,8 @@ pub fn imported(import: &Import, folder: &Path) -> String {
     let mut lines =
         vec![format!("Imported {} into {folder}.", counted(import.cases.len(), "case"))];
     lines.extend(left_out(&import.left_out).iter().map(|it| format!("Left out {it}")));
-    lines.extend(
-        import.remapped.iter().map(|it| format!("Each toolkit's own headers replace {it}")),
-    );
+    let remapped = import.remapped.iter();
+    lines.extend(remapped.map(|path| format!("Each toolkit's own headers replace {path}")));
     if !import.removed.is_empty() {
         lines.push(format!("Removed, as the project no longer has: {}", some_of(&import.removed)));
     }
@@ -23,17 +24,14 @@ pub fn imported(import: &Import, folder: &Path) -> String {
         let names = some_of(&import.stale);
         lines.push(format!("Kept for your additions, though the project no longer has: {names}"));
     }
-    let hosts = Vec::from_iter(import.host_compilers.iter().cloned());
+    let hosts = &import.host_compilers;
     if hosts.len() > 1 {
-        lines.push(format!("The project has several host compilers: {}", hosts.join(", ")));
+        lines.push(format!("The project has several host compilers: {}", hosts.iter().join(", ")));
     }
-    let host = hosts.first().map(|it| format!(" --host-compiler {}", shell::quote(it)));
-    lines.push(String::new());
-    lines.push(format!(
-        "Next: curegress upgrade {folder} --from VERSION{}",
-        host.unwrap_or_default()
-    ));
-    lines.iter().map(|it| printable(it) + "\n").collect()
+    let host = hosts.iter().next().map(|host| format!(" --host-compiler {}", shell::quote(host)));
+    let host = host.unwrap_or_default();
+    lines.extend([String::new(), format!("Next: curegress upgrade {folder} --from VERSION{host}")]);
+    printable_lines(lines)
 }
 
 /// `2 files (not CUDA): a.cpp, b.cpp`, for each reason.

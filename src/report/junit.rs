@@ -23,15 +23,14 @@ pub fn junit(outline: &Outline) -> String {
                 ("provider", Some(toolkit.provider.to_string())),
                 ("host_compiler", toolkit.host_compiler.as_ref().map(ToString::to_string)),
             ];
-            suite.add_properties(
-                properties.into_iter().filter_map(|(key, value)| Some((key.into(), line(&value?)))),
-            );
+            let known = properties.into_iter().filter_map(|(key, value)| Some((key, value?)));
+            suite.add_properties(known.map(|(key, value)| (key.into(), line(&value))));
         }
         suite.add_test_cases(cells.iter().map(|cell| test(cell, weights.get(&cell.id).copied())));
         report.add_test_suite(suite);
     }
 
-    // What belongs to no cell must not leave the report green.
+    // Findings that have no cell get a suite of their own, so that the report still fails.
     let mut rest = TestSuite::new("curegress");
     for section in outline.sections().filter(|it| it.weight != Weight::Remark) {
         for finding in section.findings.iter().filter(|it| it.cells.is_empty()) {
@@ -95,7 +94,7 @@ fn line(text: &str) -> String {
     lines(&printable(text))
 }
 
-/// quick-junit drops the control characters that XML forbids, and leaves these two.
+/// quick-junit drops the control characters that XML forbids, but not U+FFFE and U+FFFF.
 fn lines(text: &str) -> String {
     text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

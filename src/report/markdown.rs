@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::{
     Outline,
     grid::{Grid, Row},
@@ -26,8 +28,8 @@ pub fn markdown(outline: &Outline) -> String {
     }
     blocks.extend(matrix(outline));
     let list = |notes: &[String]| {
-        let items: Vec<_> = notes.iter().map(|note| format!("- {}", plain(note))).collect();
-        (!items.is_empty()).then(|| items.join("\n"))
+        (!notes.is_empty())
+            .then(|| notes.iter().map(|note| format!("- {}", plain(note))).join("\n"))
     };
     blocks.extend(list(&outline.notes));
     for section in outline.sections() {
@@ -45,11 +47,10 @@ pub fn markdown(outline: &Outline) -> String {
 pub(super) fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let line = |cells: Vec<String>| {
         // A table is split at its bars before code spans are looked for.
-        let cells: Vec<_> = cells.iter().map(|it| it.replace('|', r"\|")).collect();
-        format!("| {} |", cells.join(" | "))
+        format!("| {} |", cells.iter().map(|cell| cell.replace('|', r"\|")).join(" | "))
     };
     let rule = vec!["---".into(); headings.len()];
-    [headings, rule].into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+    [headings, rule].into_iter().chain(rows).map(line).join("\n")
 }
 
 fn matrix(outline: &Outline) -> Vec<String> {
@@ -64,7 +65,7 @@ fn matrix(outline: &Outline) -> Vec<String> {
         Some(cell) => cell.verdict().to_string(),
         None => "-".into(),
     };
-    let shown = most_telling(&grid.rows, &weights);
+    let shown = rows_to_show(&grid.rows, &weights);
     let texts =
         |row: &&Row| [code(&row.label)].into_iter().chain(row.cells.iter().map(word)).collect();
     let mut blocks = vec![table(heads.collect(), shown.iter().map(texts))];
@@ -72,14 +73,14 @@ fn matrix(outline: &Outline) -> Vec<String> {
         blocks.push(format!("`!` {}", outline.mark));
     }
     if let left @ 1.. = grid.rows.len() - shown.len() {
-        blocks
-            .push(format!("Not shown: {}. `--format html` shows them all.", counted(left, "row")));
+        let rows = counted(left, "row");
+        blocks.push(format!("Not shown: {rows}. `--format html` shows them all."));
     }
     blocks
 }
 
-/// All rows, or of too many those with the heaviest findings.
-fn most_telling<'a, 'b>(
+/// All rows or, if there are too many, those with the most serious findings.
+fn rows_to_show<'a, 'b>(
     rows: &'a [Row<'b>],
     weights: &HashMap<&CellId, (Weight, &Finding)>,
 ) -> Vec<&'a Row<'b>> {
@@ -96,7 +97,8 @@ fn most_telling<'a, 'b>(
 }
 
 fn finding(finding: &Finding) -> Vec<String> {
-    let quoted = finding.quoted.as_ref().map(|it| format!(": {}", code(&shortened(it))));
+    let quoted =
+        finding.quoted.as_ref().map(|it| format!(": {}", code(&shortened(it, LONGEST_LINE))));
     let mut blocks = vec![format!("**{}**{}", plain(&finding.title), quoted.unwrap_or_default())];
     let cells = finding.cells.iter().take(MOST_CELLS);
     let mut cells: Vec<_> = cells.map(|cell| format!("- {}", code(&cell_name(cell)))).collect();
@@ -120,8 +122,8 @@ pub(super) fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
-fn shortened(text: &str) -> String {
-    console::truncate_str(&printable(text), LONGEST_LINE, "...").into_owned()
+pub(super) fn shortened(text: &str, width: usize) -> String {
+    console::truncate_str(&printable(text), width, "...").into_owned()
 }
 
 /// Backticks that nothing in `text` can close.
@@ -130,7 +132,7 @@ fn fence(text: &str, least: usize) -> String {
     "`".repeat(least.max(longest + 1))
 }
 
-/// In a code span a name also stays clear of mentions, issue links and emoji, which no escape stops.
+/// A code span. Unlike escaping, it also stops GitHub from making mentions, issue links and emoji.
 pub(super) fn code(text: &str) -> String {
     let text = printable(text);
     let fence = fence(&text, 1);
@@ -138,7 +140,7 @@ pub(super) fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-/// A sentence of ours, which may hold a user's words.
+/// A sentence with each word that Markdown would interpret put in a code span.
 pub(super) fn plain(text: &str) -> String {
     let word = |word: &str| {
         let is_markup = word.contains(|it| r"\`*[]<&|~$#@".contains(it))
@@ -150,7 +152,7 @@ pub(super) fn plain(text: &str) -> String {
             });
         if is_markup { code(word) } else { word.to_owned() }
     };
-    printable(text).trim().split(' ').map(word).collect::<Vec<_>>().join(" ")
+    printable(text).trim().split(' ').map(word).join(" ")
 }
 
 #[cfg(test)]
@@ -163,12 +165,8 @@ mod tests {
 
     /// The tags of the page, and its text.
     fn parsed(name: &str) -> (Vec<TagEnd>, String) {
-        let id = CellId {
-            case: name.into(),
-            toolkit: name.into(),
-            variant: name.into(),
-            arch: "sm_90".into(),
-        };
+        let [case, toolkit, variant, arch] = [name, name, name, "sm_90"].map(String::from);
+        let id = CellId { case, toolkit, variant, arch };
         let outcome = Outcome::failure(Verdict::Error, Phase::Build, name.into()).detail(name);
         let cell = CellResult { reason: Some(name.into()), ..CellResult::new(id, outcome) };
         let results =

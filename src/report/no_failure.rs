@@ -1,16 +1,14 @@
 //! What `reduce`, `workaround` and `bug-report` say where the case was not seen to fail.
 
-use super::{printable, trials::label};
+use super::{text::printable_lines, trials::label};
 use crate::{model::Verdict, triage::InitialCheck};
 
-/// `task` is what there is now no need to do.
+/// `task` is the verb in "nothing to reduce".
 pub fn no_failure(initial: &InitialCheck, task: &str) -> String {
     let InitialCheck { case, toolkit, tested, .. } = initial;
     let has = |verdict| tested.iter().any(|it| it.outcome.verdict == verdict);
-    let mut lines: Vec<_> = tested
-        .iter()
-        .map(|it| format!("{}: {}", label(it, tested), it.outcome.summary()))
-        .collect();
+    let lines = tested.iter().map(|it| format!("{}: {}", label(it, tested), it.outcome.summary()));
+    let mut lines: Vec<_> = lines.collect();
     let hints = tested.iter().filter_map(|it| it.outcome.hint.as_ref());
     lines.extend(hints.take(1).map(|hint| format!("To fix `unknown`: {hint}.")));
     lines.push(if has(Verdict::Unknown) {
@@ -20,5 +18,5 @@ pub fn no_failure(initial: &InitialCheck, task: &str) -> String {
     } else {
         format!("{case} does not fail on {toolkit}: nothing to {task}.")
     });
-    lines.iter().map(|it| printable(it) + "\n").collect()
+    printable_lines(lines)
 }

@@ -24,7 +24,7 @@ pub struct Outline<'a> {
 #[serde(rename_all = "lowercase")]
 pub(super) enum Weight {
     Fails,
-    /// They leave it open.
+    /// They make the answer unknown.
     Open,
     Remark,
 }
@@ -46,6 +46,12 @@ pub(super) struct Finding<'a> {
     pub evidence: Vec<String>,
 }
 
+impl<'a> Section<'a> {
+    pub fn new(heading: &str, weight: Weight, findings: Vec<Finding<'a>>) -> Self {
+        Self { heading: heading.into(), weight, findings }
+    }
+}
+
 impl Finding<'_> {
     pub fn in_one_line(&self) -> String {
         match &self.quoted {
@@ -57,28 +63,21 @@ impl Finding<'_> {
 
 impl<'a> Outline<'a> {
     pub fn of_run(results: &'a Results) -> Self {
-        let failures = |as_expected: bool| {
-            results.cells.iter().filter(move |cell| match as_expected {
-                true => cell.as_expected && cell.verdict().is_failure(),
-                false => cell.is_surprise(),
-            })
-        };
+        let surprises = results.cells.iter().filter(|cell| cell.is_surprise());
+        let expected =
+            results.cells.iter().filter(|cell| cell.as_expected && cell.verdict().is_failure());
         let known = |cell: &CellResult| match &cell.reason {
             Some(reason) => format!("{} ({reason})", summary::verdict_in_phase(cell)),
             None => summary::verdict_in_phase(cell),
         };
         let sections = vec![
-            Section {
-                heading: "Not as expected".into(),
-                weight: Weight::Fails,
-                findings: by_signature(failures(false), summary::surprise),
-            },
+            Section::new(
+                "Not as expected",
+                Weight::Fails,
+                by_signature(surprises, summary::surprise),
+            ),
             open_section(results),
-            Section {
-                heading: "Known failures".into(),
-                weight: Weight::Remark,
-                findings: by_signature(failures(true), known),
-            },
+            Section::new("Known failures", Weight::Remark, by_signature(expected, known)),
         ];
         Self {
             title: "CUDA toolkit matrix".into(),
@@ -96,7 +95,7 @@ impl<'a> Outline<'a> {
         self.sections.iter().filter(|it| !it.findings.is_empty())
     }
 
-    /// The heaviest finding of each cell that has any.
+    /// The most serious finding of each cell that has any.
     pub(super) fn weights(&self) -> HashMap<&CellId, (Weight, &Finding<'a>)> {
         let mut weights = HashMap::new();
         for section in &self.sections {
@@ -138,18 +137,10 @@ fn open_section(results: &Results) -> Section<'_> {
     });
     let built =
         results.cells.iter().filter(|cell| results.require_gpu && cell.verdict() == Verdict::Built);
-    let not_run =
-        grouped(built, |cell| cell.outcome.detail.clone()).into_iter().map(|(quoted, cells)| {
-            Finding {
-                title: "built, and had to run on a GPU".into(),
-                quoted,
-                cells,
-                evidence: Vec::new(),
-            }
-        });
-    Section {
-        heading: "No answer".into(),
-        weight: Weight::Open,
-        findings: unknown.chain(not_run).collect(),
-    }
+    let not_run = grouped(built, |cell| cell.outcome.detail.clone()).into_iter();
+    let not_run = not_run.map(|(quoted, cells)| {
+        let title = "built, and had to run on a GPU".into();
+        Finding { title, quoted, cells, evidence: Vec::new() }
+    });
+    Section::new("No answer", Weight::Open, unknown.chain(not_run).collect())
 }

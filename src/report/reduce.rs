@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::printable;
+use super::text::printable_lines;
 use crate::{
     matrix::expect_line,
     model::{Expectation, Limits, Phase, counted, shell},
@@ -14,7 +14,7 @@ use crate::{
 /// A longer result is not printed.
 const LONGEST_SHOWN: usize = 2000;
 
-/// JSON is YAML too, and its quotes keep any text a text.
+/// The `case.yaml` of the result. Values are written as JSON, which is YAML and quotes any text.
 pub fn reduced_case_file(found: &Reduction) -> String {
     let (limits, outcome) = (found.limits, &found.outcome);
     let mut lines = vec![
@@ -53,17 +53,14 @@ pub fn reduction(
     if found.bytes <= LONGEST_SHOWN {
         lines.extend(found.text.lines().chain([""]).map(String::from));
     }
-    lines.push(format!(
-        "Reduced {} bytes to {} in {} and {seconds:.0} s: {}",
-        found.original_bytes,
-        found.bytes,
-        counted(calls as usize, "compiler call"),
-        folder.join(found.file).display()
-    ));
+    let (before, after) = (found.original_bytes, found.bytes);
+    let (calls, file) = (counted(calls as usize, "compiler call"), folder.join(found.file));
+    let cost = format!("{calls} and {seconds:.0} s");
+    lines.push(format!("Reduced {before} bytes to {after} in {cost}: {}", file.display()));
     lines.push(format!("Flags: {}", shell::join(&found.flags)));
     lines.push(format!("{toolkit}: {}", found.outcome.summary()));
     lines.extend(caveats(found));
-    lines.iter().map(|it| printable(it) + "\n").collect()
+    printable_lines(lines)
 }
 
 /// What the result can and cannot be trusted for.
@@ -74,15 +71,12 @@ pub(super) fn caveats(found: &Reduction) -> Vec<String> {
                  Name one that builds the original with --toolkits."
             .into(),
     }];
-    match found.ending {
-        Ending::Finished => {}
-        Ending::TimeLimit => {
-            lines.push("The time limit ended the search, so the file may shrink further.".into())
-        }
-        Ending::Stopped => {
-            lines.push("The search was stopped, so the file may shrink further.".into())
-        }
-    }
+    let cut_short = match found.ending {
+        Ending::Finished => None,
+        Ending::TimeLimit => Some("The time limit ended the search"),
+        Ending::Stopped => Some("The search was stopped"),
+    };
+    lines.extend(cut_short.map(|why| format!("{why}, so the file may shrink further.")));
     match found.not_anonymized.as_slice() {
         [] if found.anonymized => {
             lines.push("It is anonymized, though its structure and numbers stay.".into())

@@ -7,19 +7,19 @@ use itertools::Itertools;
 use super::{
     Outline,
     outline::{Finding, Section, Weight},
-    printable,
     summary::{self, grouped, id_name},
+    text::printable_lines,
 };
 use crate::{
     model::{Answer, Outcome, Results, counted},
     triage::{CellDiff, ChangeKind, RunDiff},
 };
 
-/// Of a longer list of cells, the JSON has the rest.
+/// The most cells listed for a finding. The JSON has them all.
 const MOST_CELLS: usize = 10;
 
-fn heading(shift: ChangeKind) -> (&'static str, Weight) {
-    match shift {
+fn heading(kind: ChangeKind) -> (&'static str, Weight) {
+    match kind {
         ChangeKind::Regressed => ("Regressed", Weight::Fails),
         ChangeKind::Skipped => ("Newly skipped", Weight::Fails),
         ChangeKind::Unchecked => ("Not comparable", Weight::Open),
@@ -32,7 +32,7 @@ fn heading(shift: ChangeKind) -> (&'static str, Weight) {
 }
 
 /// `pass became crash`, and the signature or the cause on the side that has one.
-fn story(change: &CellDiff) -> (String, Option<String>) {
+fn title_and_cause(change: &CellDiff) -> (String, Option<String>) {
     let sides = [&change.before, &change.after].into_iter().flatten();
     let verdicts: Vec<_> = sides.clone().map(|it| it.verdict).collect();
     let title = match verdicts[..] {
@@ -42,23 +42,22 @@ fn story(change: &CellDiff) -> (String, Option<String>) {
     (title, sides.rev().find_map(Outcome::cause).map(String::from))
 }
 
-fn headline(drift: &RunDiff) -> String {
-    let counts: Vec<_> = (drift.changes.chunk_by(|a, b| a.change == b.change))
-        .map(|same| format!("{} {}", same.len(), heading(same[0].change).0.to_lowercase()))
-        .collect();
-    let judgement = match drift.answer() {
+fn headline(diff: &RunDiff) -> String {
+    let count = |same: &[CellDiff]| format!("{} {}", same.len(), heading(same[0].change).0);
+    let counts = diff.changes.chunk_by(|a, b| a.change == b.change).map(count).join(", ");
+    let judgement = match diff.answer() {
         Answer::Yes if counts.is_empty() => " No verdict changed.",
         Answer::Yes => " None got worse.",
         Answer::Unknown => " There is no answer.",
         Answer::No | Answer::UserError => "",
     };
-    let counts = if counts.is_empty() { String::new() } else { format!(": {}", counts.join(", ")) };
-    format!("{} compared{counts}.{judgement}", counted(drift.compared, "cell"))
+    let counts = if counts.is_empty() { counts } else { format!(": {}", counts.to_lowercase()) };
+    format!("{} compared{counts}.{judgement}", counted(diff.compared, "cell"))
 }
 
 impl<'a> Outline<'a> {
     /// `new` is the later of the two runs.
-    pub fn of_run_diff(drift: &RunDiff, new: &'a Results) -> Self {
+    pub fn of_run_diff(diff: &RunDiff, new: &'a Results) -> Self {
         let cells: HashMap<_, _> = new.cells.iter().map(|cell| (&cell.id, cell)).collect();
         let finding = |((title, quoted), changes): (_, Vec<&CellDiff>)| {
             let own: Vec<_> =
@@ -72,28 +71,29 @@ impl<'a> Outline<'a> {
         };
         let section = |same: &[CellDiff]| {
             let (heading, weight) = heading(same[0].change);
-            let findings = grouped(same, |it| story(it)).into_iter().map(finding).collect();
-            Section { heading: heading.into(), weight, findings }
+            let findings =
+                grouped(same, |it| title_and_cause(it)).into_iter().map(finding).collect();
+            Section::new(heading, weight, findings)
         };
-        let settings = drift.settings.iter();
+        let settings = diff.settings.iter();
         let settings =
             settings.map(|it| format!("The {} was {}, and is {}.", it.name, it.before, it.after));
         Self {
             title: "Changes between two runs".into(),
-            answer: drift.answer(),
-            headline: headline(drift),
+            answer: diff.answer(),
+            headline: headline(diff),
             overview: Vec::new(),
             notes: settings.chain(summary::caveats(new)).collect(),
-            sections: drift.changes.chunk_by(|a, b| a.change == b.change).map(section).collect(),
+            sections: diff.changes.chunk_by(|a, b| a.change == b.change).map(section).collect(),
             mark: "got worse",
             results: new,
         }
     }
 }
 
-pub fn run_diff_table(drift: &RunDiff, new: &Results) -> String {
-    let outline = Outline::of_run_diff(drift, new);
-    let mut lines = Vec::new();
+pub fn run_diff_table(diff: &RunDiff, new: &Results) -> String {
+    let outline = Outline::of_run_diff(diff, new);
+    let mut lines = vec![outline.headline.clone(), String::new()];
     for section in outline.sections() {
         lines.push(section.heading.clone());
         for finding in &section.findings {
@@ -108,7 +108,6 @@ pub fn run_diff_table(drift: &RunDiff, new: &Results) -> String {
         }
         lines.push(String::new());
     }
-    lines.splice(0..0, [outline.headline, String::new()]);
     lines.extend(outline.notes.into_iter().chain(summary::provenance(outline.results)));
-    lines.iter().map(|it| printable(it) + "\n").collect()
+    printable_lines(lines)
 }

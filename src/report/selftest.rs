@@ -25,22 +25,15 @@ pub fn selftest(found: &Selftest, terminal: Terminal) -> String {
             _ => format!("{:.2} s", control.seconds),
         };
         let toolkit = format!("{} ({})", control.toolkit, control.arch);
-        vec![
-            control.name.clone(),
-            toolkit,
-            control.want.to_string(),
-            format!("{}{mark}", control.got),
-            time,
-        ]
+        let got = format!("{}{mark}", control.got);
+        vec![control.name.clone(), toolkit, control.want.to_string(), got, time]
     };
     let headings = ["control", "toolkit", "planted", "got", "time"];
     lines.push(format!("\n{}", columns(terminal, &headings, found.controls.iter().map(row))));
     lines.extend(found.gpus.iter().map(|gpu| printable(&format!("GPU: {gpu}."))));
     if !found.skipped.is_empty() {
-        lines.push(format!(
-            "Not tried, as the GPU lacks the feature: {}.",
-            found.skipped.join(", ")
-        ));
+        let skipped = found.skipped.join(", ");
+        lines.push(format!("Not tried, as the GPU lacks the feature: {skipped}."));
     }
     lines.join("\n") + "\n"
 }

@@ -1,6 +1,8 @@
 //! The sentences that go with a table, in any format.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
+use strum::VariantArray;
 
 use crate::model::{
     CellId, CellResult, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
@@ -20,11 +22,9 @@ pub(super) fn totals(results: &Results) -> String {
     if results.cells.is_empty() {
         return "No cells.".into();
     }
-    let counts = <Verdict as strum::VariantArray>::VARIANTS
-        .iter()
-        .map(|&verdict| (results.count(verdict), verdict))
-        .filter(|(count, _)| *count > 0);
-    let counts: Vec<_> = counts.map(|(count, verdict)| format!("{count} {verdict}")).collect();
+    let counts = Verdict::VARIANTS.iter().map(|&verdict| (results.count(verdict), verdict));
+    let counts = counts.filter(|(count, _)| *count > 0);
+    let counts = counts.map(|(count, verdict)| format!("{count} {verdict}")).join(", ");
     let judgement = match results.cells.iter().filter(|cell| cell.is_surprise()).count() {
         0 if results.count(Verdict::Unknown) == results.cells.len() => "There is no answer.".into(),
         0 if results.count(Verdict::Skip) == results.cells.len() => {
@@ -39,7 +39,7 @@ pub(super) fn totals(results: &Results) -> String {
         1 => "1 is not as expected.".into(),
         count => format!("{count} are not as expected."),
     };
-    format!("{}: {}. {judgement}", counted(results.cells.len(), "cell"), counts.join(", "))
+    format!("{}: {counts}. {judgement}", counted(results.cells.len(), "cell"))
 }
 
 /// What limits the answer: the cells that did not run, a missing part of the run, and its notes.
@@ -50,10 +50,8 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
     for (why, cells) in grouped(built, |cell| cell.outcome.detail.clone()) {
         let nothing = if ran_on_a_gpu { "" } else { "Nothing ran on a GPU. " };
         let why = why.map(|why| format!(": {why}")).unwrap_or_default();
-        lines.push(format!(
-            "{nothing}{} built and not run, which is not a pass{why}.",
-            counted(cells.len(), "cell")
-        ));
+        let cells = counted(cells.len(), "cell");
+        lines.push(format!("{nothing}{cells} built and not run, which is not a pass{why}."));
     }
     lines.extend(results.shard.iter().map(|shard| {
         format!("This is shard {}, of {} in all.", shard.part, counted(shard.planned.len(), "cell"))
@@ -64,33 +62,27 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
 
 /// Where the toolkits came from, their host compilers, and the GPUs. Reports end with these.
 pub(super) fn provenance(results: &Results) -> Vec<String> {
-    let names = |group: &[&ToolkitInfo]| {
-        group.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ")
-    };
-    let got = || results.toolkits.iter().filter(|it| it.nvcc.is_some());
+    let names = |group: &[&ToolkitInfo]| group.iter().map(|toolkit| &toolkit.name).join(", ");
+    let used = || results.toolkits.iter().filter(|toolkit| toolkit.nvcc.is_some());
     let mut lines = Vec::new();
-    for ((provider, because), group) in
-        grouped(got(), |it| (it.provider, it.chosen_because.clone()))
-    {
-        let because = because.map(|it| format!(" ({it})")).unwrap_or_default();
-        lines.push(format!("From {provider}{because}: {}.", names(&group)));
+    for ((provider, why), group) in grouped(used(), |it| (it.provider, it.chosen_because.clone())) {
+        let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
+        lines.push(format!("From {provider}{why}: {}.", names(&group)));
     }
-    let hosts =
-        grouped(got(), |it| it.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default());
-    let each: Vec<_> =
-        hosts.iter().map(|(host, group)| format!("{host} for {}", names(group))).collect();
-    match hosts.first() {
-        Some((host, _)) if hosts.len() == 1 => lines.push(format!("Host compiler: {host}.")),
-        Some(_) => lines.push(format!(
-            "The host compiler differs, and can change verdicts: {}.",
-            each.join("; ")
-        )),
-        None => {}
-    }
-    let gpus =
-        grouped(results.cells.iter().filter_map(|cell| cell.gpu.as_ref()), ToString::to_string);
-    lines.extend(gpus.keys().map(|gpu| format!("Ran on {gpu}.")));
+    let hosts = grouped(used(), |toolkit| host_compiler(toolkit));
+    let each = hosts.iter().map(|(host, group)| format!("{host} for {}", names(group))).join("; ");
+    lines.extend(hosts.first().map(|(host, _)| match hosts.len() {
+        1 => format!("Host compiler: {host}."),
+        _ => format!("The host compiler differs, and can change verdicts: {each}."),
+    }));
+    let gpus = results.cells.iter().filter_map(|cell| cell.gpu.as_ref());
+    lines.extend(gpus.map(|gpu| format!("Ran on {gpu}.")).unique());
     lines
+}
+
+/// Empty if the toolkit's host compiler is not known.
+pub(super) fn host_compiler(toolkit: &ToolkitInfo) -> String {
+    toolkit.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
 /// `case on 12.9 (release, sm_90)`.
@@ -107,14 +99,10 @@ pub(super) fn id_name(CellId { case, toolkit, variant, arch }: &CellId) -> Strin
 
 /// `crash in the build`.
 pub(super) fn verdict_in_phase(cell: &CellResult) -> String {
-    let phase = match cell
-        .outcome
-        .phase
-        .filter(|_| matches!(cell.verdict(), Verdict::Crash | Verdict::Timeout))
-    {
-        Some(Phase::Build) => " in the build",
-        Some(Phase::Run) => " in the run",
-        None => "",
+    let phase = match (cell.verdict(), cell.outcome.phase) {
+        (Verdict::Crash | Verdict::Timeout, Some(Phase::Build)) => " in the build",
+        (Verdict::Crash | Verdict::Timeout, Some(Phase::Run)) => " in the run",
+        _ => "",
     };
     format!("{}{phase}", cell.verdict())
 }
@@ -150,18 +138,17 @@ pub(super) fn difference(difference: &Difference) -> Vec<String> {
     let mut lines =
         vec![format!("{differing} of the {len} elements of {buffer} differ{unwritten}")];
     lines.extend(difference.first.iter().take(4).map(element));
-    lines.extend(difference.worst.iter().map(|it| match it.error {
-        Some(error) => format!("worst, off by {:?}: {}", error as f32, element(it)),
-        None => format!("worst: {}", element(it)),
+    lines.extend(difference.worst.iter().map(|worst| match worst.error {
+        Some(error) => format!("worst, off by {:?}: {}", error as f32, element(worst)),
+        None => format!("worst: {}", element(worst)),
     }));
     lines
 }
 
-/// The `unknown` cells, by their cause and its cure.
+/// The `unknown` cells, grouped by cause and hint.
 pub(super) fn unknowns(
     results: &Results,
 ) -> IndexMap<(Option<String>, Option<String>), Vec<&CellResult>> {
-    grouped(results.cells.iter().filter(|cell| cell.verdict() == Verdict::Unknown), |cell| {
-        (cell.outcome.detail.clone(), cell.outcome.hint.clone())
-    })
+    let unknown = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Unknown);
+    grouped(unknown, |cell| (cell.outcome.detail.clone(), cell.outcome.hint.clone()))
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use comfy_table::{Attribute, Cell, Color, ColumnConstraint};
 use console::measure_text_width;
+use itertools::Itertools;
 
 use super::{
     Terminal,
@@ -13,8 +14,8 @@ use super::{
 };
 use crate::model::{CellResult, Results, Verdict, counted};
 
-/// Case names wrap before they take the room of a toolkit, down to this.
-const LEAST_LABEL: usize = 24;
+/// To make room for toolkit columns, case names wrap down to this width.
+const MIN_LABEL_WIDTH: usize = 24;
 
 /// `folder` holds the logs.
 pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
@@ -22,10 +23,8 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
     lines.extend(summary::caveats(results).iter().map(|line| printable(line)));
     lines.push(format!("\n{}", matrix(&Grid::new(results), terminal).trim_end()));
     for cell in results.cells.iter().filter(|cell| cell.is_surprise()) {
-        lines.push(format!(
-            "\n! {}",
-            printable(&format!("{}: {}", cell_name(cell), summary::surprise(cell)))
-        ));
+        let heading = format!("{}: {}", cell_name(cell), summary::surprise(cell));
+        lines.push(format!("\n! {}", printable(&heading)));
         let mut evidence = Vec::from_iter(cell.outcome.signature.as_deref().map(String::from));
         evidence.extend(summary::evidence(cell));
         evidence.extend(cell.log.iter().map(|log| format!("log: {}", folder.join(log).display())));
@@ -33,18 +32,13 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
         lines.extend(evidence.iter().map(|it| format!("    {}", printable(it))));
     }
     for ((cause, hint), cells) in summary::unknowns(results) {
-        let which = if cells.len() == 1 {
-            cell_name(cells[0])
-        } else {
-            format!("{}, such as {}", counted(cells.len(), "cell"), cell_name(cells[0]))
+        let which = match cells.len() {
+            1 => cell_name(cells[0]),
+            count => format!("{}, such as {}", counted(count, "cell"), cell_name(cells[0])),
         };
         lines.push(format!("\n? unknown: {}", printable(&which)));
-        lines.extend(
-            cause
-                .into_iter()
-                .chain(hint.map(|it| format!("to fix it: {it}")))
-                .map(|it| format!("    {}", printable(&it))),
-        );
+        let details = cause.into_iter().chain(hint.map(|hint| format!("to fix it: {hint}")));
+        lines.extend(details.map(|line| format!("    {}", printable(&line))));
     }
     lines.push(String::new());
     lines.extend(summary::provenance(results).iter().map(|line| printable(line)));
@@ -76,29 +70,22 @@ fn styled(cell: Option<&CellResult>, short: bool) -> Cell {
 fn matrix(grid: &Grid, terminal: Terminal) -> String {
     let label =
         grid.rows.iter().map(|row| measure_text_width(&row.label)).max().unwrap_or(0).max(4) + 1;
-    let room = usize::from(terminal.width).saturating_sub(label.min(LEAST_LABEL));
+    let room = usize::from(terminal.width).saturating_sub(label.min(MIN_LABEL_WIDTH));
     let widths = |short| -> Vec<usize> {
         let width = |(index, name)| {
-            grid.rows
-                .iter()
-                .map(|row| word(row.cells[index], short).len())
-                .fold(measure_text_width(name), usize::max)
-                + 1
+            let words = grid.rows.iter().map(|row| word(row.cells[index], short).len());
+            words.fold(measure_text_width(name), usize::max) + 1
         };
         grid.toolkits.iter().copied().enumerate().map(width).collect()
     };
     let short = widths(false).iter().sum::<usize>() > room;
     let widths = widths(short);
-    let gap = if label + widths.iter().sum::<usize>() + widths.len() < terminal.width.into() {
-        2
-    } else {
-        1
-    };
+    let is_roomy = label + widths.iter().sum::<usize>() + widths.len() < terminal.width.into();
+    let gap = if is_roomy { 2 } else { 1 };
     let (mut tables, mut start) = (Vec::new(), 0);
     while start < widths.len() {
-        let end = (start + 1..=widths.len())
-            .rfind(|&end| widths[start..end].iter().sum::<usize>() <= room)
-            .unwrap_or(start + 1);
+        let fits = |&end: &usize| widths[start..end].iter().sum::<usize>() <= room;
+        let end = (start + 1..=widths.len()).rfind(fits).unwrap_or(start + 1);
         let mut table = terminal.table();
         table.set_header(["case"].iter().chain(&grid.toolkits[start..end]).map(|it| printable(it)));
         for row in &grid.rows {
@@ -114,19 +101,21 @@ fn matrix(grid: &Grid, terminal: Terminal) -> String {
         tables.push(table.trim_fmt() + "\n");
         start = end;
     }
-    let shown = |wanted: fn(&CellResult) -> bool| {
-        grid.rows.iter().flat_map(|row| row.cells.iter().flatten()).any(|cell| wanted(cell))
-    };
-    let legend = [
-        (shown(CellResult::is_surprise), "! not as expected"),
-        (short && shown(|it| it.verdict() == Verdict::Unknown), "? unknown"),
-        (short && shown(|it| it.verdict() == Verdict::Timeout), "t-out timeout"),
+    tables.extend(legend(grid, short));
+    tables.join("\n")
+}
+
+/// Explains the marks and abbreviations that the table uses, if any.
+fn legend(grid: &Grid, short: bool) -> Option<String> {
+    let cells = || grid.rows.iter().flat_map(|row| row.cells.iter().flatten());
+    let marks = [
+        (cells().any(|cell| cell.is_surprise()), "! not as expected"),
+        (short && cells().any(|cell| cell.verdict() == Verdict::Unknown), "? unknown"),
+        (short && cells().any(|cell| cell.verdict() == Verdict::Timeout), "t-out timeout"),
         (grid.rows.iter().any(|row| row.cells.contains(&None)), "- left out"),
     ];
-    let legend: Vec<_> =
-        legend.into_iter().filter(|(used, _)| *used).map(|(_, meaning)| meaning).collect();
-    tables.extend((!legend.is_empty()).then(|| legend.join("    ") + "\n"));
-    tables.join("\n")
+    let legend = marks.iter().filter(|(used, _)| *used).map(|(_, meaning)| meaning).join("    ");
+    (!legend.is_empty()).then(|| legend + "\n")
 }
 
 #[cfg(test)]
@@ -141,12 +130,8 @@ mod tests {
             variant: "default".into(),
             arch: "sm_90".into(),
         };
-        let results = Results {
-            cells: (0..13)
-                .map(|minor| CellResult::new(id(minor), Outcome::new(verdict, None)))
-                .collect(),
-            ..Results::default()
-        };
+        let cells = (0..13).map(|minor| CellResult::new(id(minor), Outcome::new(verdict, None)));
+        let results = Results { cells: cells.collect(), ..Results::default() };
         matrix(&Grid::new(&results), Terminal { width, colour: false })
     }
 

@@ -13,8 +13,13 @@ pub struct Terminal {
 /// A user's text on one line, with nothing in it that a terminal would act on.
 pub fn printable(text: &str) -> String {
     let escaped =
-        |it: char| if it.is_control() { it.escape_default().collect() } else { String::from(it) };
+        |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
     text.chars().map(escaped).collect()
+}
+
+/// Each of `lines` made printable, and ended with a newline.
+pub(super) fn printable_lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| printable(&line) + "\n").collect()
 }
 
 pub fn json(value: &impl Serialize) -> String {
@@ -29,10 +34,9 @@ impl Terminal {
             .load_style(presets::NOTHING)
             .set_content_arrangement(ContentArrangement::Dynamic)
             .set_width(self.width);
-        if self.colour {
-            table.enforce_styling()
-        } else {
-            table.force_no_tty()
+        match self.colour {
+            true => table.enforce_styling(),
+            false => table.force_no_tty(),
         };
         table
     }
@@ -45,9 +49,8 @@ pub fn columns(
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> String {
     let mut table = terminal.table();
-    table.set_header(headings).add_rows(
-        rows.into_iter().map(|row| row.iter().map(|it| printable(it)).collect::<Vec<_>>()),
-    );
+    let cells = |row: Vec<String>| row.into_iter().map(|text| printable(&text));
+    table.set_header(headings).add_rows(rows.into_iter().map(|row| Vec::from_iter(cells(row))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{Terminal, columns, printable, summary, upgrade_words as words};
+use super::{Terminal, columns, summary, text::printable_lines, upgrade_words as words};
 use crate::{
     model::Results,
     triage::{Candidate, Change, Upgrade},
 };
 
-/// Of a longer list of costs, the JSON has the rest.
+/// The most costs of one kind that are listed. The JSON has them all.
 const MOST_COSTS: usize = 5;
 
 /// `results` are those that the answer came from, and `folder` holds their logs.
@@ -28,12 +28,10 @@ pub fn upgrade_table(
     }
     lines.push(String::new());
     lines.extend(summary::provenance(results));
-    let lines: Vec<_> = lines.iter().map(|it| printable(it)).collect();
     let counts = upgrade.candidates.iter().map(words::counts);
     let answer = [words::conclusion(upgrade)].into_iter().chain(summary::caveats(results));
-    let answer: String = answer.map(|line| printable(&line) + "\n").collect();
     let table = columns(terminal, &words::COUNT_HEADINGS, counts);
-    format!("{answer}\n{table}\n{}\n", lines.join("\n").trim_end())
+    format!("{}\n{table}\n{}\n", printable_lines(answer), printable_lines(lines).trim_end())
 }
 
 fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<String> {
@@ -43,9 +41,8 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
         let outcome = finding.outcome(&upgrade.from);
         lines.extend(outcome.hint.iter().map(|hint| format!("    to fix it: {hint}")));
         if matches!(finding.change, Change::Regressed | Change::Changed) {
-            lines.extend(
-                finding.log.iter().map(|it| format!("    log: {}", folder.join(it).display())),
-            );
+            let log = finding.log.as_ref().map(|log| folder.join(log));
+            lines.extend(log.map(|log| format!("    log: {}", log.display())));
             lines.extend(finding.reproduce.iter().map(|it| format!("    again: {it}")));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use itertools::{Itertools, chain};
 
 use super::{
     Outline,
@@ -21,17 +21,14 @@ type Pair<'old, 'a> = (&'old Outcome, &'a CellResult);
 impl<'a> Outline<'a> {
     /// `results` are those that the answer came from.
     pub fn of_upgrade(upgrade: &Upgrade, results: &'a Results) -> Self {
-        let changes = changes(upgrade, results);
-        let section =
-            |heading: &str, weight, findings| Section { heading: heading.into(), weight, findings };
         let mut sections = vec![
-            section("What blocks an upgrade", Weight::Fails, Vec::new()),
-            section("What was not checked", Weight::Open, Vec::new()),
-            section("What a toolkit asks of the machine", Weight::Remark, demands(upgrade)),
-            section("What a toolkit costs", Weight::Remark, costs(upgrade)),
-            section("Other findings", Weight::Remark, Vec::new()),
+            Section::new("What blocks an upgrade", Weight::Fails, Vec::new()),
+            Section::new("What was not checked", Weight::Open, Vec::new()),
+            Section::new("What a toolkit asks of the machine", Weight::Remark, demands(upgrade)),
+            Section::new("What a toolkit costs", Weight::Remark, costs(upgrade)),
+            Section::new("Other findings", Weight::Remark, Vec::new()),
         ];
-        for (change, finding) in changes {
+        for (change, finding) in changes(upgrade, results) {
             let place = match change {
                 Change::Regressed | Change::Skipped => 0,
                 Change::Unchecked => 1,
@@ -44,14 +41,8 @@ impl<'a> Outline<'a> {
             title: format!("CUDA upgrade from {}", upgrade.from),
             answer: upgrade.answer(),
             headline: words::conclusion(upgrade),
-            overview: [headings]
-                .into_iter()
-                .chain(upgrade.candidates.iter().map(words::counts))
-                .collect(),
-            notes: [words::baseline(upgrade)]
-                .into_iter()
-                .chain(summary::caveats(results))
-                .collect(),
+            overview: chain([headings], upgrade.candidates.iter().map(words::counts)).collect(),
+            notes: chain([words::baseline(upgrade)], summary::caveats(results)).collect(),
             sections,
             mark: "blocks the upgrade",
             results,
@@ -76,25 +67,27 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
             Change::between(before, &cell.outcome, upgrade.compile_only) == Some(finding.change)
                 && side.summary() == shown
         };
-        let ids = of_cases.flatten().filter(belongs).map(|(_, cell)| *cell);
-        ids.collect::<Vec<_>>()
+        of_cases.flatten().filter(belongs).map(|(_, cell)| *cell).collect_vec()
     };
 
     let all = upgrade.candidates.iter().flat_map(|candidate| {
         candidate.findings.iter().map(|finding| (candidate.toolkit.as_str(), finding))
     });
-    let mut groups = grouped(all, |(_, it)| {
-        (it.change, it.example.toolkit == upgrade.from, it.outcome(&upgrade.from).summary())
+    let mut groups = grouped(all, |(_, found)| {
+        (
+            found.change,
+            found.example.toolkit == upgrade.from,
+            found.outcome(&upgrade.from).summary(),
+        )
     });
     groups.sort_by_key(|(change, ..), _| *change);
     let finding = |((change, is_from, _), same): (_, Vec<(&str, &triage::Finding)>)| {
-        let (first, toolkits) = (same[0].1, same.iter().map(|it| it.0).collect::<Vec<_>>());
+        let (first, toolkits) = (same[0].1, same.iter().map(|(toolkit, _)| toolkit).join(", "));
         let outcome = first.outcome(&upgrade.from);
         let cells: Vec<_> = same.iter().flat_map(|(toolkit, it)| cells_of(toolkit, it)).collect();
         let mut evidence = Vec::new();
         if cells.is_empty() {
-            let cases: IndexSet<_> = same.iter().flat_map(|(_, it)| &it.cases).collect();
-            evidence.extend(cases.into_iter().cloned());
+            evidence.extend(same.iter().flat_map(|(_, found)| &found.cases).unique().cloned());
         }
         evidence.extend(outcome.hint.iter().map(|hint| format!("to fix it: {hint}")));
         if matches!(change, Change::Regressed | Change::Changed) {
@@ -103,7 +96,7 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
         }
         let side = if is_from { format!(" on {}", upgrade.from) } else { String::new() };
         let name = words::change_name(change);
-        let title = format!("{name} on {} ({}{side})", toolkits.join(", "), outcome.verdict);
+        let title = format!("{name} on {toolkits} ({}{side})", outcome.verdict);
         let quoted = outcome.cause().map(String::from);
         (change, Finding { title, quoted, cells, evidence })
     };
@@ -115,8 +108,8 @@ fn demands(upgrade: &Upgrade) -> Vec<Finding<'static>> {
         words::demands(upgrade, candidate).into_iter().map(|it| (candidate.toolkit.as_str(), it))
     });
     let finding = |(demand, same): (String, Vec<(&str, String)>)| {
-        let toolkits: Vec<_> = same.iter().map(|it| it.0).collect();
-        Finding { title: format!("{}: {demand}", toolkits.join(", ")), ..Finding::default() }
+        let toolkits = same.iter().map(|(toolkit, _)| toolkit).join(", ");
+        Finding { title: format!("{toolkits}: {demand}"), ..Finding::default() }
     };
     grouped(all, |(_, demand)| demand.clone()).into_iter().map(finding).collect()
 }
@@ -124,11 +117,7 @@ fn demands(upgrade: &Upgrade) -> Vec<Finding<'static>> {
 fn costs(upgrade: &Upgrade) -> Vec<Finding<'static>> {
     let all = upgrade.candidates.iter().flat_map(|candidate| {
         let any = words::costs(candidate).into_iter().filter(|(_, lines)| !lines.is_empty());
-        any.map(|(name, evidence)| Finding {
-            title: format!("{}: {name}", candidate.toolkit),
-            evidence,
-            ..Finding::default()
-        })
+        any.map(|(name, evidence)| (format!("{}: {name}", candidate.toolkit), evidence))
     });
-    all.collect()
+    all.map(|(title, evidence)| Finding { title, evidence, ..Finding::default() }).collect()
 }

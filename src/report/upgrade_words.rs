@@ -2,8 +2,10 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use itertools::Itertools;
+
 use crate::{
-    model::{Arch, CellId, Checked, Variant, counted},
+    model::{CellId, Checked, Variant, counted},
     triage::{Candidate, Change, Finding, MovedFloats, ResourceChange, Safety, Slowdown, Upgrade},
 };
 
@@ -67,15 +69,12 @@ pub(super) fn some_of(names: &[String]) -> String {
     }
 }
 
-fn archs(archs: &[Arch]) -> String {
-    archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")
-}
-
 /// What a candidate asks of the machine: architectures, the driver and the host compiler.
 pub(super) fn demands(upgrade: &Upgrade, candidate: &Candidate) -> Vec<String> {
     let mut lines = Vec::new();
     if !candidate.dropped_archs.is_empty() {
-        lines.push(format!("drops {}, which the cases target", archs(&candidate.dropped_archs)));
+        let archs = candidate.dropped_archs.iter().join(", ");
+        lines.push(format!("drops {archs}, which the cases target"));
     }
     lines.extend(candidate.driver.map(|it| format!("needs NVIDIA driver {it} or newer")));
     if let Some(host) = &candidate.host_compiler {
@@ -108,49 +107,36 @@ fn resources(change: &ResourceChange) -> String {
     let amount = |(name, before, after)| {
         format!("{name} {before} -> {after}{}", if name == "registers" { "" } else { " bytes" })
     };
-    format!(
-        "{}: {} in {}",
-        change.growth().map(amount).collect::<Vec<_>>().join(", "),
-        change.after.kernel,
-        place(&change.case, &change.variant, &change.after.arch)
-    )
+    let (growth, kernel) = (change.growth().map(amount).join(", "), &change.after.kernel);
+    format!("{growth}: {kernel} in {}", place(&change.case, &change.variant, &change.after.arch))
 }
 
-fn slowdown(it: &Slowdown) -> String {
-    let time =
-        |seconds| format!("{:.1?}", Duration::try_from_secs_f64(seconds).unwrap_or_default());
-    format!(
-        "{} takes {} and took {}, with noise of {}",
-        row(&it.cell),
-        time(it.after_seconds),
-        time(it.before_seconds),
-        time(it.noise_seconds)
-    )
+fn slowdown(slower: &Slowdown) -> String {
+    let seconds = [slower.after_seconds, slower.before_seconds, slower.noise_seconds];
+    let [after, before, noise] =
+        seconds.map(|it| Duration::try_from_secs_f64(it).unwrap_or_default());
+    let cell = row(&slower.cell);
+    format!("{cell} takes {after:.1?} and took {before:.1?}, with noise of {noise:.1?}")
 }
 
-fn moved_floats(it: &MovedFloats) -> String {
-    let most = it.worst.as_ref().and_then(|worst| worst.error);
-    format!(
-        "{} of the {} elements of {} in {}{}",
-        it.differing,
-        it.len,
-        it.buffer,
-        row(&it.cell),
-        most.map(|error| format!(", by up to {:?}", error as f32)).unwrap_or_default()
-    )
+fn moved_floats(MovedFloats { cell, buffer, len, differing, worst, .. }: &MovedFloats) -> String {
+    let most = worst.as_ref().and_then(|worst| worst.error);
+    let most = most.map(|error| format!(", by up to {:?}", error as f32)).unwrap_or_default();
+    format!("{differing} of the {len} elements of {buffer} in {}{most}", row(cell))
 }
 
-/// Why a candidate is not safe, as what follows its name.
+/// Why a candidate is not safe, as a phrase to follow its name: `breaks 2 cases`.
 fn obstacle(upgrade: &Upgrade, candidate: &Candidate) -> String {
     let cases = |names: &[String]| counted(names.len(), "case");
     let mut parts = Vec::new();
     if !candidate.regressed.is_empty() {
         parts.push(format!("breaks {}", cases(&candidate.regressed)));
     }
-    match (candidate.skipped.is_empty(), candidate.dropped_archs.is_empty()) {
-        (true, _) => {}
-        (false, true) => parts.push(format!("skips {}", cases(&candidate.skipped))),
-        (false, false) => parts.push(format!("drops {}", archs(&candidate.dropped_archs))),
+    if !candidate.skipped.is_empty() {
+        parts.push(match candidate.dropped_archs.as_slice() {
+            [] => format!("skips {}", cases(&candidate.skipped)),
+            archs => format!("drops {}", archs.iter().join(", ")),
+        });
     }
     match (parts.is_empty(), candidate.unchecked.is_empty()) {
         (false, _) => parts.join(" and "),
@@ -163,19 +149,13 @@ fn obstacle(upgrade: &Upgrade, candidate: &Candidate) -> String {
 pub(super) fn conclusion(upgrade: &Upgrade) -> String {
     let is_recommended = |it: &Candidate| Some(&it.toolkit) == upgrade.recommended.as_ref();
     let newer = upgrade.candidates.rsplit(is_recommended).next().unwrap_or_default();
-    let reasons: Vec<_> = newer
-        .iter()
-        .filter(|it| it.status != Safety::Safe)
-        .map(|it| (it.toolkit.as_str(), obstacle(upgrade, it)))
-        .collect();
-    let reasons = reasons.chunk_by(|a, b| a.1 == b.1).map(|group| match group {
+    let not_safe = newer.iter().filter(|candidate| candidate.status != Safety::Safe);
+    let reasons = not_safe.map(|it| (it.toolkit.as_str(), obstacle(upgrade, it))).collect_vec();
+    let reason = |group: &[(&str, String)]| match group {
         [(only, reason)] => format!("{only} {reason}"),
-        _ => {
-            let names: Vec<_> = group.iter().map(|(name, _)| *name).collect();
-            format!("each of {} {}", names.join(", "), group[0].1)
-        }
-    });
-    let reasons = reasons.collect::<Vec<_>>().join("; ");
+        _ => format!("each of {} {}", group.iter().map(|(name, _)| name).join(", "), group[0].1),
+    };
+    let reasons = reasons.chunk_by(|a, b| a.1 == b.1).map(reason).join("; ");
     let from = &upgrade.from;
     let Some(chosen) = upgrade.candidates.iter().find(|it| is_recommended(it)) else {
         return match upgrade.candidates.iter().all(|it| it.status == Safety::Blocked) {

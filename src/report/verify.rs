@@ -1,11 +1,13 @@
 //! The answer to `verify` for a terminal: all that was tried, and one sentence.
 
+use itertools::Itertools;
+
 use super::{
     Terminal, columns,
     trials::{evidence, label, page, row},
 };
 use crate::{
-    model::{Checked, Results, Variant},
+    model::{Checked, Results, Variant, counted},
     triage::{Doubt, Status, Trial, Variation, Verification},
 };
 
@@ -15,24 +17,21 @@ pub fn verification(found: &Verification, results: &Results, terminal: Terminal)
     };
     let plain = |step, trial| line(step, label(trial, &found.tested), trial);
     let is_other = |it: &&Trial| it.id.toolkit != found.toolkit;
-    let mut rows: Vec<_> =
-        found.searched.iter().filter(is_other).map(|it| plain("reproduce", it)).collect();
-    rows.extend(found.baseline.iter().filter(is_other).map(|it| plain("reproduce", it)));
+    let earlier = found.searched.iter().chain(&found.baseline).filter(is_other);
+    let mut rows = earlier.map(|trial| plain("reproduce", trial)).collect_vec();
     rows.extend(found.tested.iter().map(|it| plain("test", it)));
-    let kind = |it: &Variation| {
-        let (word, _) =
-            it.with.split_once(' ').filter(|(word, _)| ["seed", "repeat"].contains(word))?;
-        Some((word.to_owned(), it.trial.outcome.summary()))
+    let kind = |variation: &Variation| {
+        let (word, _) = variation.with.split_once(' ')?;
+        let summary = variation.trial.outcome.summary();
+        ["seed", "repeat"].contains(&word).then(|| (word.to_owned(), summary))
     };
     for group in found.tried.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b)) {
         let (first, id) = (&group[0], &group[0].trial.id);
-        let with = kind(first)
-            .map_or(first.with.clone(), |(word, _)| crate::model::counted(group.len(), &word));
+        let with = kind(first).map_or(first.with.clone(), |(word, _)| counted(group.len(), &word));
         let variant = id.variant.rsplit_once(" with ").map_or(Variant::DEFAULT, |(own, _)| own);
-        let place = if found.tested.len() > 1 {
-            row(variant, &id.arch, &found.tested)
-        } else {
-            String::new()
+        let place = match found.tested.len() {
+            0 | 1 => String::new(),
+            _ => row(variant, &id.arch, &found.tested),
         };
         let mut line = line("vary", format!("{}{place} with {with}", id.toolkit), &first.trial);
         if first.trial.outcome.verdict.is_failure() && !first.shows_bug {
@@ -40,11 +39,8 @@ pub fn verification(found: &Verification, results: &Results, terminal: Terminal)
         }
         rows.push(line);
     }
-    page(
-        &columns(terminal, &["step", "toolkit", "verdict", ""], rows),
-        results,
-        &[sentence(found, results.compile_only)],
-    )
+    let table = columns(terminal, &["step", "toolkit", "verdict", ""], rows);
+    page(&table, results, vec![sentence(found, results.compile_only)])
 }
 
 fn sentence(found: &Verification, compile_only: bool) -> String {
@@ -59,26 +55,19 @@ fn sentence(found: &Verification, compile_only: bool) -> String {
         (Status::StillBroken, _) if broken == toolkit => format!("Still broken: {bug}."),
         (Status::StillBroken, _) => format!("Still broken: {toolkit} has the same {bug}."),
         (Status::Changed, _) => {
-            let hiding: Vec<_> =
-                found.tried.iter().filter(|it| it.shows_bug).map(|it| &*it.with).collect();
+            let failing =
+                found.tried.iter().filter(|it| it.shows_bug).map(|it| &it.with).join(", ");
             match found.tested.iter().find(|it| it.outcome.verdict.is_failure()) {
-                Some(new) if hiding.is_empty() => format!(
-                    "Changed, not fixed: the {bug} became {} on {}.",
-                    new.outcome.summary(),
-                    label(new, &found.tested)
-                ),
-                _ => {
-                    format!("Changed, not fixed: {toolkit} still fails with {}.", hiding.join(", "))
+                Some(new) if failing.is_empty() => {
+                    let (outcome, cell) = (new.outcome.summary(), label(new, &found.tested));
+                    format!("Changed, not fixed: the {bug} became {outcome} on {cell}.")
                 }
+                _ => format!("Changed, not fixed: {toolkit} still fails with {failing}."),
             }
         }
         (Status::NotReproduced, _) => {
-            let names: indexmap::IndexSet<_> =
-                found.searched.iter().map(|it| &*it.id.toolkit).collect();
-            format!(
-                "Not reproduced: it does not fail on {}{alone}.",
-                Vec::from_iter(names).join(", ")
-            )
+            let names = found.searched.iter().map(|trial| &trial.id.toolkit).unique().join(", ");
+            format!("Not reproduced: it does not fail on {names}{alone}.")
         }
         (Status::Unverified, Some(Doubt::NotRun)) => {
             let advice = match compile_only {

@@ -1,6 +1,8 @@
 //! The answer to `workaround` for a terminal, and the words for it that a bug report shares.
 
-use super::{Terminal, columns, printable, trials::label};
+use itertools::{Itertools, chain};
+
+use super::{Terminal, columns, text::printable_lines, trials::label};
 use crate::{
     model::{Checked, Verdict, counted, shell},
     nvcc::FlagChange,
@@ -13,14 +15,11 @@ pub fn workaround_table(
     found: &Workarounds,
     terminal: Terminal,
 ) -> String {
-    let text = |lines: Vec<String>| lines.iter().map(|it| printable(it) + "\n").collect::<String>();
     let (case, cell) = (&initial.case, label(failure, &initial.tested));
     let mut tables = String::new();
     let mut lines = vec![format!("{case} on {cell}: {}", failure.outcome.summary())];
-    let tried = counted(
-        found.workarounds.len() + found.unconfirmed.len() + found.useless.len(),
-        "flag change",
-    );
+    let tried = found.workarounds.len() + found.unconfirmed.len() + found.useless.len();
+    let tried = counted(tried, "flag change");
     for (list, heading) in
         [(&found.workarounds, "workaround"), (&found.unconfirmed, "builds, not run")]
     {
@@ -43,14 +42,11 @@ pub fn workaround_table(
     let open: Vec<_> =
         found.useless.iter().filter(|it| it.outcome.verdict == Verdict::Unknown).collect();
     if let Some(first) = open.first() {
-        lines.push(format!(
-            "No verdict with {}: {}",
-            counted(open.len(), "flag change"),
-            first.outcome.summary()
-        ));
+        let changes = counted(open.len(), "flag change");
+        lines.push(format!("No verdict with {changes}: {}", first.outcome.summary()));
     }
     let more = [vec![String::new(), nearest(found)], stage(found)].concat();
-    text(lines) + &tables + &text(more)
+    printable_lines(lines) + &tables + &printable_lines(more)
 }
 
 /// Headings and rows. `code` marks up flags.
@@ -65,15 +61,13 @@ pub(super) fn cost_table<'a>(
         let known = |amount: Option<String>| amount.unwrap_or_else(|| "-".into());
         let time = cost.seconds.map(|it| format!("{:.3?}", std::time::Duration::from_secs_f64(it)));
         let amounts =
-            [cost.registers, cost.spill_bytes].map(|it| known(it.map(|it| it.to_string())));
+            [cost.registers, cost.spill_bytes].map(|amount| known(amount.map(|n| n.to_string())));
         [name].into_iter().chain(amounts).chain(is_timed.then(|| known(time))).collect()
     };
     let mut rows: Vec<_> = list.iter().map(|it| row(change(&it.change, &code), &it.cost)).collect();
     if found.usual_cost.registers.is_some() {
-        rows.push(row(
-            format!("(for comparison: {} as it is)", found.usual_toolkit),
-            &found.usual_cost,
-        ));
+        let name = format!("(for comparison: {} as it is)", found.usual_toolkit);
+        rows.push(row(name, &found.usual_cost));
     }
     let headings =
         [heading, "registers", "spilled bytes"].into_iter().chain(is_timed.then_some("time"));
@@ -98,18 +92,10 @@ fn nearest(found: &Workarounds) -> String {
         None => "none found".into(),
     };
     let is_open = |it: &&Trial| matches!(it.outcome.verdict, Verdict::Unknown | Verdict::Built);
-    let open: Vec<_> =
-        found.passed_over.iter().filter(is_open).map(|it| it.id.toolkit.as_str()).collect();
-    let open = if open.is_empty() {
-        String::new()
-    } else {
-        format!(" No verdict on {}.", open.join(", "))
-    };
-    format!(
-        "Nearest toolkits that pass: older {}, newer {}.{open}",
-        side(&found.older),
-        side(&found.newer)
-    )
+    let open = found.passed_over.iter().filter(is_open).map(|trial| &trial.id.toolkit).join(", ");
+    let open = if open.is_empty() { open } else { format!(" No verdict on {open}.") };
+    let (older, newer) = (side(&found.older), side(&found.newer));
+    format!("Nearest toolkits that pass: older {older}, newer {newer}.{open}")
 }
 
 /// A sentence, and then one indented line for each swap of stages.
@@ -125,12 +111,9 @@ pub(super) fn stage(found: &Workarounds) -> Vec<String> {
         None if blame.mixes.is_empty() => "not known, since no toolkit passes to swap stages with",
         None => "not known, since the toolkits' stages cannot be swapped for this case",
     };
-    let mix = |StageSwap { front_end, ptxas, outcome }: &StageSwap| {
+    let swap = |StageSwap { front_end, ptxas, outcome }: &StageSwap| {
         let hint = outcome.hint.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
         format!("  front end of {front_end}, ptxas of {ptxas}: {}{hint}", outcome.summary())
     };
-    [format!("Stage at fault: {sentence}.")]
-        .into_iter()
-        .chain(blame.mixes.iter().map(mix))
-        .collect()
+    chain([format!("Stage at fault: {sentence}.")], blame.mixes.iter().map(swap)).collect()
 }

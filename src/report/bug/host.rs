@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
 
 const PROGRAM: &str = include_str!("host.cpp");
 
-/// What nvcc makes of the source's path, in the name of a kernel that is local to its file.
+/// The hash of the source's path that nvcc puts in the symbol of a file-local kernel.
 static PATH_HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"_[0-9a-f]{8}").expect("valid"));
 
 /// The program, and the files of values that it reads. `inputs` are those of each buffer, and
@@ -34,14 +35,14 @@ pub(super) fn program(
         let output = (buffer.direction != Direction::In).then(|| expected.next()).flatten();
         let output = output.map_or_else(|| "nullptr".into(), |it| file("expected", it));
         let ((abs, rel), ulp) = (bounds(element, tolerance), tolerance.ulp.unwrap_or(0));
-        let sort = match element {
+        let ctype = match element {
             _ if element.is_float() => element.to_string().to_uppercase(),
             _ if element.is_signed_integer() => "SIGNED".into(),
             _ => "UNSIGNED".into(),
         };
         let [abs, rel] = [abs, rel].map(|it| it.min(f64::MAX));
         case += &format!(
-            "    {{{}, {sort}, {}, {len}, {input}, {output}, {:#x}, {abs:?}, {rel:?}, {ulp}u}},\n",
+            "    {{{}, {ctype}, {}, {len}, {input}, {output}, {:#x}, {abs:?}, {rel:?}, {ulp}u}},\n",
             string(name),
             element.size(),
             element.poison()
@@ -59,11 +60,11 @@ pub(super) fn program(
     );
     let mut buffers = 0;
     for (index, argument) in kernel.args.iter().enumerate() {
-        let (sort, value) = variable(&argument.value, &mut buffers);
-        case += &format!("  static {sort} argument{index} = {value};\n");
+        let (ctype, value) = variable(&argument.value, &mut buffers);
+        case += &format!("  static {ctype} argument{index} = {value};\n");
     }
-    let addresses: Vec<_> = (0..kernel.args.len()).map(|it| format!("&argument{it}")).collect();
-    case += &format!("  return std::vector<void*>{{{}}};\n}}\n", addresses.join(", "));
+    let addresses = (0..kernel.args.len()).map(|index| format!("&argument{index}")).join(", ");
+    case += &format!("  return std::vector<void*>{{{addresses}}};\n}}\n");
     (PROGRAM.replacen("@CASE@", &case, 1), files)
 }
 
@@ -79,33 +80,31 @@ pub(super) fn symbol_word(symbol: &str, image: &str) -> String {
 /// The type and the initial value. `buffers` counts those that came before.
 fn variable(value: &Value, buffers: &mut usize) -> (String, String) {
     match value {
-        Value::Scalar { element, bits } => (
-            format!("uint{}_t", 8 * element.size()),
-            format!("{bits:#x} /* {} */", element.show(*bits)),
-        ),
+        Value::Scalar { element, bits } => {
+            let value = format!("{bits:#x} /* {} */", element.show(*bits));
+            (format!("uint{}_t", 8 * element.size()), value)
+        }
         Value::Buffer(_) => {
             *buffers += 1;
             ("CUdeviceptr".into(), format!("buffers[{}].address", *buffers - 1))
         }
         Value::Struct(fields) => {
-            let (sorts, values): (Vec<_>, Vec<_>) =
+            let (ctypes, values): (Vec<_>, Vec<_>) =
                 fields.iter().map(|it| variable(&it.value, buffers)).unzip();
-            let members = sorts.iter().enumerate().map(|(at, it)| format!("{it} field{at}; "));
-            (
-                format!("struct {{ {}}}", members.collect::<String>()),
-                format!("{{{}}}", values.join(", ")),
-            )
+            let member = |(index, ctype)| format!("{ctype} field{index}; ");
+            let members: String = ctypes.iter().enumerate().map(member).collect();
+            (format!("struct {{ {members}}}"), format!("{{{}}}", values.join(", ")))
         }
     }
 }
 
 /// A C++ literal.
 fn string(text: &str) -> String {
-    let byte = |it: u8| match it {
-        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b' ' => char::from(it).into(),
-        _ => format!("\\{it:03o}"),
+    let escaped = |byte: u8| match byte {
+        b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b' ' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
     };
-    format!("\"{}\"", text.bytes().map(byte).collect::<String>())
+    format!("\"{}\"", text.bytes().map(escaped).collect::<String>())
 }
 
 /// The elements' bits, up to where they begin to repeat.

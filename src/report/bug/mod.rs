@@ -8,12 +8,12 @@ use std::path::Path;
 
 pub use page::bug_title;
 
-use super::{printable, reduce::caveats};
+use super::{reduce::caveats, text::printable_lines};
 use crate::triage::{BugReport, Redactor};
 
 pub const REPRO_SCRIPT: &str = "repro.sh";
 
-/// Each name with its text.
+/// The name and the text of each file.
 pub fn bug_files(bug_report: &BugReport, redactor: &Redactor) -> Vec<(String, String)> {
     let script = script::Script::new(bug_report, &bug_title(bug_report, redactor));
     let mut files = vec![
@@ -24,24 +24,24 @@ pub fn bug_files(bug_report: &BugReport, redactor: &Redactor) -> Vec<(String, St
     files
 }
 
-/// For a terminal. `telling` are those of `files` that hold a private word.
+/// The summary for a terminal. `not_private` are the files that still hold a private name or path.
 pub fn bug_summary(
     bug_report: &BugReport,
     title: &str,
     folder: &Path,
     files: &[&str],
-    telling: &[&str],
+    not_private: &[&str],
 ) -> String {
     let mut lines = vec![title.to_owned(), String::new()];
     lines.extend(files.iter().map(|it| format!("Wrote {}", folder.join(it).display())));
     lines.extend(bug_report.reduction.iter().flat_map(caveats));
-    if !telling.is_empty() {
+    if !not_private.is_empty() {
         lines.push(format!(
             "Your home folder, user name or host name could not be taken out of {}.",
-            telling.join(", ")
+            not_private.join(", ")
         ));
     }
     lines
         .push("Nothing was sent. The report holds source code: read it before you post it.".into());
-    lines.iter().map(|it| printable(it) + "\n").collect()
+    printable_lines(lines)
 }

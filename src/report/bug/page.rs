@@ -1,10 +1,13 @@
 //! `report.md`: what NVIDIA's form or a forum asks for.
 
+use itertools::Itertools;
+
 use crate::{
     model::{Difference, Outcome, Phase, ToolkitInfo, Verdict},
     report::{
-        markdown::{code, fenced, plain, table},
+        markdown::{code, fenced, plain, shortened, table},
         printable,
+        summary::host_compiler,
         workaround::{cost_table, stage},
     },
     triage::{BugReport, Launch, Redactor},
@@ -28,11 +31,8 @@ pub fn bug_title(bug_report: &BugReport, redactor: &Redactor) -> String {
         _ => "gives code that crashes",
     };
     let signature = redactor.redact_log(result.outcome.signature.as_deref().unwrap_or_default());
-    printable(&format!(
-        "nvcc {} {what} for {} ({signature})",
-        version(&bug_report.toolkit),
-        result.id.arch
-    ))
+    let (version, arch) = (version(&bug_report.toolkit), &result.id.arch);
+    printable(&format!("nvcc {version} {what} for {arch} ({signature})"))
 }
 
 /// `commands` are those of the script.
@@ -56,9 +56,9 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
     section("Affected versions", vec![versions(bug_report, redactor)]);
 
     let lines = stage(found);
-    let mixes: Vec<_> = lines[1..].iter().map(|it| format!("- {}", sentence(it))).collect();
-    let mixes = (!mixes.is_empty()).then(|| mixes.join("\n"));
-    section("Stage", [sentence(&lines[0])].into_iter().chain(mixes).collect());
+    let swaps = lines[1..].iter().map(|line| format!("- {}", sentence(line))).join("\n");
+    let swaps = (!swaps.is_empty()).then_some(swaps);
+    section("Stage", [sentence(&lines[0])].into_iter().chain(swaps).collect());
 
     let list = [&found.workarounds[..], &found.unconfirmed].concat();
     let (headings, rows) = cost_table(found, &list, "Flags", |it| code(&redactor.redact(it)));
@@ -70,9 +70,9 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
         (_, Some(_)) => vec!["With each of these it ran and passed.".into(), costs],
     });
 
-    let reduced = bug_report.reduction.iter().map(|it| {
-        let bytes = reproducer.sources[0].1.len();
-        format!("Reduced from {} bytes to {bytes}. It is not meant to be run.", it.original_bytes)
+    let reduced = bug_report.reduction.iter().map(|reduction| {
+        let (before, after) = (reduction.original_bytes, reproducer.sources[0].1.len());
+        format!("Reduced from {before} bytes to {after}. It is not meant to be run.")
     });
     let sources = reproducer.sources.iter().map(|(name, text)| match text.len() {
         ..=LONGEST_SOURCE => format!("{}:\n\n{}", code(name), fenced("cuda", text.trim_end())),
@@ -84,10 +84,6 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
 
 fn version(toolkit: &ToolkitInfo) -> String {
     toolkit.nvcc.map_or_else(|| toolkit.name.clone(), |it| it.to_string())
-}
-
-fn host_compiler(toolkit: &ToolkitInfo) -> String {
-    toolkit.host_compiler.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
 fn environment(bug_report: &BugReport, redactor: &Redactor) -> String {
@@ -112,17 +108,12 @@ fn environment(bug_report: &BugReport, redactor: &Redactor) -> String {
 
 fn expected(bug_report: &BugReport) -> String {
     let result = &bug_report.reproducer.failing.result;
-    let reference = match result.reference_toolkits.as_slice() {
-        [] => String::new(),
-        names => format!(
-            " They come from a reference that was built by {}.",
-            plain(&names.join(" and "))
-        ),
+    let reference = match plain(&result.reference_toolkits.join(" and ")) {
+        names if names.is_empty() => names,
+        names => format!(" They come from a reference that was built by {names}."),
     };
-    let builds = bug_report
-        .versions
-        .iter()
-        .any(|(_, it)| matches!(it.verdict, Verdict::Pass | Verdict::Built));
+    let mut verdicts = bug_report.versions.iter().map(|(_, outcome)| outcome.verdict);
+    let builds = verdicts.any(|verdict| matches!(verdict, Verdict::Pass | Verdict::Built));
     match &bug_report.reproducer.launch {
         None if builds => "It builds, as it does with other versions (see below).".into(),
         None => "It builds, or nvcc says what is wrong with it. No version that was tried builds it, so it may not be valid code.".into(),
@@ -143,17 +134,13 @@ fn actual(bug_report: &BugReport, redactor: &Redactor) -> Vec<String> {
         result.outcome.detail.iter().map(|it| format!("{}.", plain(&redactor.redact_log(it))));
     blocks.extend(detail);
     blocks.extend(result.outcome.differences.iter().flat_map(|it| difference(it, redactor)));
-    // The last run, or with none the build, less the commands that name this machine's folders.
+    // The log of the last run, or else of the build. Commands are dropped: they name local folders.
     let log = match result.output.rsplit_once("\n--- run on ") {
         Some((_, run)) => run.split_once('\n').map_or("", |it| it.1),
         None => &result.output,
     };
     let lines = log.lines().filter(|it| !it.starts_with("$ nvcc ") && !it.starts_with("#$ "));
-    let short = |line| {
-        console::truncate_str(&printable(&redactor.redact_log(line)), LONGEST_LINE, "...")
-            .into_owned()
-    };
-    let lines: Vec<_> = lines.map(short).collect();
+    let lines = lines.map(|line| shortened(&redactor.redact_log(line), LONGEST_LINE)).collect_vec();
     let text = lines[lines.len().saturating_sub(MOST_LOG_LINES)..].join("\n");
     blocks.extend((!text.trim().is_empty()).then(|| fenced("text", text.trim_matches('\n'))));
     blocks
@@ -174,15 +161,13 @@ fn versions(bug_report: &BugReport, redactor: &Redactor) -> String {
         Verdict::Pass if bug_report.reproducer.launch.is_none() => "builds".into(),
         Verdict::Pass => "right".into(),
         Verdict::Built => "builds; not run".into(),
-        // Its cause is a matter of this machine.
+        // The cause lies in this machine, so it is left out.
         Verdict::Unknown => "not tested".into(),
         _ => code(&redactor.redact_log(&outcome.summary())),
     };
     let row = |(toolkit, outcome): &(ToolkitInfo, Outcome)| {
         vec![plain(&redactor.redact(&version(toolkit))), host_compiler(toolkit), result(outcome)]
     };
-    table(
-        ["nvcc", "Host compiler", "Result"].map(String::from).into(),
-        bug_report.versions.iter().map(row),
-    )
+    let headings = ["nvcc", "Host compiler", "Result"].map(String::from);
+    table(headings.into(), bug_report.versions.iter().map(row))
 }

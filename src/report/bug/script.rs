@@ -2,6 +2,8 @@
 
 use std::{path::Path, time::Duration};
 
+use itertools::Itertools;
+
 use super::host;
 use crate::{
     model::{Limits, ProgramRules, Stage, Verdict, shell},
@@ -20,14 +22,15 @@ trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' HUP INT TERM
 "#;
 
-/// Shows what the probe saw, in a program that does not report it.
+/// Linked into a program that does not itself report the failure that the probe saw.
 const CHECK: &str = include_str!("check.cpp");
 
+#[derive(Default)]
 pub(super) struct Script {
     pub text: String,
     /// What it runs, as a person would type that.
     pub commands: Vec<String>,
-    /// The files of it that are worth reading.
+    /// The embedded sources, which are also written beside the script.
     pub sources: Vec<(String, String)>,
     files: String,
     steps: String,
@@ -36,8 +39,7 @@ pub(super) struct Script {
 impl Script {
     pub fn new(bug_report: &BugReport, title: &str) -> Self {
         let reproducer = &bug_report.reproducer;
-        let (text, commands, files, steps) = Default::default();
-        let mut script = Self { text, commands, sources: Vec::new(), files, steps };
+        let mut script = Self::default();
         reproducer.sources.iter().for_each(|(name, text)| script.source(name, text));
         script.build(reproducer);
         script.run(reproducer);
@@ -55,7 +57,7 @@ impl Script {
 
     fn source(&mut self, name: &str, text: &str) {
         self.sources.push((name.into(), text.into()));
-        self.files += &writing(Path::new(name), text.as_bytes());
+        self.files += &write_commands(Path::new(name), text.as_bytes());
     }
 
     fn command(&mut self, line: String) {
@@ -63,18 +65,16 @@ impl Script {
         self.commands.push(line);
     }
 
-    /// `limits` goes before the call, in a shell of its own.
+    /// Adds a call of nvcc. `limits` is shell text that goes before it, in a subshell.
     fn nvcc(&mut self, limits: &str, words: &[String]) {
         let word = |word: &String| match word.split_once(CUDA_HOME) {
-            Some((option @ ("" | "-I"), "")) => {
-                format!("{option}\"{CUDA_HOME}\"")
-            }
+            Some((option @ ("" | "-I"), "")) => format!("{option}\"{CUDA_HOME}\""),
             Some((option @ ("" | "-I"), rest)) => {
                 format!("{option}\"{CUDA_HOME}\"{}", shell::quote(rest))
             }
             _ => shell::quote(word),
         };
-        let words = words.iter().map(word).collect::<Vec<_>>().join(" ");
+        let words = words.iter().map(word).join(" ");
         let call = |program| match limits {
             "" => format!("{program} {words}"),
             _ => format!("({limits}{program} {words}"),
@@ -126,8 +126,9 @@ impl Script {
             Some(Launch::Kernel { symbol, kernel, tolerance, inputs, expected }) => {
                 let (program, data) = host::program(kernel, *tolerance, inputs, expected);
                 self.source("host.cpp", &program);
-                self.files
-                    .extend(data.iter().map(|(name, it)| writing(Path::new(name), it.as_bytes())));
+                self.files.extend(
+                    data.iter().map(|(name, it)| write_commands(Path::new(name), it.as_bytes())),
+                );
                 let words = arguments::HOST_PROGRAM.split(' ');
                 self.nvcc("", &words.map(String::from).collect::<Vec<_>>());
                 let image = reproducer.recipe.calls().concat().pop().unwrap_or_default();
@@ -138,8 +139,10 @@ impl Script {
                     let names = folders.iter().map(|folder| folder.to_string_lossy());
                     self.files += &format!("mkdir -p -- {}\n", shell::join(names));
                 }
-                self.files.extend(data.iter().map(|(name, bytes)| writing(name, bytes)));
-                self.files.extend(expected.iter().map(|it| writing(Path::new("expected.out"), it)));
+                self.files.extend(data.iter().map(|(name, bytes)| write_commands(name, bytes)));
+                self.files.extend(
+                    expected.iter().map(|it| write_commands(Path::new("expected.out"), it)),
+                );
                 let program = format!("{start}./a.out {}", shell::join(args));
                 with_output_checks(program.trim_end(), rules, expected.is_some())
             }
@@ -156,8 +159,8 @@ fn with_output_checks(program: &str, rules: &ProgramRules, has_expected: bool) -
     let grep =
         |pattern: &String| format!("grep -P -e {} actual.out errors.out", shell::quote(pattern));
     let mut checks: Vec<_> = rules.must_match.iter().map(grep).collect();
-    checks
-        .extend(rules.must_not_match.iter().map(|it| format!("if {}; then exit 1; fi", grep(it))));
+    let forbidden = rules.must_not_match.iter().map(grep);
+    checks.extend(forbidden.map(|grep| format!("if {grep}; then exit 1; fi")));
     let errors = if checks.is_empty() { "" } else { " 2> errors.out" };
     checks.extend(has_expected.then(|| "diff -w expected.out actual.out".into()));
     match checks.is_empty() {
@@ -171,11 +174,11 @@ fn timeout(limit: Duration) -> String {
 }
 
 /// Commands that write these bytes to `path`.
-fn writing(path: &Path, bytes: &[u8]) -> String {
+fn write_commands(path: &Path, bytes: &[u8]) -> String {
     let quoted = |path: &Path| shell::quote(&path.to_string_lossy());
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
     let start = folder.map(|it| format!("mkdir -p -- {}\n", quoted(it))).unwrap_or_default();
-    // dash damages a here-document that has control bytes, or a line that begins as its end does.
+    // dash corrupts a here-document with control bytes or a line that starts like the delimiter.
     let is_plain = |text: &&str| {
         text.ends_with('\n')
             && !text.contains(|it: char| it.is_control() && !"\n\t".contains(it))
@@ -187,11 +190,8 @@ fn writing(path: &Path, bytes: &[u8]) -> String {
     let line = |part: &[u8]| {
         format!("  printf '{}'\n", part.iter().map(|it| format!("\\{it:03o}")).collect::<String>())
     };
-    format!(
-        "{start}{{\n{}  :\n}} > {}\n",
-        bytes.chunks(64).map(line).collect::<String>(),
-        quoted(path)
-    )
+    let lines: String = bytes.chunks(64).map(line).collect();
+    format!("{start}{{\n{lines}  :\n}} > {}\n", quoted(path))
 }
 
 #[cfg(test)]
@@ -209,7 +209,7 @@ mod tests {
             text in r#"(@END|@|\$\(exit\)|[`'"\\%中\n]|\n|\n){0,12}[\x00\x01\r]?\n?"#,
         ) {
             let folder = tempfile::tempdir().unwrap();
-            let script = writing(Path::new(&name), text.as_bytes());
+            let script = write_commands(Path::new(&name), text.as_bytes());
             let shell = std::process::Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();
             prop_assert!(shell.unwrap().success());
             prop_assert_eq!(std::fs::read_to_string(folder.path().join(name)).unwrap(), text);
