@@ -134,7 +134,7 @@ pub(super) struct ToleranceEntry {
 impl CaseFile {
     /// Whether it has a key that only a case that runs can have.
     pub(super) fn asks_for_a_run(&self) -> bool {
-        let of_programs = self.args.is_some() || self.expected.is_some() || self.output.is_some();
-        of_programs || self.provokes.is_some() || self.reference.is_some() || self.kernel.is_some()
+        let checks = self.expected.is_some() || self.output.is_some() || self.reference.is_some();
+        checks || self.args.is_some() || self.provokes.is_some() || self.kernel.is_some()
     }
 }

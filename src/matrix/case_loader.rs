@@ -6,6 +6,7 @@ use std::{
 };
 
 use bytesize::ByteSize;
+use itertools::Itertools;
 
 use super::{
     case_file::{CaseFile, ExpectEntry},
@@ -13,7 +14,7 @@ use super::{
     helpers,
     kernel_file::read_kernel,
     sources::{self, CASE_FILE, CaseFolder},
-    yaml::{List, Text, Yaml, nearest},
+    yaml::{List, Text, Yaml, did_you_mean},
 };
 use crate::{
     model::{
@@ -26,12 +27,12 @@ use crate::{
 };
 
 /// Below this, nvcc cannot compile an empty file, and every cell would be a crash.
-const LEAST_MEMORY: ByteSize = ByteSize::mib(256);
-const LONGEST_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
+const MIN_MEMORY: ByteSize = ByteSize::mib(256);
+const MAX_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Loads the case at `path`: a folder, or one bare `.cu` file.
 pub fn load_case(path: &Path) -> Result<Case, UserError> {
-    let unreadable = |error| UserError::unreadable("cannot read it", &error).at(Place::file(path));
+    let unreadable = |error| UserError::unreadable_file(path, &error);
     let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
     let folder = if is_bare { path.parent().unwrap_or(path) } else { path };
     let dir = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
@@ -40,7 +41,7 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
 
     let yaml_path = path.join(CASE_FILE);
     let has_file = !is_bare && yaml_path.symlink_metadata().is_ok();
-    let yaml = if has_file { Yaml::read(&yaml_path)? } else { Yaml::empty(path) };
+    let yaml = if has_file { Yaml::read(&yaml_path)? } else { Yaml::of(path, "") };
     let file: CaseFile = yaml.parse()?;
     let reader = Reader { yaml: &yaml, file: &file, dir: &dir };
 
@@ -87,7 +88,7 @@ pub(super) fn read_expect(yaml: &Yaml) -> Result<Vec<Expectation>, UserError> {
     Reader { yaml, file: &yaml.parse()?, dir: Path::new("") }.expect()
 }
 
-/// Reads and checks flags for nvcc. Where it writes is ours to choose, so `-o` is dropped.
+/// Reads and checks flags for nvcc. curegress chooses the output paths, so `-o` is dropped.
 pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<String>, UserError> {
     let Some(list) = list else { return Ok(Vec::new()) };
     let mut parsed = flags::parse(&flags::separate(yaml.words(list)?));
@@ -95,14 +96,12 @@ pub(super) fn compiler_flags(yaml: &Yaml, list: &Option<List>) -> Result<Vec<Str
     parsed.iter().try_for_each(Flag::check_input).map_err(|error| yaml.error_at(list, error))?;
     check_targets(&parsed).map_err(|error| yaml.error_at(list, error))?;
     if parsed.iter().any(|flag| flag.is(Role::HostCompiler)) {
-        let user_error =
-            yaml.error_at(list, "-ccbin would hide the host compiler from the results");
-        return Err(user_error.hint("set `host_compiler` in the matrix, or use --host-compiler"));
+        let error = yaml.error_at(list, "-ccbin would hide the host compiler from the results");
+        return Err(error.hint("set `host_compiler` in the matrix, or use --host-compiler"));
     }
     if let Some(flag) = parsed.iter().find(|flag| flag.is(Role::NoBuild)) {
-        return Err(
-            yaml.error_at(list, format!("with {}, nvcc would compile nothing", flag.words[0]))
-        );
+        let message = format!("with {}, nvcc would compile nothing", flag.words[0]);
+        return Err(yaml.error_at(list, message));
     }
     Ok(flags::words(parsed))
 }
@@ -117,40 +116,37 @@ impl Reader<'_> {
     fn kind(&self, folder: &CaseFolder, phase: Option<&Flag>) -> Result<Kind, UserError> {
         let (yaml, file) = (self.yaml, self.file);
         let runs = file.asks_for_a_run();
-        let name = match yaml.optional(&file.kind)? {
-            Some(name) => name,
+        let kind = match yaml.optional(&file.kind)? {
+            Some(kind) => kind,
             None if file.kernel.is_some() => Kind::Kernel,
             None if runs => Kind::Program,
             None if phase.is_none() && folder.has_main() => Kind::Program,
             None => Kind::Compile,
         };
-        let is = |kind| name == kind;
+        let is = |other| kind == other;
         let reference_kernel = file.reference.as_ref().and_then(|it| it.value.kernel.as_ref());
-        let misplaced = [
+        let no_gpu = file.gpu.as_ref().filter(|gpu| !gpu.value);
+        let keys = [
             ("kernel", file.kernel.as_ref().map(|it| yaml.place(it)), is(Kind::Kernel)),
             ("reference.kernel", reference_kernel.map(|it| yaml.place(it)), is(Kind::Kernel)),
             ("args", file.args.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
             ("expected", file.expected.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
             ("output", file.output.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
             ("provokes", file.provokes.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
-            (
-                "gpu: false",
-                file.gpu.as_ref().filter(|it| !it.value).map(|it| yaml.place(it)),
-                !is(Kind::Kernel),
-            ),
+            ("gpu: false", no_gpu.map(|it| yaml.place(it)), !is(Kind::Kernel)),
             ("reference", file.reference.as_ref().map(|it| yaml.place(it)), !is(Kind::Compile)),
         ];
-        if let Some((key, place, _)) = misplaced.into_iter().find(|it| it.1.is_some() && !it.2) {
-            return Err(
-                UserError::new(format!("`{key}` has no meaning in a {name} case")).at(place)
-            );
+        let misplaced = keys.into_iter().find(|(_, place, allowed)| place.is_some() && !allowed);
+        if let Some((key, place, _)) = misplaced {
+            let message = format!("`{key}` has no meaning in a {kind} case");
+            return Err(UserError::new(message).at(place));
         }
         if let Some((phase, list)) = phase.zip(file.flags.as_ref()).filter(|_| !is(Kind::Compile)) {
-            let error =
-                yaml.error_at(list, format!("with {}, a {name} case cannot run", phase.words[0]));
-            return Err(error.hint("drop that flag, or set `kind: compile`"));
+            let message = format!("with {}, a {kind} case cannot run", phase.words[0]);
+            let hint = "drop that flag, or set `kind: compile`";
+            return Err(yaml.error_at(list, message).hint(hint));
         }
-        Ok(name)
+        Ok(kind)
     }
 
     fn run(
@@ -212,16 +208,14 @@ impl Reader<'_> {
         let patterns = |list| yaml.items(list).iter().map(pattern).collect::<Result<Vec<_>, _>>();
         let code = |text: &Text| {
             cuda_errors::code(text.as_str()).ok_or_else(|| {
-                let hint = match nearest(text.as_str(), cuda_errors::all().map(|(name, _)| name)) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => "write a name such as cudaErrorInvalidValue, or its number".into(),
-                };
+                let hint = did_you_mean(text.as_str(), cuda_errors::all().map(|(name, _)| name))
+                    .unwrap_or("write a name such as cudaErrorInvalidValue, or its number".into());
                 yaml.error_at(text, format!("`{text}` is not a CUDA error")).hint(hint)
             })
         };
         let mut rules = ProgramRules {
             without_gpu: file.gpu.as_ref().is_some_and(|gpu| !gpu.value),
-            provokes: yaml.items(&file.provokes).iter().map(code).collect::<Result<_, _>>()?,
+            provokes: yaml.items(&file.provokes).iter().map(code).try_collect()?,
             ..ProgramRules::default()
         };
         if let Some(output) = &file.output {
@@ -242,15 +236,12 @@ impl Reader<'_> {
     fn reference(&self) -> Result<Reference, UserError> {
         let Some(at) = &self.file.reference else { return Ok(Reference::default()) };
         let entry = &at.value;
+        let flags = entry.flags.as_ref().map(|_| compiler_flags(self.yaml, &entry.flags));
         Ok(Reference {
             kernel: entry.kernel.as_ref().map(Text::to_string),
             sources: self.files(&entry.source)?,
             toolkit: entry.toolkit.as_ref().map(Text::to_string),
-            flags: entry
-                .flags
-                .as_ref()
-                .map(|_| compiler_flags(self.yaml, &entry.flags))
-                .transpose()?,
+            flags: flags.transpose()?,
             place: Some(self.yaml.place(at)),
         })
     }
@@ -267,37 +258,26 @@ impl Reader<'_> {
 
     fn requires(&self) -> Result<Requires, UserError> {
         let Some(entry) = &self.file.requires else { return Ok(Requires::default()) };
-        Ok(Requires {
-            toolkits: self.yaml.range(&entry.toolkits)?,
-            arch: self.yaml.range(&entry.arch)?,
-        })
+        let toolkits = self.yaml.range(&entry.toolkits)?;
+        Ok(Requires { toolkits, arch: self.yaml.range(&entry.arch)? })
     }
 
     fn limits(&self) -> Result<Limits, UserError> {
         let mut limits = Limits::default();
         let Some(entry) = &self.file.limits else { return Ok(limits) };
-        for (text, time) in
-            [(&entry.build_time, &mut limits.build_time), (&entry.run_time, &mut limits.run_time)]
-        {
-            let Some(text) = text else { continue };
-            *time = parse_duration(text.as_str())
-                .ok()
-                .filter(|time| !time.is_zero() && *time <= LONGEST_TIME)
-                .ok_or_else(|| {
-                    self.yaml.error_at(
-                        text,
-                        format!("`{text}` is not a time such as 90s or 5m, up to 7 days"),
-                    )
-                })?;
-        }
+        let error = |text: &Text, wanted: &str| {
+            self.yaml.error_at(text, format!("`{text}` is not {wanted}"))
+        };
+        let time = |text: &Text| match parse_duration(text.as_str()) {
+            Ok(time) if !time.is_zero() && time <= MAX_TIME => Ok(time),
+            _ => Err(error(text, "a time such as 90s or 5m, up to 7 days")),
+        };
+        limits.build_time = entry.build_time.as_ref().map_or(Ok(limits.build_time), time)?;
+        limits.run_time = entry.run_time.as_ref().map_or(Ok(limits.run_time), time)?;
         if let Some(text) = &entry.build_memory {
-            limits.build_memory = (text.as_str().parse().ok().filter(|size| *size >= LEAST_MEMORY))
-                .ok_or_else(|| {
-                    self.yaml.error_at(
-                        text,
-                        format!("`{text}` is not a size such as 8GiB, of at least 256MiB"),
-                    )
-                })?;
+            let size = text.as_str().parse().ok().filter(|size| *size >= MIN_MEMORY);
+            limits.build_memory =
+                size.ok_or_else(|| error(text, "a size such as 8GiB, of at least 256MiB"))?;
         }
         Ok(limits)
     }
@@ -307,19 +287,16 @@ impl Reader<'_> {
         let read = |(entry, place): (&ExpectEntry, Place)| {
             let verdict: Verdict = yaml.value(&entry.verdict)?;
             let only_at_run = matches!(verdict, Verdict::Wrong | Verdict::Flaky);
-            let phase = yaml.optional(&entry.phase)?.unwrap_or(if only_at_run {
-                Phase::Run
-            } else {
-                Phase::Build
-            });
+            let default_phase = if only_at_run { Phase::Run } else { Phase::Build };
+            let phase = yaml.optional(&entry.phase)?.unwrap_or(default_phase);
             let possible = match (verdict, phase) {
                 (Verdict::Unknown, _) | (Verdict::Error, Phase::Run) => false,
                 (_, Phase::Build) => !only_at_run,
                 (_, Phase::Run) => true,
             };
             if !possible {
-                return Err(UserError::new(format!("`{verdict}` cannot be expected of a {phase}"))
-                    .at(place));
+                let message = format!("`{verdict}` cannot be expected of a {phase}");
+                return Err(UserError::new(message).at(place));
             }
             Ok(Expectation {
                 toolkits: yaml.range(&entry.toolkits)?,

@@ -1,4 +1,4 @@
-//! The files that a program may open. One that it misses would make it `wrong` on every toolkit.
+//! The files that a program may open. A missing one would make it `wrong` on every toolkit.
 
 use std::{
     collections::BTreeSet,
@@ -10,11 +10,11 @@ use walkdir::WalkDir;
 use super::sources::{CASE_FILE, CaseFolder, is_header, is_hidden, is_source};
 use crate::model::tokens::{TokenKind, tokens};
 
-/// The files and the folders that a program finds where it runs.
+/// The files and folders to put in a program's working folder.
 ///
-/// The files are those of the case's own `files` that are no code, and any that a string of its
-/// code or one of `texts` names. A path that leads out of its folder starts with `..`.
-/// The folders are all of the case's own, and any on the way to such a name.
+/// The files are the case's non-code files, and any file named by a string literal in its code or
+/// by one of `texts`. A path outside the case's folder starts with `..`.
+/// The folders are all of the case's own, and the parent folders of any such name.
 pub(super) fn data_files(
     case: &CaseFolder,
     mut texts: Vec<String>,
@@ -39,15 +39,12 @@ pub(super) fn data_files(
         paths.iter().flat_map(|path| path.ancestors()).map(PathBuf::from).collect();
     if !case.is_bare {
         let entries = WalkDir::new(&case.dir).into_iter().filter_entry(|entry| !is_hidden(entry));
-        folders.extend(
-            entries
-                .flatten()
-                .filter_map(|entry| Some(entry.path().strip_prefix(&case.dir).ok()?.into())),
-        );
+        let paths = entries.flatten().map(|entry| entry.into_path());
+        folders.extend(paths.filter_map(|path| Some(path.strip_prefix(&case.dir).ok()?.into())));
     }
     folders.retain(|folder| {
-        let leads_down = folder.components().all(|part| matches!(part, Component::Normal(_)));
-        leads_down && folder.file_name().is_some() && case.dir.join(folder).is_dir()
+        let is_inside = folder.components().all(|part| matches!(part, Component::Normal(_)));
+        is_inside && folder.file_name().is_some() && case.dir.join(folder).is_dir()
     });
     (data.into_iter().collect(), folders.into_iter().collect())
 }
@@ -57,7 +54,6 @@ mod tests {
     use std::{fs, os::unix::fs::symlink};
 
     use super::*;
-
     use crate::{matrix::case_loader::load_case, model::WorkSpec};
 
     #[test]
@@ -69,9 +65,9 @@ mod tests {
         for name in ["a/a.h", "a/b.h", "a/c.inc", "a/in.bin", "far/x", "near.txt", "up.txt"] {
             fs::write(dir.path().join(name), "").unwrap();
         }
-        for (name, text) in
-            [("a/case.cu", code), ("bare.cu", code), ("a/case.yaml", "args: --in=../up.txt")]
-        {
+        let files =
+            [("a/case.cu", code), ("bare.cu", code), ("a/case.yaml", "args: --in=../up.txt")];
+        for (name, text) in files {
             fs::write(dir.path().join(name), text).unwrap();
         }
         for (target, link) in [("../far", "a/linked"), (".", "a/loop"), ("gone", "a/dangling")] {

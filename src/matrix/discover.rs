@@ -1,16 +1,17 @@
 //! Finds the cases in folders.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::{
     case_loader::load_case,
-    sources::{CASE_FILE, is_cuda, is_hidden},
+    sources::{CASE_FILE, is_cuda, is_dot_file, is_hidden},
 };
 use crate::model::{Case, Place, UserError};
 
@@ -31,17 +32,15 @@ pub fn find_cases(roots: &[(PathBuf, Option<Place>)]) -> Result<Vec<Arc<Case>>, 
             }
         }
     }
-    tell_apart(&mut cases);
+    disambiguate_names(&mut cases);
     Ok(cases.into_iter().map(Arc::new).collect())
 }
 
 fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
     let shown = root.display();
     if !root.exists() {
-        let user_error = UserError::new(format!("there is no case or folder `{shown}`"));
-        return Err(
-            user_error.hint("a case is a folder with case.yaml or case.cu, or one .cu file")
-        );
+        let error = UserError::new(format!("there is no case or folder `{shown}`"));
+        return Err(error.hint("a case is a folder with case.yaml or case.cu, or one .cu file"));
     }
     if root.is_file() {
         let folder =
@@ -58,13 +57,8 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) if error.loop_ancestor().is_some() => continue,
-            // Such as an editor's lock, which is a link to nowhere.
-            Err(error)
-                if error
-                    .path()
-                    .and_then(Path::file_name)
-                    .is_some_and(|it| it.as_encoded_bytes().starts_with(b".")) =>
-            {
+            // Such as an editor's lock file, which is a dangling symlink.
+            Err(error) if error.path().and_then(Path::file_name).is_some_and(is_dot_file) => {
                 continue;
             }
             Err(error) => {
@@ -76,8 +70,8 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
         let (path, is_dir) = (entry.path(), entry.file_type().is_dir());
         let misnamed = path.join("case.yml");
         if is_dir && misnamed.exists() && !path.join(CASE_FILE).exists() {
-            let user_error = UserError::new("this file would be ignored").at(Place::file(misnamed));
-            return Err(user_error.hint("rename it to case.yaml"));
+            let error = UserError::new("this file would be ignored").at(Place::file(misnamed));
+            return Err(error.hint("rename it to case.yaml"));
         }
         let holds = |name| path.join(name).exists();
         let is_case = if is_dir { holds(CASE_FILE) || holds(CASE_SOURCE) } else { is_cuda(path) };
@@ -91,12 +85,9 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
     Ok(paths)
 }
 
-/// Cases of one name are named by their paths.
-fn tell_apart(cases: &mut [Case]) {
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    for case in cases.iter() {
-        *uses.entry(case.name.clone()).or_default() += 1;
-    }
+/// Names cases by their paths where several share a name.
+fn disambiguate_names(cases: &mut [Case]) {
+    let uses = cases.iter().map(|case| case.name.clone()).counts();
     for case in cases.iter_mut().filter(|case| uses[&case.name] > 1) {
         case.name = case.path.to_string_lossy().into_owned();
     }

@@ -2,6 +2,7 @@
 
 use std::{fs, io, path::Path};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{case_loader::read_expect, yaml::Yaml};
@@ -24,12 +25,11 @@ pub fn expect_line(entry: &Expectation) -> String {
         ("signature", quoted(json!(entry.signature))),
         ("reason", quoted(json!(entry.reason))),
     ];
-    let keys: Vec<_> =
-        keys.into_iter().filter_map(|(key, it)| Some(format!("{key}: {}", it?))).collect();
-    format!("{{{}}}", keys.join(", "))
+    let mut pairs = keys.into_iter().filter_map(|(key, value)| Some(format!("{key}: {}", value?)));
+    format!("{{{}}}", pairs.join(", "))
 }
 
-/// The text of the file at `path` with `added` entries, and with `refuted` ones made comments.
+/// The text of the file at `path` with `added` entries, and with `refuted` ones commented out.
 pub fn amended_case_file(
     path: &Path,
     refuted: &[Expectation],
@@ -37,9 +37,7 @@ pub fn amended_case_file(
 ) -> Result<String, UserError> {
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        read => {
-            read.map_err(|it| UserError::unreadable("cannot read it", &it).at(Place::file(path)))?
-        }
+        read => read.map_err(|error| UserError::unreadable_file(path, &error))?,
     };
     amend(path, &text, refuted, added)
 }
@@ -90,7 +88,7 @@ fn amend(
         }
         written(&dash, added)
     } else {
-        // In brackets, one line may hold several entries: the whole is written again as a list.
+        // In flow style one line may hold several entries, so all are rewritten as a block list.
         lines[start..end].iter_mut().for_each(comment_out);
         [vec![KEY.into()], written("  -", &wanted)].concat()
     };
@@ -144,10 +142,8 @@ mod tests {
         ] {
             let new = amended(old).unwrap();
             assert!(new.starts_with("# expect:"), "{new}");
-            assert!(
-                new.ends_with(&format!("\nexpect:\n  - {{verdict: wrong}}\n  {ADDED}\n")),
-                "{new}"
-            );
+            let want = format!("\nexpect:\n  - {{verdict: wrong}}\n  {ADDED}\n");
+            assert!(new.ends_with(&want), "{new}");
         }
         assert!(amended("{flags: -G}\n").unwrap_err().message.contains("cannot change"));
     }

@@ -1,6 +1,6 @@
 //! The `.c`, `.cc` and `.cxx` files of a case's folder that its link needs.
 //!
-//! Such a file may as well be included by another, or be a tool or an old copy that lies beside the
+//! Such a file could also be included by another, or be a tool or an old copy kept beside the
 //! case. So it is a source only if it defines a name that the other sources use and do not define.
 
 use std::{collections::HashSet, fs, path::PathBuf};
@@ -38,17 +38,14 @@ pub(super) fn needed_by(case: &CaseFolder) -> Vec<PathBuf> {
     loop {
         let is_included = |file: &PathBuf| known.included.contains(&*file.to_string_lossy());
         let supplies = |names: &Names| {
-            names
-                .defined
-                .iter()
-                .any(|name| known.used.contains(name) && !known.defined.contains(name))
-                && !(names.defined.contains("main") && known.defined.contains("main"))
+            let is_missing =
+                |name: &String| known.used.contains(name) && !known.defined.contains(name);
+            let is_second_main = names.defined.contains("main") && known.defined.contains("main");
+            names.defined.iter().any(is_missing) && !is_second_main
         };
         let included = candidates.iter().position(|(file, _)| is_included(file));
-        let Some(index) = included.or_else(|| candidates.iter().position(|(_, it)| supplies(it)))
-        else {
-            return needed;
-        };
+        let supplier = || candidates.iter().position(|(_, names)| supplies(names));
+        let Some(index) = included.or_else(supplier) else { return needed };
         let (file, names) = candidates.remove(index);
         needed.extend(included.is_none().then(|| file.clone()));
         known.add(names);
@@ -83,9 +80,8 @@ impl Names {
                     let mut cursor = node.walk();
                     let declarators = node.children_by_field_name("declarator", &mut cursor);
                     let is_function = node.kind() == "function_definition";
-                    names.defined.extend(
-                        declarators.filter_map(|it| defined_name(it, is_function)).map(text_of),
-                    );
+                    let defined = declarators.filter_map(|node| defined_name(node, is_function));
+                    names.defined.extend(defined.map(text_of));
                 }
                 _ => {}
             }
@@ -138,9 +134,7 @@ mod tests {
         ] {
             fs::write(dir.path().join(name), text).unwrap();
         }
-        assert_eq!(
-            load_case(dir.path()).unwrap().sources(),
-            ["case.cu", "h.c", "method.cc", "table.c"].map(PathBuf::from)
-        );
+        let want = ["case.cu", "h.c", "method.cc", "table.c"].map(PathBuf::from);
+        assert_eq!(load_case(dir.path()).unwrap().sources(), want);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,8 +14,8 @@ use crate::model::{
     Argument, Buffer, Direction, Element, Fill, Kernel, Number, Place, UserError, Value,
 };
 
-/// All the buffers of one kernel. The host holds them three times over.
-const LARGEST_BUFFERS: usize = 2 << 30;
+/// The limit on all buffers of one kernel together. The host holds three copies of them.
+const MAX_BUFFER_BYTES: usize = 2 << 30;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -94,13 +95,13 @@ pub(super) fn read_kernel(
         cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
         cooperative: entry.cooperative,
         shared_memory: shared_memory.transpose()?.unwrap_or(0),
-        args: args.collect::<Result<_, _>>()?,
+        args: args.try_collect()?,
         seed: 0,
         place: yaml.place(&entry.name),
     };
     let sizes =
         kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
-    if sizes.fold(0, usize::saturating_add) > LARGEST_BUFFERS {
+    if sizes.fold(0, usize::saturating_add) > MAX_BUFFER_BYTES {
         let len = |it: &&Argument| if let Value::Buffer(own) = &it.value { own.len } else { 0 };
         let longest = kernel.args.iter().max_by_key(len).map(|it| it.place.clone());
         let error = UserError::new("the kernel's buffers are over the limit of 2 GiB").at(longest);
@@ -112,8 +113,8 @@ pub(super) fn read_kernel(
 fn dimensions(
     yaml: &Yaml,
     list: &Option<List>,
-    most: [u32; 3],
-    in_all: u64,
+    max: [u32; 3],
+    max_total: u64,
 ) -> Result<Option<[u32; 3]>, UserError> {
     let Some(at) = list else { return Ok(None) };
     let items = yaml.items(list);
@@ -122,13 +123,13 @@ fn dimensions(
     }
     let mut sizes = [1; 3];
     for (axis, text) in items.iter().enumerate() {
-        sizes[axis] = (text.as_str().parse().ok().filter(|size| (1..=most[axis]).contains(size)))
-            .ok_or_else(|| {
-            yaml.error_at(text, format!("`{text}` is not a number from 1 to {}", most[axis]))
-        })?;
+        let max = max[axis];
+        let size = text.as_str().parse().ok().filter(|size| (1..=max).contains(size));
+        let error = || yaml.error_at(text, format!("`{text}` is not a number from 1 to {max}"));
+        sizes[axis] = size.ok_or_else(error)?;
     }
-    if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > in_all {
-        return Err(yaml.error_at(at, format!("no GPU takes more than {in_all} in all")));
+    if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > max_total {
+        return Err(yaml.error_at(at, format!("no GPU takes more than {max_total} in all")));
     }
     Ok(Some(sizes))
 }
@@ -136,7 +137,7 @@ fn dimensions(
 struct Reader<'a> {
     yaml: &'a Yaml<'a>,
     dir: &'a Path,
-    /// Arguments so far: each gets a name and a seed of its own by default.
+    /// The number of arguments read so far, which gives each its default name and seed.
     count: u64,
 }
 
@@ -167,7 +168,7 @@ impl Reader<'_> {
                 let yaml = self.yaml;
                 let fields =
                     fields.iter().map(|field| self.argument(&field.value, yaml.place(field)));
-                Value::Struct(fields.collect::<Result<_, _>>()?)
+                Value::Struct(fields.try_collect()?)
             }
             _ => {
                 return Err(error("is not a buffer, a scalar or a struct").hint(
@@ -187,7 +188,7 @@ impl Reader<'_> {
         entry: &ArgumentEntry,
         direction: Direction,
         element: Element,
-        user_error: &dyn Fn(&str) -> UserError,
+        error: &dyn Fn(&str) -> UserError,
     ) -> Result<Buffer, UserError> {
         let len = entry.len.as_ref().map(|len| self.bits(Element::U64, len)).transpose()?;
         let len = len.map(|len| len as usize);
@@ -196,13 +197,11 @@ impl Reader<'_> {
         let (fill, own_len) = match (named, &entry.values, &entry.file) {
             (None, None, None) if direction == Direction::Out && !bounded => (Fill::Poison, None),
             _ if direction == Direction::Out => {
-                return Err(
-                    user_error("is an `out` buffer, which has no fill").hint("make it `inout`")
-                );
+                return Err(error("is an `out` buffer, which has no fill").hint("make it `inout`"));
             }
-            (None | Some("random"), None, None) => (self.random(entry, element, user_error)?, None),
+            (None | Some("random"), None, None) => (self.random(entry, element, error)?, None),
             _ if bounded => {
-                return Err(user_error("has `min` or `max`, which only a random fill takes"));
+                return Err(error("has `min` or `max`, which only a random fill takes"));
             }
             (Some("zeros"), None, None) => (Fill::Zeros, None),
             (Some("iota"), None, None) => (Fill::Iota, None),
@@ -210,30 +209,26 @@ impl Reader<'_> {
             (None | Some("values"), Some(_), None) => {
                 let values = self.yaml.items(&entry.values);
                 let bits = values.iter().map(|value| self.bits(element, value));
-                (Fill::Values(bits.collect::<Result<_, _>>()?), Some(values.len()))
+                (Fill::Values(bits.try_collect()?), Some(values.len()))
             }
             (None | Some("file"), None, Some(name)) => {
                 let path = sources::existing(self.yaml, self.dir, name)?;
                 let count = npy::count(&self.dir.join(&path), element)
-                    .map_err(|error| self.yaml.error_at(name, format!("{name}: {error}")))?;
+                    .map_err(|cause| self.yaml.error_at(name, format!("{name}: {cause}")))?;
                 if len.is_some_and(|len| len != count) {
-                    return Err(user_error(&format!(
-                        "has another `len` than {name}, which holds {count}"
-                    )));
+                    let message = format!("has another `len` than {name}, which holds {count}");
+                    return Err(error(&message));
                 }
                 (Fill::File(path), Some(count))
             }
             _ => {
-                return Err(user_error(
-                    "needs one fill: random, zeros, iota, edges, `values` or a `file`",
-                ));
+                let message = "needs one fill: random, zeros, iota, edges, `values` or a `file`";
+                return Err(error(message));
             }
         };
         match (len.or(own_len), own_len) {
-            (None | Some(0), _) | (_, Some(0)) => Err(user_error("needs a `len` of 1 or more")),
-            (Some(len), Some(own)) if own > len => {
-                Err(user_error("has more `values` than its `len`"))
-            }
+            (None | Some(0), _) | (_, Some(0)) => Err(error("needs a `len` of 1 or more")),
+            (Some(len), Some(own)) if own > len => Err(error("has more `values` than its `len`")),
             (Some(len), _) => Ok(Buffer { direction, element, len, fill }),
         }
     }

@@ -6,12 +6,13 @@ use std::{
 };
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     case_loader::compiler_flags,
-    yaml::{At, Either, List, Many, Shape, Text, Yaml, nearest},
+    yaml::{At, Either, List, Many, Shape, Text, Yaml, did_you_mean},
 };
 use crate::model::{
     ArchChoice, ArchRange, Case, Cell, Place, Provider, ToolkitRequest, ToolkitSpec, UserError,
@@ -99,7 +100,7 @@ struct Exclusion {
 }
 
 impl Exclusion {
-    fn is_of_whole_cases(&self) -> bool {
+    fn excludes_whole_cases(&self) -> bool {
         self.toolkits.is_empty() && self.variants.is_empty() && self.arch.is_none()
     }
 }
@@ -146,7 +147,7 @@ impl Matrix {
 
         let archs = yaml.items(&file.arch);
         if !archs.is_empty() {
-            matrix.archs = archs.iter().map(|it| yaml.value(it)).collect::<Result<_, _>>()?;
+            matrix.archs = archs.iter().map(|it| yaml.value(it)).try_collect()?;
         }
         let located = |it: &Text| (path_from(dir, it), Some(yaml.place(it)));
         matrix.cases = match file.cases {
@@ -175,9 +176,9 @@ impl Matrix {
     /// Toolkits as a command line names them: versions, ranges, and names from this matrix.
     pub fn select(&self, text: &str) -> Result<Vec<ToolkitRequest>, UserError> {
         let named = |name: &str| {
-            let is_it =
+            let has_name =
                 |it: &&ToolkitRequest| matches!(it, ToolkitRequest::One(spec) if spec.name == name);
-            self.toolkits.iter().find(is_it).cloned()
+            self.toolkits.iter().find(has_name).cloned()
         };
         let mut requests = Vec::new();
         let parts: Vec<_> = text.split(',').map(str::trim).collect();
@@ -201,25 +202,18 @@ impl Matrix {
         let names = || self.variants.iter().map(|variant| variant.name.as_str());
         let found = self.variants.iter().find(|variant| variant.name == name).cloned();
         found.ok_or_else(|| {
-            UserError::new(format!("there is no variant `{name}`")).hint(
-                match nearest(name, names()) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => format!("the variants are {}", names().collect::<Vec<_>>().join(", ")),
-                },
-            )
+            let all = || format!("the variants are {}", names().join(", "));
+            let hint = did_you_mean(name, names()).unwrap_or_else(all);
+            UserError::new(format!("there is no variant `{name}`")).hint(hint)
         })
     }
 
-    /// The cases that it lists, less those that `exclude` leaves out whole. A command that names
-    /// one of those still gets it.
+    /// The matrix's cases, without those that `exclude` leaves out entirely. A command can still
+    /// select such a case by name.
     pub fn listed_cases(&self) -> Result<Vec<Arc<Case>>, UserError> {
         let mut cases = super::find_cases(&self.cases)?;
-        cases.retain(|case| {
-            !self
-                .exclusions
-                .iter()
-                .any(|it| it.is_of_whole_cases() && it.cases.contains(&case.name))
-        });
+        let whole = self.exclusions.iter().filter(|entry| entry.excludes_whole_cases());
+        cases.retain(|case| !whole.clone().any(|entry| entry.cases.contains(&case.name)));
         Ok(cases)
     }
 
@@ -231,16 +225,15 @@ impl Matrix {
         let among = |names: &[String], name: &String| names.is_empty() || names.contains(name);
         let covers = |text: &String| {
             let range = text.parse::<VersionRange>().ok().zip(cell.toolkit.version);
-            *text == cell.toolkit.name || range.is_some_and(|(range, it)| range.contains(it))
+            *text == cell.toolkit.name || range.is_some_and(|(range, own)| range.contains(own))
         };
-        self.exclusions.iter().filter(|entry| !entry.is_of_whole_cases()).any(|entry| {
+        let covers_target =
+            |range: &ArchRange| cell.target().archs().all(|arch| range.contains(arch));
+        self.exclusions.iter().filter(|entry| !entry.excludes_whole_cases()).any(|entry| {
             among(&entry.cases, &cell.case.name)
                 && among(&entry.variants, &cell.variant.name)
                 && (entry.toolkits.is_empty() || entry.toolkits.iter().any(covers))
-                && entry
-                    .arch
-                    .as_ref()
-                    .is_none_or(|range| cell.target().archs().all(|it| range.contains(it)))
+                && entry.arch.as_ref().is_none_or(covers_target)
         })
     }
 
@@ -256,8 +249,8 @@ impl Matrix {
         for variant in yaml.items(&entry.variant) {
             self.variant(variant.as_str()).map_err(|it| it.at(yaml.place(&variant)))?;
         }
-        if [&entry.toolkits, &entry.variant, &entry.case, &entry.arch].iter().all(|it| it.is_none())
-        {
+        let keys = [&entry.toolkits, &entry.variant, &entry.case, &entry.arch];
+        if keys.iter().all(|key| key.is_none()) {
             return Err(UserError::new("this entry would exclude every cell").at(place));
         }
         let names = |list| yaml.items(list).iter().map(Text::to_string).collect();
@@ -284,9 +277,9 @@ struct ToolkitReader<'a> {
 }
 
 impl ToolkitReader<'_> {
-    fn versions(&self, text: &Text, like: ToolkitSpec) -> Result<Vec<ToolkitRequest>, UserError> {
-        let like = ToolkitSpec { place: Some(self.yaml.place(text)), ..like };
-        Ok(requests_for(&self.yaml.value(text)?, &like))
+    fn versions(&self, text: &Text, base: ToolkitSpec) -> Result<Vec<ToolkitRequest>, UserError> {
+        let base = ToolkitSpec { place: Some(self.yaml.place(text)), ..base };
+        Ok(requests_for(&self.yaml.value(text)?, &base))
     }
 
     fn entry(&self, entry: &ToolkitEntry, place: Place) -> Result<Vec<ToolkitRequest>, UserError> {
@@ -300,10 +293,9 @@ impl ToolkitReader<'_> {
             (None, None) => None,
         };
         let named = self.yaml.optional::<Provider>(&entry.provider)?;
-        if implied
-            .zip(named)
-            .is_some_and(|(implied, named)| implied != named && named != Provider::Auto)
-        {
+        let named_other =
+            named.is_some_and(|named| named != Provider::Auto && Some(named) != implied);
+        if implied.is_some() && named_other {
             return Err(error("an `image` needs the provider docker, and a `path` local"));
         }
         let own_host = entry.host_compiler.as_ref().map(|it| program(self.dir, it));
@@ -319,29 +311,26 @@ impl ToolkitReader<'_> {
             return self.versions(version, spec);
         }
         let names = [&entry.name, &entry.version, &entry.image, &entry.path];
-        let name = names
-            .into_iter()
-            .flatten()
-            .next()
-            .filter(|_| implied.is_some() || entry.version.is_some());
-        let name =
-            name.ok_or_else(|| error("a toolkit needs a `version`, an `image` or a `path`"))?;
+        let is_identified = implied.is_some() || entry.version.is_some();
+        let Some(name) = names.into_iter().flatten().next().filter(|_| is_identified) else {
+            return Err(error("a toolkit needs a `version`, an `image` or a `path`"));
+        };
         let version = self.yaml.optional(&entry.version)?;
         Ok(vec![ToolkitRequest::One(ToolkitSpec { name: name.to_string(), version, ..spec })])
     }
 }
 
-fn requests_for(range: &VersionRange, like: &ToolkitSpec) -> Vec<ToolkitRequest> {
+fn requests_for(range: &VersionRange, base: &ToolkitSpec) -> Vec<ToolkitRequest> {
     let request = |part: VersionRange| match part.single() {
         Some(version) => {
-            ToolkitRequest::One(ToolkitSpec { place: like.place.clone(), ..like.sibling(version) })
+            ToolkitRequest::One(ToolkitSpec { place: base.place.clone(), ..base.sibling(version) })
         }
-        None => ToolkitRequest::Range(part, like.clone()),
+        None => ToolkitRequest::Range(part, base.clone()),
     };
     range.alternatives().map(request).collect()
 }
 
-/// A path from the matrix's folder, or with `~/` from the user's home.
+/// Resolves a path against the matrix's folder, or against the user's home if it starts with `~/`.
 fn path_from(dir: &Path, text: &Text) -> PathBuf {
     let in_home = text.as_str().strip_prefix("~/").zip(dirs::home_dir());
     in_home.map_or_else(|| dir.join(text.as_str()), |(inner, home)| home.join(inner))

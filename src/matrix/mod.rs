@@ -1,4 +1,4 @@
-//! `matrix.yaml` and `case.yaml` into checked types, and those into cells.
+//! Loads `matrix.yaml` and `case.yaml` into validated types, and expands them into cells.
 
 mod case_file;
 mod case_loader;

@@ -1,12 +1,14 @@
-//! Cases, toolkits, variants and architectures into cells.
+//! Expands cases, toolkits, variants and architectures into cells.
 
 use std::sync::Arc;
 
 use super::Matrix;
-use crate::model::{Arch, Case, Cell, ToolkitSpec, UserError};
-use crate::nvcc::make_cell;
+use crate::{
+    model::{Arch, Case, Cell, ToolkitSpec, UserError},
+    nvcc::make_cell,
+};
 
-const MOST_CELLS: usize = 1_000_000;
+const MAX_CELLS: usize = 1_000_000;
 
 /// The cells of a run, in the order of its table.
 pub fn plan(
@@ -16,7 +18,7 @@ pub fn plan(
     archs: &[Arch],
 ) -> Result<Vec<Cell>, UserError> {
     let sides = [cases.len(), toolkits.len(), matrix.variants.len(), archs.len()];
-    if sides.into_iter().fold(1, usize::saturating_mul) > MOST_CELLS {
+    if sides.into_iter().fold(1, usize::saturating_mul) > MAX_CELLS {
         let error = UserError::new("this run is over the limit of 1,000,000 cells");
         return Err(error.hint("split it into several matrices"));
     }
@@ -35,10 +37,9 @@ pub fn plan(
         }
     }
     if cells.is_empty() {
-        let why = if cases.is_empty() {
-            "no case was found, or all are excluded"
-        } else {
-            "all of them are excluded"
+        let why = match cases {
+            [] => "no case was found, or all are excluded",
+            _ => "all of them are excluded",
         };
         return Err(UserError::new(format!("this run has no cells: {why}")));
     }

@@ -1,27 +1,22 @@
 //! The files of a case's folder: which are sources, and whether one has a `main`.
 
 use std::{
+    ffi::OsStr,
     io,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use walkdir::WalkDir;
 
-use super::yaml::{Text, Yaml, nearest};
+use super::yaml::{Text, Yaml, did_you_mean};
 use crate::model::{
     UserError,
     tokens::{TokenKind, directive, lines, tokens},
 };
 
 pub const CASE_FILE: &str = "case.yaml";
-
-/// In tokens with a space between each two.
-static MAIN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:int\w*|auto|void|signed) (?:__host__ )?main \(").expect("valid")
-});
 
 /// The files of one case, by their paths from its folder.
 pub(super) struct CaseFolder {
@@ -39,8 +34,10 @@ impl CaseFolder {
             .into_owned()
     }
 
-    /// Whether a `main` stands in its text, outside comments, strings and `#if 0`.
+    /// Whether the case's code has a `main` outside comments, strings and `#if 0`.
     pub fn has_main(&self) -> bool {
+        // Matched against tokens that are joined by spaces.
+        let main = regex!(r"\b(?:int\w*|auto|void|signed) (?:__host__ )?main \(");
         let others =
             self.files.iter().filter(|it| is_header(it) || has_extension(it, &["c", "cc", "cxx"]));
         let texts = self.sources.iter().chain(others).map(|file| self.text(file));
@@ -54,13 +51,8 @@ impl CaseFolder {
                 }
                 !is_off
             });
-            MAIN.is_match(
-                &compiled
-                    .flatten()
-                    .filter(|it| it.kind != TokenKind::String)
-                    .map(|it| it.text)
-                    .join(" "),
-            )
+            let code = compiled.flatten().filter(|token| token.kind != TokenKind::String);
+            main.is_match(&code.map(|token| token.text).join(" "))
         })
     }
 }
@@ -82,22 +74,22 @@ pub(super) fn is_source(path: &Path) -> bool {
 }
 
 pub(super) fn is_hidden(entry: &walkdir::DirEntry) -> bool {
-    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+    entry.depth() > 0 && is_dot_file(entry.file_name())
 }
 
-/// Every file under `dir` but hidden ones, sorted, by its path from there.
+pub(super) fn is_dot_file(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+/// The files under `dir` that are not hidden, as sorted relative paths.
 pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let entries = WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|it| !is_hidden(it)) {
         let entry = match entry {
-            // A link that leads in a circle, or nowhere.
-            Err(error)
-                if error.loop_ancestor().is_some()
-                    || error.path().is_some_and(Path::is_symlink) =>
-            {
-                continue;
-            }
+            // A symlink loop, or a dangling symlink.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
             entry => entry?,
         };
         if entry.path().is_file() {
@@ -113,11 +105,8 @@ pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBu
     let at_top = || files.iter().filter(|file| is_source(file) && file.components().count() == 1);
     let sources: Vec<_> = at_top().filter(|file| !is_reference(file)).cloned().collect();
     // One file may hold both the kernel and its reference.
-    if sources.is_empty() {
-        at_top().filter(|file| file.ends_with("case.cu")).cloned().collect()
-    } else {
-        sources
-    }
+    let case_cu = at_top().filter(|file| file.ends_with("case.cu"));
+    if sources.is_empty() { case_cu.cloned().collect() } else { sources }
 }
 
 /// `name`, if it is a file that can be read.
@@ -126,16 +115,13 @@ pub(super) fn existing(yaml: &Yaml, dir: &Path, name: &Text) -> Result<PathBuf, 
     let problem = match path.is_file().then(|| std::fs::File::open(&path)) {
         Some(Ok(_)) => return Ok(name.as_str().into()),
         Some(Err(error)) => {
-            return Err(
-                UserError::unreadable(format!("cannot read `{name}`"), &error).at(yaml.place(name))
-            );
+            let error = UserError::unreadable(format!("cannot read `{name}`"), &error);
+            return Err(error.at(yaml.place(name)));
         }
         None => format!("there is no file `{name}` in {}", dir.display()),
     };
     let files = files_in(dir).unwrap_or_default();
-    let hint = match nearest(name.as_str(), files.iter().filter_map(|file| file.to_str())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "add the file, or correct its name: paths start at the case's folder".into(),
-    };
+    let hint = did_you_mean(name.as_str(), files.iter().filter_map(|file| file.to_str()))
+        .unwrap_or("add the file, or correct its name: paths start at the case's folder".into());
     Err(yaml.error_at(name, problem).hint(hint))
 }

@@ -3,6 +3,7 @@
 
 use std::{borrow::Cow, fmt, io::Read, marker::PhantomData, path::Path, str::FromStr};
 
+use itertools::Itertools;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer,
@@ -12,7 +13,7 @@ use serde_saphyr::{Location, Spanned};
 
 use crate::model::{Place, UserError};
 
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_FILE_SIZE: u64 = 4 << 20;
 
 /// The newest format of matrix and case files that this release reads.
 const SCHEMA: u32 = 1;
@@ -57,16 +58,14 @@ pub struct Yaml<'a> {
 
 impl<'a> Yaml<'a> {
     pub fn read(path: &'a Path) -> Result<Self, UserError> {
-        let user_error = |message: String| UserError::new(message).at(Place::file(path));
         let mut bytes = Vec::new();
         std::fs::File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .map_err(|error| {
-                UserError::unreadable("cannot read it", &error).at(Place::file(path))
-            })?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            return Err(user_error("it is over the limit of 4 MiB for a YAML file".into())
-                .hint("put long lists of values in a .npy `file`"));
+            .and_then(|file| file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes))
+            .map_err(|error| UserError::unreadable_file(path, &error))?;
+        if bytes.len() as u64 > MAX_FILE_SIZE {
+            let error = UserError::new("it is over the limit of 4 MiB for a YAML file");
+            let hint = "put long lists of values in a .npy `file`";
+            return Err(error.at(Place::file(path)).hint(hint));
         }
         let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
         if damaged {
@@ -77,14 +76,9 @@ impl<'a> Yaml<'a> {
         Ok(Self { path, text: text.into_owned() })
     }
 
-    /// A file as it would be with this text.
+    /// Treats `text` as the contents of `path`.
     pub fn of(path: &'a Path, text: &str) -> Self {
         Self { path, text: text.to_owned() }
-    }
-
-    /// A file that is not there, and so has no keys.
-    pub fn empty(path: &'a Path) -> Self {
-        Self { path, text: String::new() }
     }
 
     pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, UserError> {
@@ -107,27 +101,28 @@ impl<'a> Yaml<'a> {
         let place = Place { file: self.path.into(), line: error.location().map(|it| it.line()) };
         // The parser may notice such a space only a line later.
         let nearby = [0, 1].map(|back| place.line.and_then(|line| line.checked_sub(back)));
-        if let Some(user_error) = nearby.into_iter().find_map(|line| self.odd_space(line)) {
-            return user_error;
+        if let Some(error) = nearby.into_iter().find_map(|line| self.unicode_space_error(line)) {
+            return error;
         }
         if let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } =
             error.without_snippet()
         {
-            let hint = match nearest(field, expected.iter().copied()) {
-                Some(key) => format!("did you mean `{key}`?"),
-                None => format!("the keys here are {}", expected.join(", ")),
-            };
+            let hint = did_you_mean(field, expected.iter().copied())
+                .unwrap_or_else(|| format!("the keys here are {}", expected.join(", ")));
             return UserError::new(format!("unknown key `{field}`")).at(place).hint(hint);
         }
-        let user_error = UserError::new(
-            error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter),
-        );
-        let line =
-            place.line.and_then(|line| self.text.lines().nth((line as usize).checked_sub(1)?));
-        if line.is_some_and(|line| [": >", "- >", "[>", ", >"].iter().any(|it| line.contains(it))) {
-            return user_error.at(place).hint("put a range in quotes, as in \">=12.4\"");
-        }
-        user_error.at(place).hint("check the indentation, brackets and quotes here and just above")
+        let message =
+            error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let line = self.line(place.line).unwrap_or_default();
+        let hint = match [": >", "- >", "[>", ", >"].iter().any(|start| line.contains(start)) {
+            true => "put a range in quotes, as in \">=12.4\"",
+            false => "check the indentation, brackets and quotes here and just above",
+        };
+        UserError::new(message).at(place).hint(hint)
+    }
+
+    fn line(&self, number: Option<u64>) -> Option<&str> {
+        self.text.lines().nth((number? as usize).checked_sub(1)?)
     }
 
     pub fn whole(&self) -> Place {
@@ -140,14 +135,14 @@ impl<'a> Yaml<'a> {
 
     pub fn error_at<T>(&self, at: &At<T>, message: impl Into<String>) -> UserError {
         let place = self.place(at);
-        let message = match self.odd_space(place.line) {
+        let message = match self.unicode_space_error(place.line) {
             Some(space) => format!("{}; {}", message.into(), space.message),
             None => message.into(),
         };
         UserError::new(message).at(place)
     }
 
-    /// `text` as a `T`, or a mistake at its line.
+    /// `text` as a `T`, or an error at its line.
     pub fn value<T: FromStr<Err: fmt::Display>>(&self, text: &Text) -> Result<T, UserError> {
         text.as_str().parse().map_err(|error: T::Err| self.error_at(text, error.to_string()))
     }
@@ -163,11 +158,11 @@ impl<'a> Yaml<'a> {
     pub fn number<T: FromStr>(&self, text: &Option<Text>) -> Result<Option<T>, UserError> {
         let parse = |text: &Text| {
             let digits = text.as_str().trim().replace('_', "");
-            let radix =
-                [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
-                    u64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok()
-                });
-            radix.map_or(digits, |value| value.to_string()).parse().map_err(|_| {
+            let in_radix = |(prefix, radix): (&str, u32)| {
+                u64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok()
+            };
+            let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(in_radix);
+            prefixed.map_or(digits, |value| value.to_string()).parse().map_err(|_| {
                 let wanted = if "0.5".parse::<T>().is_ok() {
                     "a number such as 0.001 or 1e-3"
                 } else {
@@ -179,13 +174,12 @@ impl<'a> Yaml<'a> {
         text.as_ref().map(parse).transpose()
     }
 
-    /// The mistake of a space that YAML takes for a letter, if the line of `place` has one.
-    fn odd_space(&self, line: Option<u64>) -> Option<UserError> {
+    /// An error if `line` has a non-ASCII space, which YAML reads as an ordinary character.
+    fn unicode_space_error(&self, line: Option<u64>) -> Option<UserError> {
         let is_odd =
             |symbol: &char| !symbol.is_ascii() && (symbol.is_whitespace() || *symbol == '\u{200b}');
-        let text = self.text.lines().nth((line? as usize).checked_sub(1)?)?;
-        let space =
-            text.split(" #").next().filter(|it| !it.starts_with('#'))?.chars().find(is_odd)?;
+        let code = self.line(line)?.split(" #").next().filter(|it| !it.starts_with('#'))?;
+        let space = code.chars().find(is_odd)?;
         let message = format!(
             "this line has a no-break space or the like (U+{:04X}), which YAML does not take for a space",
             u32::from(space)
@@ -256,19 +250,18 @@ impl<'a> Yaml<'a> {
         &self,
         list: &Option<List>,
     ) -> Result<Option<T>, UserError> {
-        let items: Vec<_> = self.items(list).iter().map(Text::to_string).collect();
-        let parse =
-            |list| items.join(" || ").parse().map_err(|error: String| self.error_at(list, error));
+        let text = self.items(list).iter().join(" || ");
+        let parse = |list| text.parse().map_err(|error: String| self.error_at(list, error));
         list.as_ref().map(parse).transpose()
     }
 }
 
-/// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates
-        .into_iter()
-        .map(|it| (strsim::jaro_winkler(&word.to_lowercase(), &it.to_lowercase()), it));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+/// A hint that names the candidate that `word` is most likely a misspelling of.
+pub fn did_you_mean<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<String> {
+    let word = word.to_lowercase();
+    let scored = candidates.map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    let (_, meant) = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(format!("did you mean `{meant}`?"))
 }
 
 impl Text {

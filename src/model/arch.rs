@@ -2,24 +2,15 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Version, range::Set};
+use schemars::JsonSchema;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use super::{Version, range::Set};
+
 /// `sm_90`, or with a suffix: `sm_90a` (that GPU only), `sm_100f` (its family).
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    SerializeDisplay,
-    DeserializeFromStr,
-    schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 #[schemars(with = "String")]
+#[derive(SerializeDisplay, DeserializeFromStr)]
 pub struct Arch {
     pub number: u32,
     pub suffix: Option<char>,
@@ -112,9 +103,7 @@ impl FromStr for ArchChoice {
 }
 
 /// `>=sm_80`, `sm_90, sm_100`. A suffix plays no part.
-#[derive(
-    Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]
 pub struct ArchRange(Set<Arch>);
 

@@ -51,7 +51,7 @@ pub enum WorkSpec {
 /// What a run's outputs are compared with.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Check {
-    /// Nothing: it only has to end without a fault.
+    /// No comparison: the run only has to end without an error.
     ExitStatus,
     StdoutFile(PathBuf),
     Reference(Reference),
@@ -155,7 +155,7 @@ impl Expectation {
 }
 
 impl Case {
-    /// Where a mistake in it is reported.
+    /// Where an error in the case is reported.
     pub fn place(&self) -> Place {
         Place::file(self.file.as_ref().unwrap_or(&self.path))
     }

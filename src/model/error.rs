@@ -25,14 +25,14 @@ impl fmt::Display for Place {
     }
 }
 
-/// A mistake in the command, the matrix or a case: exit 2.
+/// An error in the command, the matrix or a case: exit 2.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UserError {
     pub place: Option<Place>,
     pub message: String,
     pub hint: Option<String>,
-    /// The file could not be read because the machine is short of something. As an [`Error`], this
-    /// is a [`InfraError`].
+    /// The file could not be read because the machine ran out of a resource. As an [`Error`], this
+    /// is an [`InfraError`].
     is_shortage: bool,
 }
 
@@ -46,6 +46,10 @@ impl UserError {
         let shortages = [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EIO, libc::ESTALE];
         let is_shortage = error.raw_os_error().is_some_and(|number| shortages.contains(&number));
         Self { is_shortage, ..Self::new(format!("{what}: {error}")) }
+    }
+
+    pub fn unreadable_file(path: impl Into<PathBuf>, error: &std::io::Error) -> Self {
+        Self::unreadable("cannot read it", error).at(Place::file(path))
     }
 
     pub fn at(self, place: impl Into<Option<Place>>) -> Self {
@@ -76,7 +80,7 @@ pub struct InfraError {
 
 const FREE_DISK: &str = "free some disk space (`curegress cache prune`), or point CUREGRESS_CACHE_DIR, TMPDIR or --out at another disk";
 
-/// The system's errors that have a usual remedy: the number, the words, and the remedy.
+/// OS errors that have a usual fix: the errno, its message, and the hint.
 const SYSTEM_ERRORS: &[(i32, &str, &str)] = &[
     (libc::ENOSPC, "No space left", FREE_DISK),
     (libc::EDQUOT, "quota exceeded", FREE_DISK),
@@ -94,7 +98,7 @@ impl InfraError {
         Self { cause: cause.into(), hint: None }
     }
 
-    /// For a cause in the words of another program, which may quote an error of the system.
+    /// For another program's message. Adds a hint if the message quotes a known OS error.
     pub fn quoting(cause: impl Into<String>) -> Self {
         let cause = cause.into();
         let known = SYSTEM_ERRORS.iter().find(|(_, words, _)| cause.contains(words));
@@ -116,7 +120,7 @@ impl InfraError {
         }
     }
 
-    /// Sets the cure, unless the cause already gave a more exact one.
+    /// Sets the hint, unless the cause already gave a more exact one.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: self.hint.or_else(|| Some(hint.into())), ..self }
     }
@@ -163,7 +167,7 @@ impl Error {
         }
     }
 
-    /// As a fault, where it concerns something that the user did not ask for.
+    /// Converts to an [`InfraError`], for errors in something that the user did not ask for.
     pub fn into_infra_error(self) -> InfraError {
         InfraError { cause: self.to_string(), hint: self.advice().map(str::to_owned) }
     }
@@ -178,7 +182,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// Turns a library's error into a [`InfraError`].
+/// Turns a library's error into an [`InfraError`].
 pub trait Context<T> {
     fn context(self, what: impl fmt::Display) -> Result<T, InfraError>;
 }

@@ -16,11 +16,11 @@ pub enum Event<'a> {
         done: u64,
         total: Option<u64>,
     },
-    /// That task has ended, well or not.
+    /// That task has ended, successfully or not.
     Worked {
         task: &'a str,
     },
-    /// A toolkit is ready, or could not be had.
+    /// A toolkit is ready, or could not be obtained.
     Toolkit(&'a ToolkitInfo),
     Finished(&'a CellResult),
     /// Something that a reader of the results should know.

@@ -96,9 +96,7 @@ impl Value {
 
     /// Its size as a kernel parameter.
     pub fn size(&self) -> usize {
-        let Self::Struct(fields) = self else {
-            return self.alignment();
-        };
+        let Self::Struct(fields) = self else { return self.alignment() };
         let end = fields.iter().fold(0_usize, |end, field| {
             end.next_multiple_of(field.value.alignment()) + field.value.size()
         });

@@ -1,4 +1,4 @@
-//! The shared words as types: version, architecture, case, cell, outcome, event, results.
+//! The shared types: version, architecture, case, cell, outcome, event, results.
 //! Nothing here does I/O.
 
 mod arch;
@@ -47,7 +47,7 @@ pub use toolkit::{
 };
 pub use version::Version;
 
-/// The error for a text that is none of an enum's words.
+/// The error for a text that names no variant of an enum.
 fn unknown_word<T: strum::VariantArray + std::fmt::Display>(text: &str) -> String {
     format!("`{text}` is not one of {}", T::VARIANTS.iter().join(", "))
 }

@@ -5,22 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{InfraError, Signature, Stage};
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(PartialOrd, Ord, Hash, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Verdict {
@@ -125,10 +112,8 @@ impl Outcome {
 
     /// Why it is `unknown`, if it is.
     pub fn infra_error(&self) -> Option<InfraError> {
-        (self.verdict == Verdict::Unknown).then(|| InfraError {
-            cause: self.detail.clone().unwrap_or_default(),
-            hint: self.hint.clone(),
-        })
+        let (cause, hint) = (self.detail.clone().unwrap_or_default(), self.hint.clone());
+        (self.verdict == Verdict::Unknown).then_some(InfraError { cause, hint })
     }
 
     /// `crash (cicc: SIGSEGV)`.
@@ -150,17 +135,13 @@ impl Outcome {
 }
 
 impl From<InfraError> for Outcome {
-    fn from(infra_error: InfraError) -> Self {
-        Self {
-            detail: Some(infra_error.cause),
-            hint: infra_error.hint,
-            ..Self::new(Verdict::Unknown, None)
-        }
+    fn from(error: InfraError) -> Self {
+        Self { detail: Some(error.cause), hint: error.hint, ..Self::new(Verdict::Unknown, None) }
     }
 }
 
 /// How one buffer, or a program's output, differs from the reference's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     /// The argument's name, or `stdout`, whose elements are its words.
     pub buffer: String,

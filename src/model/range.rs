@@ -1,19 +1,27 @@
 //! Sets of versions: `12.4`, `>=12.8, <13.3`, `12.0, 12.4`, `12.x`, `12.4..12.9`.
 
-use std::{cmp::Ordering, fmt, str::FromStr, sync::LazyLock};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
-use regex::Regex;
+use itertools::Itertools;
+use regex::regex;
+use schemars::JsonSchema;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{Version, version::parts};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 pub(super) enum Operator {
+    #[strum(to_string = "")]
     Is,
+    #[strum(to_string = "!=")]
     IsNot,
+    #[strum(to_string = "<")]
     Below,
+    #[strum(to_string = "<=")]
     AtMost,
+    #[strum(to_string = ">")]
     Above,
+    #[strum(to_string = ">=")]
     AtLeast,
 }
 
@@ -32,17 +40,6 @@ impl Operator {
     fn is_lower_bound(self) -> bool {
         matches!(self, Self::Above | Self::AtLeast)
     }
-
-    fn symbol(self) -> &'static str {
-        match self {
-            Self::Is => "",
-            Self::IsNot => "!=",
-            Self::Below => "<",
-            Self::AtMost => "<=",
-            Self::Above => ">",
-            Self::AtLeast => ">=",
-        }
-    }
 }
 
 /// Alternatives, each of which is a list of comparisons that must all hold.
@@ -52,30 +49,21 @@ impl Operator {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Set<T>(Vec<Vec<(Operator, T)>>);
 
-static TERM: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[\s,]*(?:(\|\|)|(>=|<=|==|!=|>|<|=)?\s*([^\s,|<>=!]+))[\s,]*").expect("valid")
-});
-
 impl<T> Set<T> {
     pub(super) fn parse(text: &str, value: impl Fn(&str) -> Option<T>) -> Option<Self> {
         let mut alternatives = Vec::new();
         let mut open: Vec<(Operator, T)> = Vec::new();
+        let term_pattern = regex!(r"^[\s,]*(?:(\|\|)|(>=|<=|==|!=|>|<|=)?\s*([^\s,|<>=!]+))[\s,]*");
         let mut rest = text;
         while !rest.is_empty() {
-            let term = TERM.captures(rest)?;
+            let term = term_pattern.captures(rest)?;
             rest = &rest[term[0].len()..];
             let Some(word) = term.get(3).map(|word| word.as_str()) else {
                 alternatives.push(std::mem::take(&mut open));
                 continue;
             };
-            let operator = match term.get(2).map(|symbol| symbol.as_str()) {
-                Some(">=") => Operator::AtLeast,
-                Some("<=") => Operator::AtMost,
-                Some(">") => Operator::Above,
-                Some("<") => Operator::Below,
-                Some("!=") => Operator::IsNot,
-                _ => Operator::Is,
-            };
+            let written = term.get(2).and_then(|symbol| symbol.as_str().parse().ok());
+            let operator = written.unwrap_or(Operator::Is);
             let has_lower = open.iter().any(|(other, _)| other.is_lower_bound());
             if operator == Operator::Is || (operator.is_lower_bound() && has_lower) {
                 alternatives.push(std::mem::take(&mut open));
@@ -104,13 +92,9 @@ impl<T> Set<T> {
 
 impl<T: fmt::Display> fmt::Display for Set<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, comparisons) in self.0.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { " || " })?;
-            for (index, (operator, bound)) in comparisons.iter().enumerate() {
-                write!(f, "{}{}{bound}", if index == 0 { "" } else { ", " }, operator.symbol())?;
-            }
-        }
-        Ok(())
+        let comparison = |(operator, bound): &(Operator, T)| format!("{operator}{bound}");
+        let mut alternatives = self.0.iter().map(|all| all.iter().map(comparison).join(", "));
+        f.write_str(&alternatives.join(" || "))
     }
 }
 
@@ -134,13 +118,11 @@ impl Bound {
 
 impl fmt::Display for Bound {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
+        f.write_str(&self.0.iter().join("."))
     }
 }
 
-#[derive(
-    Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]
 pub struct VersionRange(Set<Bound>);
 
@@ -154,7 +136,7 @@ impl VersionRange {
         })
     }
 
-    /// For host compilers, whose numbers mean what they say.
+    /// For host compilers, whose versions are compared literally.
     pub fn contains_compiler(&self, compiler: Version) -> bool {
         self.0.holds(|bound| bound.compare(compiler))
     }
@@ -166,13 +148,9 @@ impl VersionRange {
 
     /// The version, if this is just one.
     pub fn single(&self) -> Option<Version> {
-        match self.0.0.as_slice() {
-            [comparisons] => match comparisons.as_slice() {
-                [(Operator::Is, bound)] => bound.version(),
-                _ => None,
-            },
-            _ => None,
-        }
+        let [comparisons] = self.0.0.as_slice() else { return None };
+        let [(Operator::Is, bound)] = comparisons.as_slice() else { return None };
+        bound.version()
     }
 }
 
@@ -206,8 +184,7 @@ mod tests {
     fn members(range: &str) -> String {
         let range: VersionRange = range.parse().unwrap();
         let all = ["12.0.76", "12.1.105", "12.4.99", "12.4.131", "12.10.30", "13.0.88"];
-        let inside = all.into_iter().filter(|it| range.contains(it.parse().unwrap()));
-        inside.collect::<Vec<_>>().join(" ")
+        all.into_iter().filter(|version| range.contains(version.parse().unwrap())).join(" ")
     }
 
     #[test]

@@ -140,7 +140,7 @@ impl CellResult {
     }
 }
 
-/// What a run or a question comes to. Each has its exit code.
+/// The overall result of a command. Each variant has its exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
     Yes,
@@ -151,7 +151,7 @@ pub enum Answer {
 
 impl Results {
     pub fn answer(&self) -> Answer {
-        let open = |cell: &CellResult| match cell.verdict() {
+        let is_undecided = |cell: &CellResult| match cell.verdict() {
             Verdict::Unknown => true,
             Verdict::Built => self.require_gpu,
             _ => false,
@@ -160,7 +160,7 @@ impl Results {
             Answer::UserError
         } else if self.cells.iter().any(CellResult::is_surprise) {
             Answer::No
-        } else if self.cells.iter().any(open) {
+        } else if self.cells.iter().any(is_undecided) {
             Answer::Unknown
         } else {
             Answer::Yes

@@ -9,9 +9,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use super::CellId;
 
 /// `2/4`: the second of four.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]
 pub struct Shard {
     pub number: usize,

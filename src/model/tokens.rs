@@ -1,4 +1,4 @@
-//! C++ as tokens, which any text has, however badly it parses.
+//! A C++ tokenizer that accepts any text, even text that does not parse.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -65,9 +65,8 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
         starts_line |= text[end..found.start()].contains('\n');
         let kind = kind_of(found.as_str());
         end = found.end();
-        if let Some(opening) =
-            found.as_str().strip_suffix('(').filter(|_| kind == TokenKind::String)
-        {
+        let raw_opening = found.as_str().strip_suffix('(').filter(|_| kind == TokenKind::String);
+        if let Some(opening) = raw_opening {
             let closing = format!("){}\"", opening.rsplit('"').next().unwrap_or_default());
             end = text[end..].find(&closing).map_or(text.len(), |at| end + at + closing.len());
         }
@@ -96,7 +95,7 @@ pub fn lines<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a [Token
     tokens.chunk_by(|_, next| !next.starts_line)
 }
 
-/// Where some tokens lie, of which there is at least one.
+/// The byte range of `tokens`, which must not be empty.
 pub fn span(tokens: &[Token]) -> Range<usize> {
     tokens[0].start..tokens[tokens.len() - 1].range().end
 }
@@ -113,7 +112,7 @@ pub fn within<'a, 'b>(tokens: &'a [Token<'b>], range: &Range<usize>) -> &'a [Tok
     &tokens[place(range.start)..place(range.end)]
 }
 
-/// A directive's brackets need no partners.
+/// Whether the brackets balance. Those in directives are ignored.
 pub fn is_balanced(tokens: &[Token]) -> bool {
     let step = |depth: i32, token: &Token| Some(depth + token.nesting()).filter(|it| *it >= 0);
     tokens.iter().filter(|it| !it.in_directive).try_fold(0, step) == Some(0)
@@ -137,14 +136,14 @@ pub fn tidy(text: &str) -> String {
             depth = depth.saturating_sub(1);
         }
         if let Some(last) = last {
-            let hugs = matches!(last.text, "(" | "[")
+            let needs_no_space = matches!(last.text, "(" | "[")
                 || (matches!(token.text, ")" | "]" | "," | ";") && !matches!(last.text, ";" | "{"))
                 || (last.text, token.text) == ("{", "}");
             let is_code = !last.in_directive && !token.in_directive;
-            if token.starts_line && !(hugs && is_code) {
+            if token.starts_line && !(needs_no_space && is_code) {
                 tidied.push('\n');
                 tidied += &"  ".repeat(if token.in_directive { 0 } else { depth });
-            } else if last.range().end < token.start && !(hugs && is_code) {
+            } else if last.range().end < token.start && !(needs_no_space && is_code) {
                 tidied.push(' ');
             }
         }

@@ -7,22 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Place, Version, VersionRange};
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(PartialOrd, Ord, Hash, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = super::unknown_word::<Self>)]
 pub enum Provider {
@@ -62,13 +49,13 @@ impl ToolkitSpec {
         Self { name: String::new(), place: None, ..self.clone() }
     }
 
-    /// Its column, while nothing more is known of it.
+    /// The toolkit's column before the toolkit has been resolved.
     pub fn info(&self) -> ToolkitInfo {
         let (name, image) = (self.name.clone(), self.image.clone());
         ToolkitInfo { name, provider: self.provider, image, ..ToolkitInfo::default() }
     }
 
-    /// A toolkit of `version`, got in the same way as this one where that way has other versions.
+    /// A toolkit of `version`, from the same provider, or from `auto` if this one is a local path.
     pub fn sibling(&self, version: Version) -> Self {
         let is_local = self.path.is_some();
         Self {
@@ -85,7 +72,7 @@ impl ToolkitSpec {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ToolkitRequest {
     One(ToolkitSpec),
-    /// Every minor release in the range, each got like the spec.
+    /// Every minor release in the range, each with the spec's provider and host compiler.
     Range(VersionRange, ToolkitSpec),
 }
 

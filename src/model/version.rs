@@ -3,21 +3,11 @@
 use std::{fmt, str::FromStr};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+
 /// `12.4`, the release `12.4.1`, or nvcc's own number `12.4.131`.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    SerializeDisplay,
-    DeserializeFromStr,
-    schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
 #[schemars(with = "String")]
+#[derive(SerializeDisplay, DeserializeFromStr)]
 pub struct Version {
     pub major: u32,
     pub minor: u32,
@@ -129,19 +119,16 @@ impl Version {
     }
 
     fn builds(self) -> &'static [u32] {
-        NVCC_BUILDS
-            .iter()
-            .find(|row| (row.0, row.1) == (self.major, self.minor))
-            .map_or(&[], |row| row.2)
+        let row = NVCC_BUILDS.iter().find(|row| (row.0, row.1) == (self.major, self.minor));
+        row.map_or(&[], |row| row.2)
     }
 }
 
 /// The numbers of `12.4.1`, also with the `V` that nvcc prints before them.
 pub(super) fn parts(text: &str) -> Option<Vec<u32>> {
-    let digits = text.trim().trim_start_matches(['v', 'V']).split('.');
-    digits
-        .map(|part| part.bytes().all(|b| b.is_ascii_digit()).then(|| part.parse().ok())?)
-        .collect()
+    let number =
+        |part: &str| part.bytes().all(|b| b.is_ascii_digit()).then(|| part.parse().ok())?;
+    text.trim().trim_start_matches(['v', 'V']).split('.').map(number).collect()
 }
 
 impl FromStr for Version {

@@ -1,4 +1,4 @@
-//! The flags of a cell, of its relatives, and of its reference and its canary.
+//! The flags of a cell, of cells derived from it, and of its reference and its canary.
 
 use std::sync::Arc;
 
@@ -61,13 +61,13 @@ pub fn target_flags(cell: &Cell) -> Vec<String> {
 
 /// The case's flags for its reference: without its target and those that would undo `-G`.
 pub fn reference_flags(case: &Case) -> Vec<String> {
-    const AGAINST_DEBUG: &[&str] =
+    const CONFLICT_WITH_DEBUG: &[&str] =
         &["-dopt", "-dlto", "--dlink-time-opt", "-lineinfo", "--generate-line-info"];
     let named = case.reference().and_then(|reference| reference.flags.clone());
     let optimises = |flag: &Flag| {
-        let is_level = flag.list().any(|it| it.starts_with("-O") || it.starts_with("--opt-level"));
-        (flag.named(&["-Xptxas", "-Xcicc"]) && is_level)
-            || flag.named(AGAINST_DEBUG)
+        let is_level = |arg: &str| arg.starts_with("-O") || arg.starts_with("--opt-level");
+        (flag.named(&["-Xptxas", "-Xcicc"]) && flag.list().any(is_level))
+            || flag.named(CONFLICT_WITH_DEBUG)
             || flag.named(&["-G", "--device-debug"])
     };
     let mut own = written(case, &Variant::default());

@@ -9,9 +9,9 @@ const STANDARDS: &[&str] = &["c++14", "c++17", "c++20"];
 const USUAL_STANDARD: &str = "c++17";
 const REGISTER_CAPS: &[u32] = &[128, 64, 32];
 /// ptxas raises a lower cap to about this.
-const FEWEST_REGISTERS: u32 = 24;
+const MIN_REGISTERS: u32 = 24;
 
-/// How much of the compiler's work a lever gives up, as a rule.
+/// How much of the compiler's work a flag change usually gives up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loss {
     Nothing,
@@ -46,7 +46,8 @@ impl FlagChange {
     }
 }
 
-/// For a cell with the flags `own`, whose greediest kernel has `registers` if it builds.
+/// The changes to try on a cell with the flags `own`. `registers` is the most that any of its
+/// kernels uses, or `None` if it does not build.
 pub fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
     let mut wanted = Vec::new();
     let has_standard = own.iter().any(|it| it.is(Role::Standard));
@@ -56,9 +57,9 @@ pub fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
         wanted.extend(["-Xptxas", "-Xcicc"].map(|stage| (format!("{stage} -O{level}"), loss)));
     }
     wanted.push(("-fmad=false".into(), Loss::Some));
-    let caps = REGISTER_CAPS.iter().copied().filter(|cap| registers.is_none_or(|it| *cap < it));
-    let caps: Vec<_> =
-        Some(caps.collect()).filter(|it: &Vec<_>| !it.is_empty()).unwrap_or(vec![FEWEST_REGISTERS]);
+    let mut caps = REGISTER_CAPS.to_vec();
+    caps.retain(|&cap| registers.is_none_or(|used| cap < used));
+    let caps = if caps.is_empty() { vec![MIN_REGISTERS] } else { caps };
     wanted.extend(caps.iter().map(|cap| (format!("-maxrregcount={cap}"), Loss::Some)));
     wanted.push(("-G".into(), Loss::All));
 
@@ -67,11 +68,11 @@ pub fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
         let words: Vec<_> = line.split(' ').map(String::from).collect();
         let new = flags::parse(&words).remove(0);
         if !own.iter().any(|it| (&it.name, &it.value) == (&new.name, &new.value)) {
-            let without = flags::words(own.iter().filter(|it| clash(it, &new)).cloned());
+            let without = flags::words(own.iter().filter(|it| conflicts(it, &new)).cloned());
             all.push(FlagChange { flags: words, without, loss });
         }
     }
-    for flag in own.iter().filter(|it| can_go(it)) {
+    for flag in own.iter().filter(|it| can_drop(it)) {
         let loss = if flag.is(Role::Macro) { Loss::Meaning } else { Loss::Some };
         let change = FlagChange { flags: Vec::new(), without: flag.words.clone(), loss };
         if !all.contains(&change) {
@@ -95,21 +96,15 @@ pub fn optimisation_levels(cell: &Cell) -> Vec<Vec<&'static str>> {
     usual.map(|level| level.split(' ').collect()).into_iter().chain(raised).collect()
 }
 
-fn clash(old: &Flag, new: &Flag) -> bool {
+fn conflicts(old: &Flag, new: &Flag) -> bool {
     old.name == new.name
         && (!old.named(&["-Xptxas", "-Xcicc"]) || old.list().all(|it| it.starts_with("-O")))
 }
 
-/// Without its target or its phase it would be another cell, and other standards are levers already.
-fn can_go(flag: &Flag) -> bool {
-    !flag.is_any(&[
-        Role::Target,
-        Role::Standard,
-        Role::Library,
-        Role::Language,
-        Role::Phase,
-        Role::LinkPhase,
-    ]) && !flag.takes_paths()
+/// Dropping the target or the phase would make it another cell, and `-std` has changes of its own.
+fn can_drop(flag: &Flag) -> bool {
+    use Role::{Language, Library, LinkPhase, Phase, Standard, Target};
+    !flag.is_any(&[Target, Standard, Library, Language, Phase, LinkPhase]) && !flag.takes_paths()
 }
 
 #[cfg(test)]
@@ -138,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn a_lever_takes_the_place_of_the_flag_that_it_contradicts() {
+    fn a_change_takes_the_place_of_the_flag_that_it_contradicts() {
         let own = parsed("-std=c++20 -Xptxas -O3 -Xptxas -v -arch=sm_90");
         let lines: Vec<_> =
             flag_changes(&own, Some(70)).iter().map(|it| it.applied_to(&own).join(" ")).collect();
@@ -156,7 +151,7 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn each_lever_changes_the_flags_and_keeps_the_cell(own in prop::sample::subsequence(OWN, 0..OWN.len())) {
+        fn each_change_alters_the_flags_and_keeps_the_cell(own in prop::sample::subsequence(OWN, 0..OWN.len())) {
             let own = parsed(&own.join(" "));
             for change in flag_changes(&own, None) {
                 let new = flags::parse(&change.applied_to(&own));

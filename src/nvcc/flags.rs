@@ -36,14 +36,12 @@ impl Flag {
         self.value.is_none() && self.name.as_deref().and_then(short_name).is_some()
     }
 
-    /// Refuses a word that is no option and nothing to link, since only the link would get it.
+    /// Rejects a word that is neither an option nor a linkable file: only the link step would get it.
     pub fn check_input(&self) -> Result<(), String> {
         let word = self.words[0].as_str();
         let mut extensions = word.rsplit('/').next().unwrap_or(word).split('.').skip(1);
-        if !self.is(Role::Input)
-            || word.starts_with('@')
-            || extensions.clone().any(|it| LINKED.contains(&it))
-        {
+        let is_linkable = extensions.clone().any(|extension| LINKED.contains(&extension));
+        if !self.is(Role::Input) || word.starts_with('@') || is_linkable {
             return Ok(());
         }
         Err(match extensions.any(|it| SOURCES.contains(&it)) {
@@ -62,7 +60,7 @@ impl Flag {
     /// The value as the list that nvcc reads: split at commas, unless it is an input file.
     pub fn list(&self) -> impl Iterator<Item = &str> {
         let is_list = self.name.is_some();
-        let items = self.value.iter().flat_map(move |it| it.split(move |c| is_list && c == ','));
+        let items = self.value.iter().flat_map(move |all| all.split(move |c| is_list && c == ','));
         items.filter(|item| !item.is_empty())
     }
 
@@ -104,11 +102,8 @@ pub fn parse(words: &[String]) -> Vec<Flag> {
         } else {
             (Some(word.as_str()), None)
         };
-        flags.push(Flag {
-            name: name.map(String::from),
-            value: value.map(String::from),
-            words: written,
-        });
+        let (name, value) = (name.map(String::from), value.map(String::from));
+        flags.push(Flag { name, value, words: written });
     }
     flags
 }

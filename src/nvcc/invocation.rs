@@ -24,7 +24,7 @@ pub struct ProbeLink {
     pub wrapped: Vec<String>,
 }
 
-/// Its paths are those of the place where nvcc runs.
+/// All paths are as nvcc sees them, on the host or in a container.
 pub struct Invocation<'a> {
     pub nvcc: &'a Path,
     pub host_compiler: &'a Path,
@@ -60,9 +60,9 @@ impl Invocation<'_> {
         }
         argv.extend(self.include_folders.iter().map(|folder| format!("-I{}", folder.display())));
         if !self.call.links {
-            argv.extend(
-                self.dependency_file.iter().flat_map(|it| ["-MD".into(), "-MF".into(), text(it)]),
-            );
+            if let Some(file) = &self.dependency_file {
+                argv.extend(["-MD".into(), "-MF".into(), text(file)]);
+            }
             return argv;
         }
         argv.extend(self.library_folders.iter().map(|folder| format!("-L{}", folder.display())));
@@ -72,10 +72,8 @@ impl Invocation<'_> {
         }
         if let Some(ProbeLink { objects, wrapped }) = self.probe {
             argv.extend(objects.iter().map(|object| text(object)));
-            argv.extend([
-                "-Xlinker".into(),
-                wrapped.iter().map(|it| format!("--wrap={it}")).join(","),
-            ]);
+            let wraps = wrapped.iter().map(|function| format!("--wrap={function}")).join(",");
+            argv.extend(["-Xlinker".into(), wraps]);
         }
         argv
     }

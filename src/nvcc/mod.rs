@@ -1,4 +1,4 @@
-//! All that knows nvcc's command line. Other folders see a flag only by its [`Role`].
+//! All knowledge of nvcc's command line. Other folders see a flag only by its [`Role`].
 
 mod cell_flags;
 mod flag_changes;

@@ -1,4 +1,4 @@
-//! What the flags may have a stage read besides the sources, as `-Xlinker extra.o` and
+//! Files besides the sources that flags may make a stage read, as `-Xlinker extra.o` and
 //! `-Xptxas -optf,more.txt` do. No list of such options is complete, so any word counts.
 
 use std::{collections::HashSet, path::Path};
@@ -60,9 +60,7 @@ mod tests {
         let all = with_passed_on(&flags::parse(&shlex::split(line).unwrap()), dir.path());
         let values = |role| flags::values(&all, role).collect::<Vec<_>>().join(" ");
         assert_eq!(values(Role::Input), "opts m.h opts p.txt c.bin f.o g.o H h.h");
-        assert_eq!(
-            [Role::UserFolder, Role::LibraryFolder, Role::Library].map(values),
-            ["inc", "lib", "mine"]
-        );
+        let roles = [Role::UserFolder, Role::LibraryFolder, Role::Library];
+        assert_eq!(roles.map(values), ["inc", "lib", "mine"]);
     }
 }

@@ -94,7 +94,7 @@ pub const LINKED: &[&str] = &["o", "obj", "a", "so", "cubin", "fatbin"];
 /// What a flag is for. One flag may have several roles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// A file, and no option.
+    /// An input file, not an option.
     Input,
     /// Any of the next three, which are searched in this order.
     IncludeFolder,
@@ -110,7 +110,7 @@ pub enum Role {
     HostCompiler,
     /// Any that says which architectures to compile for.
     Target,
-    /// One that is enough for that by itself.
+    /// A `Target` flag that is enough by itself.
     WholeTarget,
     /// Makes nvcc stop before it links.
     Phase,
@@ -120,7 +120,7 @@ pub enum Role {
     LinkPhase,
     /// Makes nvcc exit 0 without compiling.
     NoBuild,
-    /// Says where the main outputs go, which is ours to choose.
+    /// Says where the main outputs go, which curegress chooses.
     OutputPath,
     /// Names or adds any output, of nvcc or of the host compiler.
     Output,

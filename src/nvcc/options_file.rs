@@ -5,36 +5,36 @@ use std::{fs, path::Path};
 use super::flags::{self, Flag};
 use crate::model::{Place, UserError};
 
-const DEEPEST: usize = 8;
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_DEPTH: usize = 8;
+const MAX_FILE_SIZE: u64 = 4 << 20;
 
-/// The flags of `words`, with the contents of each options file in its place. Their names start at
-/// `dir`, those in an options file too.
+/// The flags of `words`, with the contents of each options file in its place. File names are
+/// relative to `dir`, even inside an options file.
 pub fn expand_options(words: &[String], dir: &Path) -> Result<Vec<Flag>, UserError> {
     expand(words, dir, 0)
 }
 
 fn expand(words: &[String], dir: &Path, depth: usize) -> Result<Vec<Flag>, UserError> {
-    let mut plain = Vec::new();
+    let mut expanded = Vec::new();
     for flag in flags::parse(words) {
         let names: Vec<_> = match flag.words[0].strip_prefix('@') {
             Some(name) => vec![name],
             None if flag.named(&["-optf"]) => flag.list().collect(),
             None => {
-                plain.push(flag);
+                expanded.push(flag);
                 continue;
             }
         };
         for path in names.into_iter().map(|name| dir.join(name)) {
             let words = match depth {
-                DEEPEST => Err("this options file includes itself".into()),
+                MAX_DEPTH => Err("this options file includes itself".into()),
                 _ => read(&path),
             };
             let words = words.map_err(|cause| UserError::new(cause).at(Place::file(&path)))?;
-            plain.extend(expand(&words, dir, depth + 1)?);
+            expanded.extend(expand(&words, dir, depth + 1)?);
         }
     }
-    Ok(plain)
+    Ok(expanded)
 }
 
 fn read(path: &Path) -> Result<Vec<String>, String> {
@@ -44,8 +44,8 @@ fn read(path: &Path) -> Result<Vec<String>, String> {
 /// What an options file says, or why it cannot be read.
 pub(super) fn options_text(path: &Path) -> Result<String, String> {
     let unreadable = |error| format!("cannot read this options file: {error}");
-    let facts = path.metadata().map_err(unreadable)?;
-    if !facts.is_file() || facts.len() > LARGEST_FILE {
+    let metadata = path.metadata().map_err(unreadable)?;
+    if !metadata.is_file() || metadata.len() > MAX_FILE_SIZE {
         return Err("an options file is a plain file of at most 4 MiB".into());
     }
     let text = fs::read_to_string(path).map_err(unreadable)?;
@@ -75,7 +75,7 @@ mod tests {
         }
 
         #[test]
-        fn any_file_is_expanded_whole_or_named_in_a_mistake(
+        fn any_file_is_expanded_whole_or_named_in_an_error(
             text in r#"(-optf|--options-file|@|a|-I|[ ,="'\\#\n\r\x00é]){0,16}"#,
             tail in prop::collection::vec(any::<u8>(), 0..2),
         ) {

@@ -7,14 +7,12 @@ use crate::model::shell;
 pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -> Vec<Flag> {
     let is_host = |flag: &Flag| flag.named(&["-Xcompiler"]) && flag.value.is_some();
     let mut plain = Vec::new();
-    // An option and its value may come in two of them.
+    // An option and its value may be split across two `-Xcompiler` flags.
     for group in written.chunk_by(|a, b| is_host(a) && is_host(b)) {
         let values = group.iter().filter(|it| is_host(it)).filter_map(|it| it.value.as_deref());
-        let (own, others): (Vec<_>, Vec<_>) =
-            flags::parse(&values.flat_map(words).collect::<Vec<_>>())
-                .into_iter()
-                .filter(|it| !it.named(&["-Xcompiler"]))
-                .partition(&wanted);
+        let mut passed = flags::parse(&values.flat_map(words).collect::<Vec<_>>());
+        passed.retain(|flag| !flag.named(&["-Xcompiler"]));
+        let (own, others): (Vec<_>, Vec<_>) = passed.into_iter().partition(&wanted);
         if own.is_empty() {
             plain.extend_from_slice(group);
             continue;
@@ -22,15 +20,13 @@ pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -
         let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
         plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
         // nvcc does not know each spelling of the host compiler's, such as `-iquotefolder`.
-        plain.extend(
-            own.into_iter()
-                .map(|it| it.value.as_deref().map_or(it.clone(), |value| it.with_value(value))),
-        );
+        let respelled = |flag: &Flag| Some(flag.with_value(flag.value.as_deref()?));
+        plain.extend(own.into_iter().map(|flag| respelled(&flag).unwrap_or(flag)));
     }
     plain
 }
 
-/// What a stage gets of a list: nvcc splits at commas, and then a shell at spaces.
+/// The words that a stage receives from a list: nvcc splits at commas, and then a shell at spaces.
 pub fn words(list: &str) -> Vec<String> {
     let parts: Vec<_> = list.split(r"\,").map(|part| part.replace(',', " ")).collect();
     shlex::split(&parts.join(",")).unwrap_or_default()

@@ -75,7 +75,7 @@ impl Recipe {
         Self { dir: case.dir.clone(), sources, flags, product, limits: case.limits, ours: false }
     }
 
-    /// The flag with which one of its sources goes through the stages that it does here.
+    /// The flag that takes one source of a kernel through the same stages as this recipe does.
     pub fn kernel_phase(&self) -> Option<&'static str> {
         match self.product {
             Product::Cubin | Product::Fatbin if self.sources.len() > 1 => Some("-dc"),
@@ -112,16 +112,15 @@ impl Recipe {
         place: impl Fn(&str) -> String,
     ) -> Vec<NvccCall> {
         let (compile, link) = self.phases(flags);
-        let call =
-            |flags: Vec<Flag>, phase: &[&str], inputs: Vec<String>, output: String, links| {
-                let (files, options): (Vec<_>, Vec<_>) =
-                    flags.into_iter().partition(|it| it.is(Role::Input));
-                let phase = phase.iter().map(|&word| word.to_owned()).collect();
-                let to = vec!["-o".into(), place(&output)];
-                let words =
-                    [flags::words(options), phase, inputs, flags::words(files), to].concat();
-                NvccCall { words, output, links }
-            };
+        let call = |flags: Vec<Flag>, phase: &[&str], inputs, output: String, links| {
+            let (files, options): (Vec<_>, Vec<_>) =
+                flags.into_iter().partition(|flag| flag.is(Role::Input));
+            let phase = phase.iter().map(|&word| word.to_owned()).collect();
+            let to = vec!["-o".into(), place(&output)];
+            let words: [Vec<String>; 5] =
+                [flags::words(options), phase, inputs, flags::words(files), to];
+            NvccCall { words: words.concat(), output, links }
+        };
         let name = |index: usize| match (compile, sources.len()) {
             (["-cubin" | "-fatbin"], _) => self.image().1.to_owned(),
             (_, 1) => "out.o".to_owned(),
@@ -224,10 +223,8 @@ mod tests {
 
     #[test]
     fn each_product_has_its_calls() {
-        assert_eq!(
-            command(Product::Cubin, &["a b.cu"], "-O3"),
-            "nvcc -O3 -cubin 'a b.cu' -o out.cubin"
-        );
+        let cubin = command(Product::Cubin, &["a b.cu"], "-O3");
+        assert_eq!(cubin, "nvcc -O3 -cubin 'a b.cu' -o out.cubin");
         assert_eq!(command(Product::Check, &["-a.cu"], "-ptx"), "nvcc -ptx ./-a.cu -o out.o");
         assert_eq!(command(Product::Program, &["a.cu", "b.cu"], "-lm"), "nvcc -lm a.cu b.cu");
         assert_eq!(

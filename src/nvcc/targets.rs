@@ -31,16 +31,13 @@ pub fn target_of(flags: &[Flag]) -> Result<Option<Target>, String> {
 /// unsupported architecture, and every cell would be skipped.
 pub fn check_targets(flags: &[Flag]) -> Result<(), String> {
     target_of(flags)?;
-    let values = flags::values(flags, Role::Target);
-    let names = values
-        .flat_map(|value| value.rsplit('=').next().unwrap_or(value).split(['[', ']', '"', '\\']));
-    for name in names {
+    let codes = flags::values(flags, Role::Target).filter_map(|value| value.rsplit('=').next());
+    for name in codes.flat_map(|code| code.split(['[', ']', '"', '\\'])) {
         let Ok(arch) = name.parse::<Arch>() else { continue };
         let number = arch.to_string().split_off("sm_".len());
         if !["sm_", "compute_", "lto_"].iter().any(|prefix| name == format!("{prefix}{number}")) {
-            return Err(format!(
-                "nvcc does not know `{name}`: write `{arch}` or `compute_{number}`"
-            ));
+            let hint = format!("write `{arch}` or `compute_{number}`");
+            return Err(format!("nvcc does not know `{name}`: {hint}"));
         }
         if !arch.may_exist() {
             return Err(format!("there is no GPU architecture `{name}`"));

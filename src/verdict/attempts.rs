@@ -1,4 +1,4 @@
-//! Several runs of one cell into one outcome.
+//! Combines several runs of one cell into one outcome.
 
 use itertools::Itertools;
 
@@ -11,13 +11,11 @@ pub fn runs_needed(attempts: &[Outcome], repeat: usize) -> usize {
 
 /// The outcome of runs in fresh processes, of which there is at least one.
 pub fn settle(attempts: &[Outcome]) -> Outcome {
-    let with = |wanted: fn(Verdict) -> bool| attempts.iter().find(|it| wanted(it.verdict));
+    let with = |wanted: fn(Verdict) -> bool| attempts.iter().find(|run| wanted(run.verdict));
     if let Some(unknown) = with(|verdict| verdict == Verdict::Unknown) {
         return unknown.clone();
     }
-    let Some(failure) = with(Verdict::is_failure) else {
-        return attempts[0].clone();
-    };
+    let Some(failure) = with(Verdict::is_failure) else { return attempts[0].clone() };
     if attempts.iter().all(|attempt| attempt.verdict == failure.verdict) {
         return failure.clone();
     }

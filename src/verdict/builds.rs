@@ -6,7 +6,7 @@ const BUILDS_IF_SUSPECT: u32 = 3;
 
 /// A crash is the usual one when it has been seen this many times more than all others together.
 const CLEAR_LEAD: usize = 3;
-const MOST_BUILDS: usize = 9;
+const MAX_BUILDS: usize = 9;
 
 /// How many builds must succeed before a cell counts as built. Some compiler crashes are
 /// intermittent, because they depend on memory layout.
@@ -23,7 +23,7 @@ pub fn judge_build(
     has_main: bool,
 ) -> Result<(Kind, Outcome), UserError> {
     match (case.kind(), has_main, case.is_kind_guessed) {
-        // The `main` in its text stands under an `#if` that is not taken.
+        // The `main` in its text is under an `#if` that is not taken.
         (Kind::Program, false, true) => {
             Ok((Kind::Compile, Outcome::new(Verdict::Pass, Phase::Build)))
         }
@@ -45,14 +45,15 @@ pub fn judge_build(
     }
 }
 
-/// A compiler that damages its own memory may crash in several ways on one source. A rare way is
-/// lost at almost every edit, so it could be neither reduced nor shown to anyone.
+/// Rebuilds to find the most common crash. A compiler that corrupts its own memory may crash in
+/// several ways on one source. A rare crash disappears at almost every edit, so it can be neither
+/// reduced nor reported.
 pub async fn usual_crash<F>(first: Outcome, mut build: impl FnMut() -> F) -> Outcome
 where
     F: Future<Output = Option<Outcome>>,
 {
     let (mut usual, mut seen) = (first.clone(), vec![first]);
-    for _ in 1..MOST_BUILDS {
+    for _ in 1..MAX_BUILDS {
         let Some(crash) = build().await.filter(Outcome::is_compiler_crash) else { continue };
         seen.push(crash.clone());
         let times = |crash: &Outcome| seen.iter().filter(|it| it.is_same_failure(crash)).count();
@@ -73,21 +74,18 @@ mod tests {
 
     #[test]
     fn the_usual_crash_is_found_in_few_builds() {
+        let signature = |letter: char| Signature::new(Stage::Cicc, &String::from(letter));
         let outcome = |letter| match letter {
             '.' => Outcome::new(Verdict::Built, Phase::Build),
-            _ => Outcome::failure(
-                Verdict::Crash,
-                Phase::Build,
-                Signature::new(Stage::Cicc, &String::from(letter)),
-            ),
+            _ => Outcome::failure(Verdict::Crash, Phase::Build, signature(letter)),
         };
-        for (builds, usual) in
-            [("aaa", "a"), ("a.a.a", "a"), ("baaaa", "a"), ("bbaaaaa", "a"), ("b.......a", "b")]
-        {
+        let examples =
+            [("aaa", "a"), ("a.a.a", "a"), ("baaaa", "a"), ("bbaaaaa", "a"), ("b.......a", "b")];
+        for (builds, usual) in examples {
             let mut left = builds.chars().map(outcome);
-            let found = usual_crash(left.next().unwrap(), || {
-                std::future::ready(Some(left.next().expect("a build too many")))
-            });
+            let first = left.next().unwrap();
+            let build = || std::future::ready(Some(left.next().expect("a build too many")));
+            let found = usual_crash(first, build);
             let found = futures::FutureExt::now_or_never(found).unwrap();
             assert_eq!((found.signature.unwrap().message(), left.count()), (usual, 0), "{builds}");
         }

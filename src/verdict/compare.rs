@@ -1,5 +1,7 @@
 //! Compares a kernel's output with the reference's.
 
+use itertools::Itertools;
+
 use crate::model::{
     Difference, Element, Mismatch, Number, Outcome, Phase, Region, Signature, Stage, Tolerance,
     Verdict,
@@ -8,23 +10,17 @@ use crate::model::{
 const SHOWN: usize = 8;
 const REGIONS: u64 = 128;
 
-/// PyTorch's `assert_close` tolerances: `(abs, rel)`.
-fn default_tolerance(element: Element) -> (f64, f64) {
+/// `(abs, rel)`, by default those of PyTorch's `assert_close`. Once any part of the tolerance is
+/// set, the unset parts are zero: `{ulp: 1}` must not be loosened by a default.
+pub fn bounds(element: Element, tolerance: Tolerance) -> (f64, f64) {
+    if tolerance != Tolerance::default() {
+        return (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0));
+    }
     match element {
         Element::F16 => (1e-5, 1e-3),
         Element::Bf16 => (1e-5, 1.6e-2),
         Element::F32 => (1e-5, 1.3e-6),
         _ => (1e-7, 1e-7),
-    }
-}
-
-/// `(abs, rel)`. Once any part of the tolerance is set, the unset parts are zero: `{ulp: 1}` must
-/// not be loosened by a default.
-pub fn bounds(element: Element, tolerance: Tolerance) -> (f64, f64) {
-    if tolerance == Tolerance::default() {
-        default_tolerance(element)
-    } else {
-        (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0))
     }
 }
 
@@ -55,15 +51,7 @@ pub(super) struct Tally(Difference);
 
 impl Tally {
     pub(super) fn new(buffer: &str, len: usize) -> Self {
-        Self(Difference {
-            buffer: buffer.to_owned(),
-            len: len as u64,
-            differing: 0,
-            unwritten: 0,
-            first: Vec::new(),
-            worst: None,
-            regions: Vec::new(),
-        })
+        Self(Difference { buffer: buffer.to_owned(), len: len as u64, ..Difference::default() })
     }
 
     /// `show` gives got and want, and is called only for the few that are kept.
@@ -138,8 +126,8 @@ pub fn differences_outcome(differences: Vec<Difference>) -> Outcome {
     if differences.is_empty() {
         return Outcome::new(Verdict::Pass, Phase::Run);
     }
-    let names: Vec<_> = differences.iter().map(|it| it.buffer.as_str()).collect();
-    let signature = Signature::new(Stage::Output, &format!("wrong values in {}", names.join(", ")));
+    let names = differences.iter().map(|difference| &difference.buffer).join(", ");
+    let signature = Signature::new(Stage::Output, &format!("wrong values in {names}"));
     Outcome { differences, ..Outcome::failure(Verdict::Wrong, Phase::Run, signature) }
 }
 

@@ -1,4 +1,4 @@
-//! Which of CUDA's error codes are the code's doing, and which the machine's. The driver and the
+//! Which of CUDA's error codes the tested code causes, and which the machine. The driver and the
 //! runtime number them alike.
 
 use crate::model::{InfraError, Outcome, Phase, Signature, Stage, Verdict};
@@ -20,12 +20,12 @@ enum Blame {
     Machine(&'static str),
 }
 
-/// Sticky errors spoil their context for good. No program recovers from one.
+/// Sticky errors corrupt their context permanently. No program recovers from one.
 pub(super) fn is_sticky(code: u32) -> bool {
     matches!(code, 700 | 702 | 710 | 714..=719 | 721)
 }
 
-/// Codes that tell a program how things stand, such as "not ready" and "already enabled".
+/// Codes that report a status and not a failure, such as "not ready" and "already enabled".
 pub(super) fn is_status(code: u32) -> bool {
     matches!(code, 4 | 7 | 8 | 202 | 600 | 704 | 705 | 708 | 712 | 909 | 910)
 }
@@ -86,13 +86,12 @@ fn describe(code: u32) -> (&'static str, Blame) {
 /// What it means that a run met CUDA error `code`.
 pub fn device_failure(code: u32) -> Outcome {
     let (words, blame) = describe(code);
-    let signature = Signature::new(Stage::Device, &format!("{words} (CUDA error {code})"));
+    let message = format!("{words} (CUDA error {code})");
+    let signature = Signature::new(Stage::Device, &message);
     match blame {
         Blame::Code => Outcome::failure(Verdict::Crash, Phase::Run, signature),
         Blame::Assertion => Outcome::failure(Verdict::Wrong, Phase::Run, signature),
-        Blame::Machine(hint) => {
-            InfraError::new(format!("{words} (CUDA error {code})")).hint(hint).into()
-        }
+        Blame::Machine(hint) => InfraError::new(message).hint(hint).into(),
     }
 }
 
@@ -104,11 +103,8 @@ pub fn setup_failure(what: &str, code: u32) -> Outcome {
         return outcome;
     }
     let other = || InfraError::new(format!("CUDA error {code}")).hint(CHECK_DRIVER);
-    outcome
-        .infra_error()
-        .unwrap_or_else(other)
-        .during(format!("the driver could not {what}"))
-        .into()
+    let error = outcome.infra_error().unwrap_or_else(other);
+    error.during(format!("the driver could not {what}")).into()
 }
 
 /// What it means that the driver refused to launch a kernel case. We chose that launch's shape.
@@ -123,11 +119,8 @@ pub fn launch_failure(code: u32) -> Outcome {
 /// The outcome of a kernel that ended without an error. `overrun` says where it wrote out of bounds.
 pub fn kernel_outcome(overrun: Option<String>) -> Outcome {
     let Some(place) = overrun else { return Outcome::new(Verdict::Pass, Phase::Run) };
-    Outcome::failure(
-        Verdict::Wrong,
-        Phase::Run,
-        Signature::new(Stage::Device, &format!("a write {place}")),
-    )
+    let signature = Signature::new(Stage::Device, &format!("a write {place}"));
+    Outcome::failure(Verdict::Wrong, Phase::Run, signature)
 }
 
 #[cfg(test)]

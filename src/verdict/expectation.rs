@@ -5,13 +5,12 @@ use crate::model::{Cell, CellResult, Expectation, Outcome, Phase, ToolkitInfo, V
 /// The entries of the case's `expect` that hold for this cell.
 pub fn applicable(cell: &Cell, toolkit: &ToolkitInfo) -> Vec<Expectation> {
     let host = toolkit.host_compiler.as_ref().map(|host| host.version);
+    let target = cell.target();
     let holds = |entry: &&Expectation| {
+        let archs = entry.arch.as_ref();
         toolkit.nvcc.is_some_and(|nvcc| entry.covers_toolkit(nvcc))
             && entry.variant.as_ref().is_none_or(|name| *name == cell.variant.name)
-            && entry
-                .arch
-                .as_ref()
-                .is_none_or(|range| cell.target().archs().any(|it| range.contains(it)))
+            && archs.is_none_or(|range| target.archs().any(|arch| range.contains(arch)))
             && (entry.host_compiler.as_ref())
                 .is_none_or(|range| host.is_some_and(|host| range.contains_compiler(host)))
     };
@@ -79,13 +78,8 @@ mod tests {
 
     #[test]
     fn a_failure_must_match_in_verdict_phase_and_signature() {
-        let crash = || {
-            Outcome::failure(
-                Verdict::Crash,
-                Phase::Build,
-                Signature::new(Stage::Ptxas, "(C7907) Internal"),
-            )
-        };
+        let signature = Signature::new(Stage::Ptxas, "(C7907) Internal");
+        let crash = || Outcome::failure(Verdict::Crash, Phase::Build, signature.clone());
         assert!(as_expected(crash(), Some((Verdict::Crash, Phase::Build, Some("C7907")))));
         assert!(!as_expected(crash(), Some((Verdict::Crash, Phase::Build, Some("SIGSEGV")))));
         assert!(!as_expected(crash(), Some((Verdict::Crash, Phase::Run, None))));

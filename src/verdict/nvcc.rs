@@ -53,7 +53,7 @@ patterns! {
     AMOUNT = r"(\d+) (registers|bytes stack frame|bytes spill stores|bytes spill loads|bytes smem)";
 }
 
-/// A file that the build looked for in vain.
+/// A file that the build could not find.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Missing {
     Header(String),
@@ -67,23 +67,31 @@ pub fn with_memory_use(mut outcome: Outcome, is_at_limit: bool, is_short: bool) 
         return outcome;
     }
     // Whether the stage reports the shortage or just dies is chance, so both get one signature.
-    if let Some(died) = outcome.signature.as_mut().filter(|it| is_at_limit && it.contains(": SIG"))
-    {
+    let signal = outcome.signature.as_mut().filter(|signature| signature.contains(": SIG"));
+    if is_at_limit && let Some(died) = signal {
         *died = died.map_message(|_| OUT_OF_MEMORY.into());
     }
     if !is_short {
         return outcome;
     }
-    let error = InfraError::new(outcome.summary())
-        .during("the compiler died with less memory than `build_memory` allows it");
-    error
-        .hint("raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`")
-        .into()
+    let cause = "the compiler died with less memory than `build_memory` allows it";
+    let hint = "raise this machine's limits (`ulimit -v`, `-d` and `-s`), or lower `build_memory`";
+    InfraError::new(outcome.summary()).during(cause).hint(hint).into()
 }
 
 /// The program of the toolkit that `text` names.
 fn tool_in(text: &str) -> Option<Stage> {
     TOOL.captures(text)?[1].parse().ok()
+}
+
+/// The first group of `pattern` that captures anything in `line`.
+fn first_group(pattern: &Regex, line: &str) -> Option<String> {
+    Some(pattern.captures(line)?.iter().skip(1).flatten().next()?.as_str().to_owned())
+}
+
+/// Whether `line` is a statistic of ptxas or nvlink, or comes from the linker's `--trace`.
+fn is_noise(line: &str) -> bool {
+    STATISTICS.is_match(line) || TRACED.is_match(line)
 }
 
 /// The output of one nvcc call, both streams together.
@@ -102,10 +110,7 @@ impl<'a> CompilerLog<'a> {
             if let Some(command) = line.strip_prefix("#$ ") {
                 log.command = Some(command);
                 log.lines.clear();
-            } else if !line.trim().is_empty()
-                && !STATISTICS.is_match(line)
-                && !TRACED.is_match(line)
-            {
+            } else if !line.trim().is_empty() && !is_noise(line) {
                 log.lines.push(line);
             }
         }
@@ -151,11 +156,8 @@ impl<'a> CompilerLog<'a> {
 
     pub fn missing(&self) -> Option<Missing> {
         self.own_lines().find_map(|line| {
-            let name = |pattern: &Regex| {
-                Some(pattern.captures(line)?.iter().skip(1).flatten().next()?.as_str().to_owned())
-            };
-            let header = name(&MISSING_HEADER).map(Missing::Header);
-            header.or_else(|| name(&MISSING_LIBRARY).map(Missing::Library))
+            let header = first_group(&MISSING_HEADER, line).map(Missing::Header);
+            header.or_else(|| first_group(&MISSING_LIBRARY, line).map(Missing::Library))
         })
     }
 
@@ -179,7 +181,7 @@ impl<'a> CompilerLog<'a> {
     pub fn readable(&self, failed: bool) -> String {
         let kept = self.text.lines().filter(|line| match line.strip_prefix("#$ ") {
             Some(command) => failed && self.command.is_some_and(|last| std::ptr::eq(last, command)),
-            None => !STATISTICS.is_match(line) && !TRACED.is_match(line),
+            None => !is_noise(line),
         });
         kept.flat_map(|line| [line, "\n"]).collect()
     }
@@ -240,8 +242,9 @@ impl<'a> CompilerLog<'a> {
     }
 
     fn machine_error(&self) -> Option<InfraError> {
-        let ours = |line: &&&str| line.contains("host_config.h") && WRONG_HOST.is_match(line);
-        if self.lines.iter().any(|line| ours(&line)) {
+        let rejects_host =
+            |line: &&str| line.contains("host_config.h") && WRONG_HOST.is_match(line);
+        if self.lines.iter().any(rejects_host) {
             let error = InfraError::new(UNSUPPORTED_HOST);
             return Some(error.hint("name an older one with `host_compiler`, or leave that unset"));
         }
@@ -294,15 +297,10 @@ impl<'a> CompilerLog<'a> {
             "error" | "fatal" if INTERNAL.is_match(text) => Some(text.to_owned()),
             _ => None,
         });
-        reported.or_else(|| {
-            self.own_lines().find_map(|line| {
-                let message = |it: regex::Captures| {
-                    Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())
-                };
-                let old = OLD_INTERNAL.captures(line).and_then(message);
-                old.or_else(|| LLVM_ABORT.captures(line).and_then(message))
-            })
-        })
+        let abort = |line: &str| {
+            first_group(&OLD_INTERNAL, line).or_else(|| first_group(&LLVM_ABORT, line))
+        };
+        reported.or_else(|| self.own_lines().find_map(abort))
     }
 
     /// Newer releases of cicc print some refusals without the word "error", and exit with 1.

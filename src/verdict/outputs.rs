@@ -1,4 +1,6 @@
-//! All the outputs of a run against those that it should have.
+//! Compares all outputs of a run with the expected ones.
+
+use itertools::izip;
 
 use super::{
     compare::{compare_buffer, differences_outcome},
@@ -16,30 +18,25 @@ pub fn compare_outputs(
     let differences = match (kernel, got, want) {
         (None, [got], [want]) => compare_stdout(tolerance, got, want).into_iter().collect(),
         (None, ..) => {
-            return Err(InfraError::new(
-                "the program printed more than the 64 MiB that can be compared",
-            )
-            .hint("make it print less"));
+            let cause = "the program printed more than the 64 MiB that can be compared";
+            return Err(InfraError::new(cause).hint("make it print less"));
         }
         (Some(kernel), ..) => {
             let sizes = || kernel.outputs().map(|(_, buffer)| buffer.len * buffer.element.size());
             if ![got, want].iter().all(|outputs| outputs.iter().map(Vec::len).eq(sizes())) {
-                return Err(InfraError::new(
-                    "the outputs do not have the sizes that the case gives",
-                ));
+                let cause = "the outputs do not have the sizes that the case gives";
+                return Err(InfraError::new(cause));
             }
-            let buffers = kernel.outputs().zip(got.iter().zip(want));
-            buffers
-                .filter_map(|((name, buffer), (got, want))| {
-                    compare_buffer(name, buffer.element, tolerance, got, want)
-                })
-                .collect()
+            let compared = izip!(kernel.outputs(), got, want).map(|((name, buffer), got, want)| {
+                compare_buffer(name, buffer.element, tolerance, got, want)
+            });
+            compared.flatten().collect()
         }
     };
     Ok(differences_outcome(differences))
 }
 
-/// What a kernel's outputs show of its work.
+/// Whether a kernel wrote to its outputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Writes {
     Some,
@@ -52,12 +49,10 @@ pub enum Writes {
 pub fn writes(kernel: &Kernel, before: &[Vec<u8>], after: &[Vec<u8>]) -> Writes {
     let buffers = kernel.buffers().into_iter().zip(before);
     let outputs = buffers.filter(|((_, buffer), _)| buffer.direction != Direction::In);
+    let mut fills = kernel.outputs().map(|(_, buffer)| &buffer.fill);
     if !outputs.map(|(_, bytes)| bytes).eq(after) {
         Writes::Some
-    } else if kernel
-        .outputs()
-        .all(|(_, buffer)| matches!(buffer.fill, Fill::Zeros | Fill::Values(_)))
-    {
+    } else if fills.all(|fill| matches!(fill, Fill::Zeros | Fill::Values(_))) {
         Writes::NoneNeeded
     } else {
         Writes::None

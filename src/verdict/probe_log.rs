@@ -18,17 +18,14 @@ pub enum CallKind {
 impl CallKind {
     pub fn of(function: &str) -> Self {
         let has = |parts: &[&str]| parts.iter().any(|part| function.contains(part));
+        let resets = ["DeviceReset", "ThreadExit", "CtxDestroy", "PrimaryCtxRe"];
         match function {
             "malloc" => Self::HostAllocation,
             "cudaGetLastError" => Self::GetError,
             "cudaPeekAtLastError" => Self::PeekError,
             _ if has(&["LaunchKernel", "LaunchCooperativeKernel", "GraphLaunch"]) => Self::Launch,
             _ if has(&["Malloc", "HostAlloc", "MemAlloc", "MemCreate"]) => Self::Allocation,
-            _ if has(&["DeviceReset", "ThreadExit", "CtxDestroy", "PrimaryCtxRe"])
-                && !has(&["Retain"]) =>
-            {
-                Self::Reset
-            }
+            _ if has(&resets) && !has(&["Retain"]) => Self::Reset,
             _ if has(&["Free", "Destroy", "Unload", "GetError"]) => Self::Cleanup,
             _ => Self::Other,
         }
@@ -73,7 +70,7 @@ impl ProbeLog {
     pub fn parse(text: &str) -> Self {
         let mut log = Self::default();
         for line in text.lines() {
-            // A line that a dying process cut short says nothing.
+            // A line that a dying process cut short is ignored.
             let _ = log.read(&line.split(' ').collect::<Vec<_>>());
         }
         log

@@ -47,12 +47,9 @@ impl ProgramRun {
             return died;
         }
         if !self.probe.entered_main && self.failures(rules).next().is_none() {
-            return InfraError::new(format!(
-                "the program never reached main: {}",
-                self.last_words()
-            ))
-            .hint("if a shared library is missing or too old, run where it was built")
-            .into();
+            let cause = format!("the program never reached main: {}", self.last_stderr_line());
+            let hint = "if a shared library is missing or too old, run where it was built";
+            return InfraError::new(cause).hint(hint).into();
         }
         let own = self.own_outcome(rules);
         if own.verdict == Verdict::Pass && !self.failures(rules).any(FailedCall::is_final) {
@@ -64,17 +61,10 @@ impl ProgramRun {
         if let Some(call) = self.failures(rules).find(is_cause) {
             return call.outcome();
         }
-        match [&self.stderr, &self.stdout].iter().find_map(|text| MACHINE_FAILED.find(text)) {
-            Some(line) => {
-                let line = String::from_utf8_lossy(line.as_bytes());
-                InfraError::quoting(format!(
-                    "this machine failed the program: {:.200}",
-                    line.trim()
-                ))
-                .into()
-            }
-            None => own,
-        }
+        let found = MACHINE_FAILED.find(&self.stderr).or_else(|| MACHINE_FAILED.find(&self.stdout));
+        let Some(line) = found else { return own };
+        let line = String::from_utf8_lossy(line.as_bytes());
+        InfraError::quoting(format!("this machine failed the program: {:.200}", line.trim())).into()
     }
 
     /// The failed calls of a run that otherwise passed, and that only another run can explain.
@@ -83,34 +73,34 @@ impl ProgramRun {
     }
 
     /// Whether the program recovered from the error of `call`, or wanted it. `hidden` is a run in
-    /// which it did not see that error, and `prints_otherwise` says that it then failed `expected`.
+    /// which it did not see that error, and `output_differs` says that it then failed `expected`.
     pub fn explains(
         &self,
         call: &FailedCall,
         hidden: &Self,
-        prints_otherwise: bool,
+        output_differs: bool,
         rules: &ProgramRules,
     ) -> bool {
-        let Some((seeing, blind)) = self.probe.counts.zip(hidden.probe.counts) else {
+        let Some((with_error, without_error)) = self.probe.counts.zip(hidden.probe.counts) else {
             return false;
         };
         let error_caused_a_retry = match CallKind::of(&call.function) {
-            CallKind::Launch => call.was_retried && blind.launches < seeing.launches,
-            CallKind::Allocation => blind.allocations < seeing.allocations,
-            _ => call.was_retried && blind.calls < seeing.calls,
+            CallKind::Launch => call.was_retried && without_error.launches < with_error.launches,
+            CallKind::Allocation => without_error.allocations < with_error.allocations,
+            _ => call.was_retried && without_error.calls < with_error.calls,
         };
         let own_check_failed = match hidden.exit() {
             Exit::Code(_) | Exit::Signal(libc::SIGABRT) => {
-                prints_otherwise || hidden.own_outcome(rules).verdict.is_failure()
+                output_differs || hidden.own_outcome(rules).verdict.is_failure()
             }
             _ => false,
         };
         // A program that gave up at the error also fails without it, but only after going further.
-        error_caused_a_retry || (own_check_failed && blind.calls <= seeing.calls)
+        error_caused_a_retry || (own_check_failed && without_error.calls <= with_error.calls)
     }
 
     fn failures<'a>(&'a self, rules: &'a ProgramRules) -> impl Iterator<Item = &'a FailedCall> {
-        let is_meant = |call: &FailedCall| rules.provokes.contains(&call.code) || call.is_answer();
+        let is_meant = |call: &FailedCall| rules.provokes.contains(&call.code) || call.is_benign();
         self.probe.failures.iter().filter(move |call| !is_meant(call))
     }
 
@@ -125,24 +115,23 @@ impl ProgramRun {
         }
     }
 
-    fn last_words(&self) -> String {
+    fn last_stderr_line(&self) -> String {
         let text = String::from_utf8_lossy(&self.stderr);
         text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned()
     }
 
     /// What the program itself says, by its exit and its output.
     fn own_outcome(&self, rules: &ProgramRules) -> Outcome {
-        let last_words = self.last_words();
-        let assertion = last_words.find("Assertion `").map(|start| &last_words[start..]);
+        let line = self.last_stderr_line();
+        let assertion = line.find("Assertion `").map(|start| &line[start..]);
         match (self.exit(), assertion, self.probe.status) {
             (Exit::TimedOut, ..) => timed_out(Stage::Program),
             (Exit::Signal(libc::SIGABRT), Some(assertion), _) => wrong(Stage::Program, assertion),
             (Exit::Signal(number), ..) => signal_outcome(Stage::Program, number, Phase::Run),
-            (Exit::Code(0), _, None) => InfraError::new(
-                "the program ended in a way that hid its CUDA errors from the probe",
-            )
-            .hint("let it return from main, or call exit")
-            .into(),
+            (Exit::Code(0), _, None) => {
+                let cause = "the program ended in a way that hid its CUDA errors from the probe";
+                InfraError::new(cause).hint("let it return from main, or call exit").into()
+            }
             (Exit::Code(0), _, Some(0)) => self.output_outcome(rules),
             // The system keeps 8 bits of a status, so `return errors;` can look like success.
             (Exit::Code(0), _, Some(status)) | (Exit::Code(status), ..) => {
@@ -166,7 +155,7 @@ impl ProgramRun {
         let missing = rules.must_match.iter().find(|pattern| find(pattern).is_none());
         if self.is_cut && (missing.is_some() || !rules.must_not_match.is_empty()) {
             let error =
-                InfraError::new("the program printed more than can be held against `output`");
+                InfraError::new("the program printed more than can be checked against `output`");
             return error.hint("make it print less").into();
         }
         match missing {
@@ -203,8 +192,8 @@ impl FailedCall {
         }
     }
 
-    /// Whether its code answers a question, and reports no failure.
-    fn is_answer(&self) -> bool {
+    /// Whether its code reports a status and not a failure.
+    fn is_benign(&self) -> bool {
         is_status(self.code) || (self.code == 1 && self.function.contains("PointerGetAttribute"))
     }
 

@@ -7,7 +7,7 @@ const INDEPENDENT: &str = "give the case an independent reference (`reference.ke
 
 const UNCHANGED: &str = "its outputs kept their first values, as those of the reference did";
 
-/// Why there are no right outputs.
+/// Why a case has no reference outputs.
 #[derive(Clone)]
 pub struct NoReference {
     pub error: InfraError,
@@ -33,14 +33,12 @@ impl NoReference {
     /// From the references that failed, each with its toolkit, if there are any.
     pub fn of_failures(failures: &[(&str, Outcome)], one_passed: bool) -> Option<Self> {
         let (toolkit, first) = failures.first()?;
-        let error = first
-            .infra_error()
-            .unwrap_or_else(|| InfraError::new(first.summary()).hint(INDEPENDENT));
-        let is_shared =
-            !one_passed && failures.iter().all(|(_, it)| it.signature == first.signature);
+        let failed = || InfraError::new(first.summary()).hint(INDEPENDENT);
+        let error = first.infra_error().unwrap_or_else(failed);
+        let is_same = failures.iter().all(|(_, failure)| failure.signature == first.signature);
         Some(Self {
             error: error.during(format!("the reference from {toolkit} failed")),
-            shared_failure: is_shared.then(|| Box::new(first.clone())),
+            shared_failure: (is_same && !one_passed).then(|| Box::new(first.clone())),
         })
     }
 

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use nix::sys::signal::Signal;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use crate::model::{InfraError, Outcome, Phase, Signature, Stage, Verdict};
 
-const LONGEST: usize = 200;
+const MAX_MESSAGE_LEN: usize = 200;
 
 static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
@@ -28,18 +28,15 @@ static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     .collect()
 });
 
-static MANGLED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b_Z\w+").expect("valid"));
-
 pub fn signature(stage: Stage, message: &str) -> Signature {
-    let mut text = MANGLED.replace_all(message, |name: &Captures| demangle(&name[0])).into_owned();
+    let mangled = regex!(r"\b_Z\w+");
+    let mut text = mangled.replace_all(message, |name: &Captures| demangle(&name[0])).into_owned();
     for (pattern, replacement) in NOISE.iter() {
         text = pattern.replace_all(&text, *replacement).into_owned();
     }
     let text = text.trim().trim_end_matches('.');
-    Signature::new(
-        stage,
-        &String::from_iter(text.chars().filter(|c| !c.is_control()).take(LONGEST)),
-    )
+    let printable = text.chars().filter(|c| !c.is_control());
+    Signature::new(stage, &String::from_iter(printable.take(MAX_MESSAGE_LEN)))
 }
 
 /// A symbol as the source spells it, with its parameters. Under `-rdc`, a file-local symbol
@@ -58,7 +55,7 @@ pub fn timed_out(stage: Stage) -> Outcome {
     Outcome::failure(Verdict::Timeout, Phase::Run, Signature::new(stage, "over the time limit"))
 }
 
-/// What it means that `stage` died of a signal: a crash if it brought that on itself.
+/// The outcome when `stage` died of a signal: `crash`, or `unknown` if it was killed from outside.
 pub fn signal_outcome(stage: Stage, number: i32, phase: Phase) -> Outcome {
     use Signal::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
     match Signal::try_from(number) {
@@ -67,9 +64,8 @@ pub fn signal_outcome(stage: Stage, number: i32, phase: Phase) -> Outcome {
         }
         other => {
             let name = other.map_or_else(|_| format!("signal {number}"), |it| it.to_string());
-            InfraError::new(format!("{stage} was killed from outside, by {name}"))
-                .hint("run it again; if the machine ran out of memory, lower --jobs")
-                .into()
+            let hint = "run it again; if the machine ran out of memory, lower --jobs";
+            InfraError::new(format!("{stage} was killed from outside, by {name}")).hint(hint).into()
         }
     }
 }
@@ -92,13 +88,8 @@ mod tests {
 
     #[test]
     fn different_bugs_keep_different_signatures() {
-        assert_ne!(
-            signature(Stage::Cicc, "assertion in f"),
-            signature(Stage::Cicc, "assertion in g")
-        );
-        assert_ne!(
-            signature(Stage::Cicc, "(C7907) Internal"),
-            signature(Stage::Cicc, "(C7600) Internal")
-        );
+        let differ = |a, b| assert_ne!(signature(Stage::Cicc, a), signature(Stage::Cicc, b));
+        differ("assertion in f", "assertion in g");
+        differ("(C7907) Internal", "(C7600) Internal");
     }
 }

@@ -1,18 +1,12 @@
 //! Compares a program's standard output with what it should be.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
 use super::compare::{Tally, close};
 use crate::model::{Difference, Element, Tolerance};
-
-/// A number, a word, one other visible character, or a byte that is none. White space only separates.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\s+|0[xX]\w+|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b|\w+|\S|(?-u:.)")
-        .expect("valid")
-});
 
 /// How `got` differs from `want`, token by token. Two integers match exactly, and other numbers
 /// within the tolerance, by default that of f32.
@@ -26,20 +20,17 @@ pub fn compare_stdout(tolerance: Tolerance, got: &[u8], want: &[u8]) -> Option<D
         if got == want {
             continue;
         }
-        let [got, want] = [got, want].map(|it| {
-            str::from_utf8(it).map_or_else(|_| it.escape_ascii().to_string(), String::from)
+        let [got, want] = [got, want].map(|token| {
+            str::from_utf8(token).map_or_else(|_| token.escape_ascii().to_string(), String::from)
         });
-        let (matches, error) =
-            match (integer(&got).zip(integer(&want)), number(&got).zip(number(&want))) {
-                (Some((got, want)), numbers) => {
-                    (got == want, numbers.map(|(got, want)| (got - want).abs().max(1.0)))
-                }
-                _ if may_be_hexadecimal(&got, &want) => (got.eq_ignore_ascii_case(&want), None),
-                (None, Some((got, want))) => {
-                    (close(Element::F32, tolerance, got, want), Some((got - want).abs()))
-                }
-                (None, None) => (false, None),
-            };
+        let numbers = number(&got).zip(number(&want));
+        let error = numbers.map(|(got, want)| (got - want).abs());
+        let (matches, error) = match (integer(&got).zip(integer(&want)), numbers) {
+            (Some((got, want)), _) => (got == want, error.map(|error| error.max(1.0))),
+            _ if may_be_hexadecimal(&got, &want) => (got.eq_ignore_ascii_case(&want), None),
+            (None, Some((got, want))) => (close(Element::F32, tolerance, got, want), error),
+            (None, None) => (false, None),
+        };
         if !matches {
             let short = |token: &str| token.chars().take(60).collect();
             tally.add(index, error.unwrap_or(f64::NAN), || (short(&got), short(&want)));
@@ -49,16 +40,21 @@ pub fn compare_stdout(tolerance: Tolerance, got: &[u8], want: &[u8]) -> Option<D
 }
 
 fn without_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
-    Encoding::for_bom(bytes)
-        .map_or(bytes.into(), |(it, _)| it.decode(bytes).0.into_owned().into_bytes().into())
+    let Some((encoding, _)) = Encoding::for_bom(bytes) else { return bytes.into() };
+    encoding.decode(bytes).0.into_owned().into_bytes().into()
 }
 
+/// A token is a number, a word, one other visible character, or a non-UTF-8 byte. White space only
+/// separates.
 fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_visible = |token: &&[u8]| !str::from_utf8(token).is_ok_and(|it| it.trim().is_empty());
-    TOKEN.find_iter(text).map(|token| token.as_bytes()).filter(is_visible)
+    let pattern = regex!(
+        r"\s+|0[xX]\w+|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b|\w+|\S|(?-u:.)"
+    );
+    pattern.find_iter(text).map(|token| token.as_bytes()).filter(is_visible)
 }
 
-/// Whether it is below zero, and its digits, however many. A full stop may end its sentence.
+/// An integer of any size, as whether it is negative and its digits. A trailing `.` is ignored.
 fn integer(token: &str) -> Option<(bool, &str)> {
     let digits = token.trim_start_matches(['-', '+']).trim_end_matches('.');
     let significant = digits.trim_start_matches('0');
@@ -69,16 +65,14 @@ fn integer(token: &str) -> Option<(bool, &str)> {
 /// Whether `00000e10` or the like is a part of a hash or an id, and no float. C and C++ print an
 /// exponent with its sign, and after one digit or a decimal point. A person may write `1e5`.
 fn may_be_hexadecimal(got: &str, want: &str) -> bool {
-    static PRINTED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[-+]?(?:\d+[eE]\d|\d\d+[eE])").expect("valid"));
-    static WRITTEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[-+]?(?:0\d*[eE]|\d+[eE]0\d)").expect("valid"));
+    let printed = regex!(r"^[-+]?(?:\d+[eE]\d|\d\d+[eE])");
+    let written = regex!(r"^[-+]?(?:0\d*[eE]|\d+[eE]0\d)");
     let are_as_wide = got.len() == want.len() && integer(got).is_some();
-    PRINTED.is_match(got.as_bytes())
-        || (PRINTED.is_match(want.as_bytes()) && (are_as_wide || WRITTEN.is_match(want.as_bytes())))
+    printed.is_match(got.as_bytes())
+        || (printed.is_match(want.as_bytes()) && (are_as_wide || written.is_match(want.as_bytes())))
 }
 
-/// A hash such as `12e34567` is no infinity.
+/// A hash such as `12e34567` must not parse as infinity.
 fn number(token: &str) -> Option<f64> {
     token.parse().ok().filter(|it: &f64| it.is_finite() || !token.contains(char::is_numeric))
 }

@@ -1,4 +1,4 @@
-//! What an import comes to.
+//! The result of an import.
 
 use std::path::PathBuf;
 
@@ -38,7 +38,7 @@ pub struct LeftOut {
     pub omission: Omission,
 }
 
-/// Why an entry of the database is no case.
+/// Why an entry of the database did not become a case.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "reason", content = "detail", rename_all = "kebab-case")]
 pub enum Omission {

@@ -1,10 +1,12 @@
 //! The names and the text of imported cases, and what an earlier import left in their folder.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashSet},
     fs,
     path::Path,
 };
+
+use itertools::Itertools;
 
 use crate::{
     matrix::CASE_FILE,
@@ -17,7 +19,7 @@ const END: &str = "# The next import keeps what follows.\n";
 /// The user's part of a new case. A real project's largest sources take minutes.
 pub(super) const USERS_PART: &str = "limits: {build_time: 30m}\n";
 
-const LONGEST_NAME: usize = 200;
+const MAX_NAME_LEN: usize = 200;
 
 pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
     let line = |flag: &Flag| {
@@ -28,7 +30,7 @@ pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
             }
             words => words.to_vec(),
         };
-        format!("  {},\n", words.iter().map(|it| quoted(it)).collect::<Vec<_>>().join(", "))
+        format!("  {},\n", words.iter().map(|word| quoted(word)).join(", "))
     };
     let (source, flags) = (quoted(source), flags.iter().map(line).collect::<String>());
     format!(
@@ -37,11 +39,11 @@ pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    let escaped = |it: char| match it {
-        '"' | '\\' => format!("\\{it}"),
-        ' '..='~' => it.into(),
-        _ if it.is_alphanumeric() => it.into(),
-        _ => format!("\\U{:08x}", u32::from(it)),
+    let escaped = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        ' '..='~' => c.into(),
+        _ if c.is_alphanumeric() => c.into(),
+        _ => format!("\\U{:08x}", u32::from(c)),
     };
     format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }
@@ -56,37 +58,34 @@ pub(super) fn earlier(folder: &Path) -> BTreeMap<String, String> {
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read).collect()
 }
 
-/// Each source's stem, after as many of its folders as tell it from other sources. A source that
-/// is built in several ways gets a number too.
+/// A case name for each source: its stem, prefixed with enough parent folders to be unique.
+/// A source that is built in several ways also gets a number.
 pub(super) fn names(sources: &[&Path]) -> Vec<String> {
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    for source in sources.iter().collect::<HashSet<_>>() {
-        choices(source).into_iter().for_each(|name| *uses.entry(name).or_default() += 1);
-    }
+    let uses = sources.iter().unique().flat_map(|source| candidate_names(source)).counts();
     let mut taken = HashSet::new();
     let name = |source: &&Path| {
-        let choices = choices(source);
-        let name = choices.iter().find(|it| uses[*it] == 1).unwrap_or(&choices[0]);
+        let names = candidate_names(source);
+        let name = names.iter().find(|name| uses[*name] == 1).unwrap_or(&names[0]);
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         let mut all = std::iter::once(name.clone()).chain(numbered);
-        all.find(|it| taken.insert(it.clone())).expect("there is no end of numbers")
+        all.find(|name| taken.insert(name.clone())).expect("there is no end of numbers")
     };
     sources.iter().map(name).collect()
 }
 
-/// Shortest first, and at least one.
-fn choices(source: &Path) -> Vec<String> {
+/// The possible names of a source, shortest first. Never empty.
+fn candidate_names(source: &Path) -> Vec<String> {
     let plain = |part: &std::ffi::OsStr| {
         let part = part.to_string_lossy();
         let part = part.replace(|it: char| !it.is_alphanumeric() && !"._+-".contains(it), "_");
         let part = Some(part.trim_start_matches(['.', '-'])).filter(|it| !it.is_empty());
-        part.map_or("_", |it| &it[..it.floor_char_boundary(LONGEST_NAME)]).to_owned()
+        part.map_or("_", |it| &it[..it.floor_char_boundary(MAX_NAME_LEN)]).to_owned()
     };
     let mut names = vec![plain(source.file_stem().unwrap_or_default())];
     for folder in source.ancestors().skip(1).filter_map(Path::file_name) {
         names.push(format!("{}-{}", plain(folder), names[names.len() - 1]));
     }
-    names.retain(|it| it.len() <= LONGEST_NAME);
+    names.retain(|it| it.len() <= MAX_NAME_LEN);
     names
 }
 

@@ -12,7 +12,7 @@ pub(super) struct Call<'a> {
     pub arguments: &'a [String],
 }
 
-/// The first call. What stands before nvcc is a launcher, such as ccache or `cmake -E env`.
+/// The first call of nvcc. Any words before nvcc are a launcher, such as ccache or `cmake -E env`.
 pub(super) fn find_call<'a>(words: &'a [String], directory: &Path) -> Option<Call<'a>> {
     let mut dir = directory.to_owned();
     for command in words.split(|word| ["&&", "||", ";", "|"].contains(&word.as_str())) {
@@ -39,7 +39,7 @@ fn is_nvcc(word: &str) -> bool {
     let is_setting = word.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
     let suffix = word.rsplit('/').next().and_then(|name| name.strip_prefix("nvcc"));
     !is_setting
-        && suffix.is_some_and(|it| it.chars().all(|c| c.is_ascii_digit() || "-.".contains(c)))
+        && suffix.is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || "-.".contains(c)))
 }
 
 fn is_redirection(word: &str) -> bool {

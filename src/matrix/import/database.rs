@@ -11,32 +11,32 @@ use serde::Deserialize;
 use crate::model::{Place, UserError};
 
 const DATABASE_FILE: &str = "compile_commands.json";
-const LARGEST_FILE: u64 = 1 << 30;
+const MAX_FILE_SIZE: u64 = 1 << 30;
 const HOW_TO_GET_ONE: &str =
     "CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` for other builds";
 
 #[derive(Debug, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "RawCommand")]
 pub(super) struct CompileCommand {
     pub directory: PathBuf,
     pub file: PathBuf,
-    /// Nothing if a quote of its `command` is not closed.
+    /// `None` if its `command` has an unclosed quote.
     pub words: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an entry with `directory`, `file` and `command`")]
-struct Written {
+struct RawCommand {
     directory: PathBuf,
     file: PathBuf,
     arguments: Option<Vec<String>>,
     command: Option<String>,
 }
 
-impl TryFrom<Written> for CompileCommand {
+impl TryFrom<RawCommand> for CompileCommand {
     type Error = &'static str;
 
-    fn try_from(entry: Written) -> Result<Self, Self::Error> {
+    fn try_from(entry: RawCommand) -> Result<Self, Self::Error> {
         let words = match (entry.arguments, entry.command) {
             (Some(words), _) => Some(words),
             (None, Some(line)) => shlex::split(&line),
@@ -55,13 +55,10 @@ pub(super) fn locate(path: &Path) -> PathBuf {
 pub(super) fn read(path: &Path) -> Result<Vec<CompileCommand>, UserError> {
     let mut bytes = Vec::new();
     let absolute = File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes))
         .and_then(|_| std::path::absolute(path))
-        .map_err(|error| {
-            let user_error = UserError::unreadable("cannot read it", &error);
-            user_error.at(Place::file(path)).hint(HOW_TO_GET_ONE)
-        })?;
-    if bytes.len() as u64 > LARGEST_FILE {
+        .map_err(|error| UserError::unreadable_file(path, &error).hint(HOW_TO_GET_ONE))?;
+    if bytes.len() as u64 > MAX_FILE_SIZE {
         return Err(UserError::new("it is over the limit of 1 GiB").at(Place::file(path)));
     }
     let mut entries = parse(path, &bytes)?;
@@ -74,13 +71,12 @@ pub(super) fn read(path: &Path) -> Result<Vec<CompileCommand>, UserError> {
 fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<CompileCommand>, UserError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|error| {
-        let user_error = match error.is_eof() {
-            true => UserError::new(format!("it is truncated: {error}"))
-                .hint("configure the project again"),
-            false => UserError::new(format!("it is not a list of compile commands: {error}"))
-                .hint(HOW_TO_GET_ONE),
+        let (problem, hint) = match error.is_eof() {
+            true => ("it is truncated", "configure the project again"),
+            false => ("it is not a list of compile commands", HOW_TO_GET_ONE),
         };
-        user_error.at(Place { file: path.into(), line: Some(error.line() as u64) })
+        let place = Place { file: path.into(), line: Some(error.line() as u64) };
+        UserError::new(format!("{problem}: {error}")).at(place).hint(hint)
     })
 }
 

@@ -1,4 +1,4 @@
-//! A project's `compile_commands.json` into compile cases. Nothing here writes a file.
+//! Turns a project's `compile_commands.json` into compile cases. This module writes no files.
 
 mod answer;
 mod case_files;

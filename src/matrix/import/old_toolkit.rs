@@ -7,16 +7,15 @@ use std::{
     collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use indexmap::IndexSet;
-use regex::Regex;
+use regex::regex;
 
 use crate::nvcc::CUDA_HOME;
 
 /// Headers that only NVIDIA's packages hold together. A project may well have one of a pair.
-const MARKS: &[[&str; 2]] = &[
+const MARKER_HEADERS: &[[&str; 2]] = &[
     ["cuda_runtime_api.h", "driver_types.h"],
     ["crt/host_config.h", "crt/host_defines.h"],
     ["cublas_api.h", "cublasLt.h"],
@@ -29,24 +28,7 @@ const MARKS: &[[&str; 2]] = &[
 ];
 
 /// Folders inside a toolkit's `include` that projects name.
-const INNER: &[&str] = &["cccl", "cub", "thrust", "cuda", "std", "crt", "nvtx3"];
-
-static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"/(?:targets/(?:x86_64|sbsa|aarch64|ppc64le)-linux/(include)|((?:nvvm|extras/CUPTI)/include))$";
-    Regex::new(pattern).expect("valid")
-});
-
-/// Where NVIDIA's installers, environment modules, Spack, Nix and pip put it.
-static USUAL_PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(?:[/-]cuda(?:-?toolkit)?(?:[-_/]?v?\d[\w.-]*)?|/math_libs(?:/[\d.]+)?|-packages/nvidia/cu(?:da_|blas|rand|fft|solver|sparse|\d)\w*)/include$";
-    Regex::new(pattern).expect("valid")
-});
-
-/// Libraries that are no part of a toolkit, and that people unpack into it.
-static GUEST: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:cudnn|nccl|cutensor|cusparseLt|cudss|NvInfer|NvOnnx)\w*\.h$";
-    Regex::new(pattern).expect("valid")
-});
+const INCLUDE_SUBFOLDERS: &[&str] = &["cccl", "cub", "thrust", "cuda", "std", "crt", "nvtx3"];
 
 pub struct OldToolkit {
     /// The `include` beside each nvcc's `bin`.
@@ -66,7 +48,7 @@ impl OldToolkit {
         Self { beside_nvcc, known: HashMap::new(), remapped: IndexSet::new() }
     }
 
-    /// What stands for `folder` in any toolkit, if it is one of the old toolkit's.
+    /// `folder` as a path under `$CUDA_HOME`, or `None` if it is not in the old toolkit.
     pub fn remap(&mut self, folder: &Path) -> Option<String> {
         if !self.known.contains_key(folder) {
             let inner = self.inner(folder).or_else(|| self.inner(&real(folder)));
@@ -78,24 +60,32 @@ impl OldToolkit {
 
     fn inner(&self, folder: &Path) -> Option<String> {
         let text = folder.to_string_lossy();
-        if let Some((_, [inner])) = LAYOUT.captures(&text).map(|it| it.extract()) {
+        let layout = regex!(
+            r"/(?:targets/(?:x86_64|sbsa|aarch64|ppc64le)-linux/(include)|((?:nvvm|extras/CUPTI)/include))$"
+        );
+        if let Some((_, [inner])) = layout.captures(&text).map(|it| it.extract()) {
             return Some(inner.into());
         }
         let holds = |name: &str| folder.join(name).is_file();
+        // Where NVIDIA's installers, environment modules, Spack, Nix and pip put the headers.
+        let usual_path = regex!(
+            r"(?i)(?:[/-]cuda(?:-?toolkit)?(?:[-_/]?v?\d[\w.-]*)?|/math_libs(?:/[\d.]+)?|-packages/nvidia/cu(?:da_|blas|rand|fft|solver|sparse|\d)\w*)/include$"
+        );
         // A wrapper in the project's `bin`, or its own `cuda/include`, looks the same.
-        let seems = self.beside_nvcc.contains(folder) || USUAL_PLACE.is_match(&text);
-        if MARKS.iter().any(|pair| pair.iter().all(|it| holds(it)))
-            || (seems && (!folder.exists() || holds("cuda_runtime.h")))
+        let looks_like_toolkit = self.beside_nvcc.contains(folder) || usual_path.is_match(&text);
+        if MARKER_HEADERS.iter().any(|pair| pair.iter().all(|header| holds(header)))
+            || (looks_like_toolkit && (!folder.exists() || holds("cuda_runtime.h")))
         {
             return Some("include".into());
         }
-        let name = folder.file_name()?.to_str().filter(|it| INNER.contains(it))?;
+        let name = folder.file_name()?.to_str().filter(|it| INCLUDE_SUBFOLDERS.contains(it))?;
         Some(format!("{}/{name}", self.inner(folder.parent()?)?))
     }
 }
 
+/// Whether `name` is a header of a separate library, such as cuDNN, that people unpack into a toolkit.
 pub fn is_guest_header(name: &str) -> bool {
-    GUEST.is_match(name)
+    regex!(r"^(?:cudnn|nccl|cutensor|cusparseLt|cudss|NvInfer|NvOnnx)\w*\.h$").is_match(name)
 }
 
 /// The headers of other libraries in a folder of the toolkit, which no other toolkit would have.
@@ -105,7 +95,7 @@ pub(super) fn guests(folder: &Path) -> Vec<PathBuf> {
     named.map(|it| it.path()).filter(|it| it.is_file()).collect()
 }
 
-/// Without links and dots, as far as it exists.
+/// Canonicalizes as much of `path` as exists.
 pub(super) fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real(parent).join(name),

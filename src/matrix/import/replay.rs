@@ -1,5 +1,5 @@
-//! A call of nvcc into the flags of a case: those that decide whether the source compiles, with
-//! paths that hold from any folder, and none that would write into the project.
+//! Turns a call of nvcc into the flags of a case. It keeps the flags that decide whether the source
+//! compiles, makes paths valid from any folder, and drops flags that would write into the project.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// The folder of the import that holds copies of [`guests`], from a case's folder.
+/// The folder that holds the import's copies of [`guests`], relative to a case's folder.
 pub(super) const GUESTS: &str = "../.headers";
 
 #[derive(Debug, Default)]
@@ -87,7 +87,7 @@ impl Replay {
                 None if flag.is(Role::UserFolder) && path == Path::new("/usr/include") => {
                     return Ok(());
                 }
-                None => in_a_list(&real(&path))?,
+                None => as_list_item(&real(&path))?,
             }
         } else if Path::new(name).is_relative() && !path.is_file() {
             // It is looked for in the include folders.
@@ -96,8 +96,8 @@ impl Replay {
             let folder = path.parent().and_then(|it| old.remap(it)).map(PathBuf::from);
             let header = folder.map(|it| it.join(path.file_name().unwrap_or_default()));
             match header.as_ref().and_then(|it| it.strip_prefix(CUDA_HOME).ok()) {
-                Some(inner) => in_a_list(inner.strip_prefix("include").unwrap_or(inner))?,
-                None => in_a_list(&in_real_folder(&path))?,
+                Some(inner) => as_list_item(inner.strip_prefix("include").unwrap_or(inner))?,
+                None => as_list_item(&in_real_folder(&path))?,
             }
         };
         self.flags.push(flag.with_value(&value));
@@ -105,13 +105,13 @@ impl Replay {
     }
 }
 
-/// The file itself may be a link: its quoted includes are looked for beside that.
+/// The file itself may be a link: its quoted includes are searched for beside the link.
 pub(super) fn in_real_folder(file: &Path) -> PathBuf {
     let parts = file.parent().zip(file.file_name());
     parts.map_or_else(|| file.to_owned(), |(folder, name)| real(folder).join(name))
 }
 
-fn in_a_list(path: &Path) -> Result<String, Omission> {
+fn as_list_item(path: &Path) -> Result<String, Omission> {
     path.to_str().filter(|it| !it.contains(',')).map(str::to_owned).ok_or_else(|| {
         let path = path.display();
         Omission::Unusable(format!("nvcc cannot take `{path}`: it has a comma, or is not UTF-8"))

@@ -27,7 +27,7 @@ use crate::{
 pub fn import(path: &Path, folder: &Path) -> Result<Import, UserError> {
     let entries = database::read(&database::locate(path))?;
     let calls: Vec<_> =
-        entries.iter().map(|it| find_call(it.words.as_ref()?, &it.directory)).collect();
+        entries.iter().map(|entry| find_call(entry.words.as_ref()?, &entry.directory)).collect();
     let mut old = OldToolkit::new(calls.iter().flatten().map(|it| it.dir.join(it.nvcc)));
     let mut import = Import { schema: SCHEMA, ..Import::default() };
     let mut units = IndexMap::new();
@@ -86,8 +86,8 @@ fn add_cases(
             return Err(error.at(Place::file(home)).hint("name another folder with -o"));
         }
         let source = source.display().to_string();
-        let text =
-            case_files::text(&source, &replay.flags, users_part.as_deref().unwrap_or(USERS_PART));
+        let users_part = users_part.as_deref().unwrap_or(USERS_PART);
+        let text = case_files::text(&source, &replay.flags, users_part);
         import.files.push((home.join(CASE_FILE), text.into_bytes()));
         import.cases.push(Imported { name, source });
     }
@@ -101,7 +101,7 @@ fn add_cases(
     Ok(())
 }
 
-/// Copies, since a compiler would follow a link back to the old toolkit's folder.
+/// Copies the guest headers: a compiler would follow a symlink back to the old toolkit's folder.
 fn add_guests(
     import: &mut Import,
     units: &[(PathBuf, Replay)],
@@ -109,9 +109,7 @@ fn add_guests(
 ) -> Result<(), UserError> {
     let copies = folder.join(GUESTS.trim_start_matches("../"));
     for header in units.iter().flat_map(|(_, it)| &it.guests).collect::<BTreeSet<_>>() {
-        let text = fs::read(header).map_err(|error| {
-            UserError::unreadable("cannot read it", &error).at(Place::file(header))
-        })?;
+        let text = fs::read(header).map_err(|error| UserError::unreadable_file(header, &error))?;
         import.files.push((copies.join(header.file_name().unwrap_or_default()), text));
     }
     Ok(())
