@@ -1,4 +1,4 @@
-//! How one cell differs between two toolkits, and what an answer rests on.
+//! How one cell differs between two toolkits, and which check an answer rests on.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ pub fn passes(outcome: &Outcome, compile_only: bool) -> bool {
 }
 
 impl Change {
-    /// Nothing where there is nothing to tell.
+    /// `None` if both sides skip, or if `after` passes and `before` did not fail.
     pub fn between(before: &Outcome, after: &Outcome, compile_only: bool) -> Option<Self> {
         use Verdict::{Built, Pass, Skip, Unknown};
         match (before.verdict, after.verdict) {

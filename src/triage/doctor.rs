@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use bytesize::ByteSize;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
     engine::Engine,
     gpu::GpuDiscovery,
     model::{Context, GpuInfo, InfraError, Provider, Version},
-    toolkit::{Freshness, Offer},
+    toolkit::Freshness,
 };
 
 /// A toolkit from packages takes up to half of this.
@@ -57,17 +58,11 @@ impl Diagnosis {
     }
 }
 
-/// An error has the health `otherwise`.
-fn check(
-    subject: &'static str,
-    found: Result<String, InfraError>,
-    otherwise: Health,
-) -> HealthCheck {
+/// `health` is what the check reports if `found` is an error.
+fn check(subject: &'static str, found: Result<String, InfraError>, health: Health) -> HealthCheck {
     match found {
         Ok(finding) => HealthCheck { subject, health: Health::Ok, finding, hint: None },
-        Err(InfraError { cause, hint }) => {
-            HealthCheck { subject, health: otherwise, finding: cause, hint }
-        }
+        Err(InfraError { cause, hint }) => HealthCheck { subject, health, finding: cause, hint },
     }
 }
 
@@ -76,66 +71,44 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
     let (toolkits, gpus) = (&engine.toolkits, engine.runner.machine.gpus());
     let mut checks: Vec<_> = engine.runner.machine.discoveries().flat_map(driver).collect();
     checks.extend(docker(engine).await);
-    let compiler = toolkits
-        .host_compilers
-        .system_compiler_for(Version::new(12, 0))
-        .await
-        .map(|(compiler, _)| compiler.to_string());
-    let hint = |error: InfraError| {
-        InfraError::new(error.cause)
-            .hint("install g++, or let curegress fetch one from conda-forge, which it does unasked")
-    };
-    checks.push(check("host compiler", compiler.map_err(hint), Health::Limited));
+    let compiler = toolkits.host_compilers.system_compiler_for(Version::new(12, 0)).await;
+    let hint = "install g++, or let curegress fetch one from conda-forge, which it does unasked";
+    let compiler = compiler.map_err(|error| InfraError::new(error.cause).hint(hint));
+    checks.push(check("host compiler", compiler.map(|it| it.0.to_string()), Health::Limited));
     checks.push(disk("cache", &engine.settings.cache));
-    checks.push(disk(
-        "temporary files",
-        engine.workspace.path().parent().unwrap_or(engine.workspace.path()),
-    ));
+    let workspace = engine.workspace.path();
+    checks.push(disk("temporary files", workspace.parent().unwrap_or(workspace)));
 
     let mut down = Vec::new();
     for (subject, provider) in [("conda-forge", Provider::Conda), ("PyPI", Provider::Pypi)] {
         let listed = toolkits.packages.releases(provider, Freshness::Now).await;
         down.extend(listed.is_err().then_some(provider));
-        checks.push(check(
-            subject,
-            listed.map(|it| format!("it lists {} releases of nvcc", it.len())),
-            Health::Limited,
-        ));
+        let found = listed.map(|it| format!("it lists {} releases of nvcc", it.len()));
+        checks.push(check(subject, found, Health::Limited));
     }
     let offers = toolkits.locator.offers(Provider::Auto, Freshness::Any).await.0;
     let mut abilities = Vec::new();
     for offers in offers.chunk_by(|a, b| a.version == b.version) {
         let toolkit = offers[0].version;
-        let is_at_hand = |offer: &&Offer| offer.installed || !down.contains(&offer.provider);
-        let mut builds_from: Vec<_> =
-            offers.iter().filter(is_at_hand).map(|it| it.provider).collect();
-        builds_from.dedup();
-        let serves = toolkits
-            .host_compilers
-            .system_compiler_for(toolkit)
-            .await
-            .is_ok_and(|(_, serves)| serves);
-        let needs_host_compiler = !serves && !builds_from.contains(&Provider::Docker);
-        abilities.push(Ability {
-            toolkit,
-            builds_from,
-            needs_host_compiler,
-            cannot_run: cannot_run(toolkit, &gpus),
-        });
+        let usable = offers.iter().filter(|it| it.installed || !down.contains(&it.provider));
+        let builds_from = usable.map(|it| it.provider).dedup().collect_vec();
+        let compiler = toolkits.host_compilers.system_compiler_for(toolkit).await;
+        let is_supported = compiler.is_ok_and(|(_, is_supported)| is_supported);
+        let needs_host_compiler = !is_supported && !builds_from.contains(&Provider::Docker);
+        let cannot_run = cannot_run(toolkit, &gpus);
+        abilities.push(Ability { toolkit, builds_from, needs_host_compiler, cannot_run });
     }
     Diagnosis { checks, toolkits: abilities }
 }
 
-fn driver(discover_gpus: &GpuDiscovery) -> Vec<HealthCheck> {
-    let (error, health) = match discover_gpus {
+fn driver(discovery: &GpuDiscovery) -> Vec<HealthCheck> {
+    let (error, health) = match discovery {
         GpuDiscovery::Found(devices) => {
-            let gpus = devices.iter().map(|it| {
-                check("GPU", Ok(format!("{} ({})", it.info.name, it.info.arch)), Health::Ok)
-            });
-            let version = devices.first().map(|it| {
-                check("driver", Ok(format!("it supports CUDA {}", it.info.driver)), Health::Ok)
-            });
-            return version.into_iter().chain(gpus).collect();
+            let ok = |subject, finding| check(subject, Ok(finding), Health::Ok);
+            let infos = || devices.iter().map(|device| &device.info);
+            let gpus = infos().map(|gpu| ok("GPU", format!("{} ({})", gpu.name, gpu.arch)));
+            let version = infos().next().map(|gpu| format!("it supports CUDA {}", gpu.driver));
+            return version.map(|it| ok("driver", it)).into_iter().chain(gpus).collect();
         }
         GpuDiscovery::NoDriver => (
             InfraError::new("there is no NVIDIA driver, so cases are built and not run")
@@ -162,9 +135,11 @@ async fn docker(engine: &Engine) -> Vec<HealthCheck> {
         "it is not set up to give containers a GPU, so toolkits come from packages unless it holds their images",
     );
     let gpus = docker.gives_gpus.then(|| "it is set up to give containers a GPU".into());
+    let hint =
+        "to use nvidia/cuda images, install NVIDIA's container toolkit and restart the engine";
     vec![
         check("Docker Engine", Ok(format!("{}, {place}", docker.version)), Health::Ok),
-        check("GPUs in Docker", gpus.ok_or(without.hint("to use nvidia/cuda images, install NVIDIA's container toolkit and restart the engine")), Health::Limited),
+        check("GPUs in Docker", gpus.ok_or(without.hint(hint)), Health::Limited),
     ]
 }
 
@@ -176,29 +151,22 @@ fn disk(subject: &'static str, folder: &Path) -> HealthCheck {
         std::io::Result::Ok(ByteSize(disk.blocks_available().saturating_mul(disk.fragment_size())))
     };
     let hint = "free some space (`curegress cache`), or point CUREGRESS_CACHE_DIR or TMPDIR at another disk";
-    match measure().context(format!("cannot write to {}", folder.display())) {
-        Ok(free) if free < COMFORTABLE_DISK => check(
-            subject,
-            Err(InfraError::new(format!("only {free} free in {}", folder.display())).hint(hint)),
-            Health::Limited,
-        ),
-        found => check(
-            subject,
-            found
-                .map(|free| format!("{free} free in {}", folder.display()))
-                .map_err(|it| it.hint(hint)),
-            Health::Failed,
-        ),
-    }
+    let free = measure().context(format!("cannot write to {}", folder.display()));
+    let describe = |free| format!("{free} free in {}", folder.display());
+    let (found, health) = match free {
+        Ok(free) if free < COMFORTABLE_DISK => {
+            (Err(InfraError::new(format!("only {}", describe(free)))), Health::Limited)
+        }
+        free => (free.map(describe), Health::Failed),
+    };
+    check(subject, found.map_err(|error| error.hint(hint)), health)
 }
 
 fn cannot_run(toolkit: Version, gpus: &[GpuInfo]) -> Option<String> {
     let Some(gpu) = gpus.first() else { return Some("no GPU".into()) };
     if toolkit.major > gpu.driver.major {
-        return Some(toolkit.minimum_driver().map_or_else(
-            || "it needs a newer driver".into(),
-            |branch| format!("it needs driver {branch} or newer"),
-        ));
+        let needed = toolkit.minimum_driver().map(|branch| format!("driver {branch} or newer"));
+        return Some(format!("it needs {}", needed.as_deref().unwrap_or("a newer driver")));
     }
     (!gpus.iter().any(|it| it.arch.is_target_of(toolkit)))
         .then(|| format!("it cannot target {}", gpu.arch))

@@ -12,6 +12,8 @@ use crate::{
 
 const SCHEMA: u32 = 1;
 
+pub(super) type VersionedSpec = (Version, Arc<ToolkitSpec>);
+
 /// What a case does on the toolkit that a question is about.
 #[derive(Debug, Clone, Serialize)]
 pub struct InitialCheck {
@@ -32,12 +34,12 @@ pub struct Failing {
     pub result: CellResult,
 }
 
-/// The toolkits that a question may look at besides its own.
+/// The toolkits that a command may try besides the failing one.
 pub struct OtherToolkits {
-    /// Of its own toolkit.
+    /// The version of the failing toolkit.
     pub version: Version,
     /// Oldest first.
-    pub others: Vec<(Version, Arc<ToolkitSpec>)>,
+    pub others: Vec<VersionedSpec>,
 }
 
 /// `rows` are one case's cells on one toolkit, at least one. A failure of the build comes first.
@@ -64,7 +66,7 @@ pub async fn find_failure(engine: &Engine, rows: &[Cell]) -> (InitialCheck, Opti
 }
 
 impl InitialCheck {
-    /// The answer where nothing failed. Unless `building_is_enough`, a run might have.
+    /// The answer if nothing failed. Unless `building_is_enough`, a cell that did not run may fail.
     pub fn without_failure(&self, building_is_enough: bool) -> Answer {
         let has = |verdict| self.tested.iter().any(|it| it.outcome.verdict == verdict);
         if self.has_user_error {
@@ -85,7 +87,7 @@ impl Failing {
 
 impl OtherToolkits {
     /// The older toolkits and the newer ones, each side nearest first.
-    pub fn sides(&self) -> [Vec<&(Version, Arc<ToolkitSpec>)>; 2] {
+    pub fn sides(&self) -> [Vec<&VersionedSpec>; 2] {
         let age = self.version.age_order();
         let (older, newer) =
             self.others.split_at(self.others.partition_point(|it| it.0.age_order() < age));

@@ -18,6 +18,7 @@ pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
 pub use change::{Change, basis, passes};
 pub use doctor::{Ability, Diagnosis, Health, HealthCheck, diagnose};
+use initial_check::VersionedSpec;
 pub use initial_check::{Failing, InitialCheck, OtherToolkits, find_failure};
 pub use reduce::{Ending, ReduceOptions, Reduction, reduce};
 pub use run_diff::{CellDiff, ChangeKind, RunDiff};

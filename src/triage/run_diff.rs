@@ -1,7 +1,8 @@
 //! What changed between two runs of a matrix, such as before and after a driver update. Pure.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -65,21 +66,18 @@ impl RunDiff {
         let changed = new.cells.iter().filter_map(|CellResult { id, outcome, .. }| {
             let before = earlier.get(id).copied();
             let change = match before {
-                Some(before) => shift(before, outcome, new)?,
+                Some(before) => change_kind(before, outcome, new)?,
                 None if outcome.verdict == Verdict::Unknown => ChangeKind::Unchecked,
                 None => ChangeKind::Added,
             };
             let (before, after) = (before.cloned(), Some(outcome.clone()));
             Some(CellDiff { cell: id.clone(), change, before, after })
         });
-        let removed = old.cells.iter().filter(|it| !later.contains(&it.id)).map(|it| CellDiff {
-            cell: it.id.clone(),
-            change: ChangeKind::Removed,
-            before: Some(it.outcome.clone()),
-            after: None,
+        let removed = old.cells.iter().filter(|it| !later.contains(&it.id)).map(|cell| {
+            let (change, before) = (ChangeKind::Removed, Some(cell.outcome.clone()));
+            CellDiff { cell: cell.id.clone(), change, before, after: None }
         });
-        let mut changes: Vec<_> = changed.chain(removed).collect();
-        changes.sort_by_key(|it| it.change);
+        let changes = changed.chain(removed).sorted_by_key(|it| it.change).collect();
         Ok(Self { schema: SCHEMA, compared, changes, settings: settings(old, new) })
     }
 
@@ -93,7 +91,7 @@ impl RunDiff {
     }
 }
 
-fn shift(before: &Outcome, after: &Outcome, new: &Results) -> Option<ChangeKind> {
+fn change_kind(before: &Outcome, after: &Outcome, new: &Results) -> Option<ChangeKind> {
     use Verdict::{Built, Pass, Skip, Unknown};
     match (before.verdict, after.verdict) {
         (_, Built) if new.require_gpu => return Some(ChangeKind::Unchecked),
@@ -117,21 +115,20 @@ fn shift(before: &Outcome, after: &Outcome, new: &Results) -> Option<ChangeKind>
 fn settings(old: &Results, new: &Results) -> Vec<Setting> {
     let gpus = |results: &Results| {
         let used = results.cells.iter().filter_map(|cell| cell.gpu.as_ref());
-        let used: BTreeSet<_> = used.map(ToString::to_string).collect();
-        if used.is_empty() { "none".into() } else { Vec::from_iter(used).join(", ") }
+        let used = used.map(ToString::to_string).sorted().dedup().collect_vec();
+        if used.is_empty() { "none".into() } else { used.join(", ") }
     };
     let mut all = vec![Setting { name: "GPU".into(), before: gpus(old), after: gpus(new) }];
     for after in &new.toolkits {
         let Some(before) = old.toolkits.iter().find(|it| it.name == after.name) else { continue };
-        let parts = [before, after].map(|it| {
+        let [was, is] = [before, after].map(|info| {
             [
-                ("nvcc", it.nvcc.map(|it| it.to_string())),
-                ("provider", it.nvcc.map(|_| it.provider.to_string())),
-                ("host compiler", it.host_compiler.as_ref().map(ToString::to_string)),
-                ("image", it.digest.clone()),
+                ("nvcc", info.nvcc.map(|version| version.to_string())),
+                ("provider", info.nvcc.map(|_| info.provider.to_string())),
+                ("host compiler", info.host_compiler.as_ref().map(ToString::to_string)),
+                ("image", info.digest.clone()),
             ]
         });
-        let [was, is] = parts;
         all.extend(was.into_iter().zip(is).filter_map(|((part, was), (_, is))| {
             Some(Setting { name: format!("{part} of {}", after.name), before: was?, after: is? })
         }));
@@ -148,9 +145,7 @@ mod tests {
     use crate::triage::change::tests::outcomes;
 
     fn run(outcome: &Outcome, compile_only: bool) -> Results {
-        let name = String::new;
-        let id = CellId { case: name(), toolkit: name(), variant: name(), arch: name() };
-        let cells = vec![CellResult::new(id, outcome.clone())];
+        let cells = vec![CellResult::new(CellId::default(), outcome.clone())];
         Results { cells, compile_only, ..Results::default() }
     }
 
@@ -159,14 +154,14 @@ mod tests {
 
         #[test]
         fn every_difference_is_told_and_none_is_flattered(old in outcomes(), new in outcomes(), only: bool) {
-            let drift = RunDiff::between(&run(&old, false), &run(&new, only)).unwrap();
-            let change = drift.changes.first().map(|it| it.change);
+            let diff = RunDiff::between(&run(&old, false), &run(&new, only)).unwrap();
+            let change = diff.changes.first().map(|it| it.change);
             prop_assert_eq!(change.is_none(), old == new && new.verdict != Verdict::Unknown);
             if change == Some(ChangeKind::Fixed) && new.verdict != Verdict::Pass {
                 prop_assert!(only && new.verdict == Verdict::Built && old.phase == Some(Phase::Build));
             }
             if new.verdict == Verdict::Unknown || (old.verdict == Verdict::Pass && old != new) {
-                prop_assert_ne!(drift.answer(), Answer::Yes);
+                prop_assert_ne!(diff.answer(), Answer::Yes);
             }
         }
     }

@@ -23,7 +23,7 @@ pub(super) async fn quickest(engine: &Engine, cell: &Cell) -> Option<f64> {
 /// Three builds, run in turn on one GPU.
 #[derive(Default)]
 pub(super) struct Series {
-    /// Of the first round, which warms the GPU up and is not timed.
+    /// The outputs of the first round, which warms the GPU up and is not timed.
     pub outputs: [Option<Vec<Vec<u8>>>; 3],
     pub seconds: [Vec<f64>; 3],
 }

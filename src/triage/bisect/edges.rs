@@ -2,7 +2,7 @@
 
 use crate::model::{CellResult, Verdict, Version};
 
-/// One cell of the line.
+/// The case's result on one toolkit.
 #[derive(Debug, Clone)]
 pub(super) struct ToolkitResult {
     /// nvcc's number, or the version as it was asked for if the toolkit could not be had.
@@ -10,7 +10,7 @@ pub(super) struct ToolkitResult {
     pub result: CellResult,
 }
 
-/// The places of each two steps whose verdicts differ, with only `unknown` between them.
+/// The indices of each two steps whose verdicts differ, with only `unknown` between them.
 pub(super) fn edges(steps: &[ToolkitResult]) -> Vec<(usize, usize)> {
     let verdict = |index: usize| steps[index].result.verdict();
     let known: Vec<_> = (0..steps.len()).filter(|&it| verdict(it) != Verdict::Unknown).collect();

@@ -1,4 +1,4 @@
-//! A line of verdicts into entries for `expect`. Pure.
+//! Turns the verdicts along the toolkits into entries for `expect`. Pure.
 
 use itertools::Itertools;
 
@@ -14,7 +14,7 @@ pub struct Amendment {
     pub added: Vec<Expectation>,
 }
 
-/// An entry for each stretch of like failures, with that stretch. The newest one has no end: a
+/// An entry for each stretch of similar failures, with that stretch. The newest has no end: a
 /// bug is expected until a release is seen to fix it.
 pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitResult])> {
     let kind = |step: &ToolkitResult| (step.result.verdict(), step.result.outcome.phase);
@@ -36,6 +36,7 @@ pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitRes
         let signatures = || stretch.iter().map(|step| step.result.outcome.signature.as_ref());
         let same_signature = signatures().all_equal_value().ok().flatten();
         let same_stage = signatures().map(|it| it?.stage()).all_equal_value().ok().flatten();
+        let signature = same_signature.map(|it| it.to_string());
         let entry = Expectation {
             toolkits: Some(range.parse::<VersionRange>().expect("versions make a range")),
             host_compiler: None,
@@ -43,9 +44,7 @@ pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitRes
             variant: None,
             verdict,
             phase: phase.unwrap_or(Phase::Build),
-            signature: same_signature
-                .map(|it| it.to_string())
-                .or(same_stage.map(|it| it.to_string())),
+            signature: signature.or(same_stage.map(|it| it.to_string())),
             reason: None,
         };
         entries.push((entry, stretch));
@@ -56,11 +55,8 @@ pub(super) fn entries(steps: &[ToolkitResult]) -> Vec<(Expectation, &[ToolkitRes
 /// The minor release, unless the neighbour across the edge is a patch of the same one.
 fn bound(step: &ToolkitResult, neighbour: Option<&ToolkitResult>) -> Version {
     let minor = step.version.minor_release();
-    if neighbour.is_some_and(|it| it.version.minor_release() == minor) {
-        step.version
-    } else {
-        minor
-    }
+    let is_same_minor = neighbour.is_some_and(|it| it.version.minor_release() == minor);
+    if is_same_minor { step.version } else { minor }
 }
 
 #[cfg(test)]

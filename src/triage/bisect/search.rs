@@ -13,11 +13,9 @@ use super::{
 use crate::{
     engine::Engine,
     matrix::expect_line,
-    model::{
-        Cell, CellResult, Expectation, Phase, Provider, ToolkitInfo, ToolkitSpec, Verdict, Version,
-    },
+    model::{Cell, CellResult, Expectation, Phase, Provider, ToolkitInfo, ToolkitSpec, Verdict},
     toolkit::Freshness,
-    triage::{Trial, basis},
+    triage::{Trial, VersionedSpec, basis},
     verdict::{applicable, judge},
 };
 
@@ -25,7 +23,7 @@ pub struct Search<'a> {
     /// One case's cells on any toolkit, at least one.
     pub rows: &'a [Cell],
     /// Oldest first.
-    pub toolkits: &'a [(Version, Arc<ToolkitSpec>)],
+    pub toolkits: &'a [VersionedSpec],
     pub patches: bool,
     /// Whether entries for `expect` are to name their architecture.
     pub by_arch: bool,
@@ -46,20 +44,17 @@ pub async fn bisect(engine: &Engine, search: Search<'_>) -> (Bisection, Vec<Cell
     let lines = join_all(search.rows.iter().map(|row| Line::follow(engine, &search, row))).await;
     let mut amendment = Amendment::default();
     for line in &lines {
-        for step in line.steps.iter().filter(|it| it.result.is_surprise()) {
-            amendment.refuted.extend(line.holding(step));
-        }
+        let surprises = line.steps.iter().filter(|step| step.result.is_surprise());
+        amendment.refuted.extend(surprises.flat_map(|step| line.holding(step)));
     }
     let mut expect = Vec::new();
     for line in &lines {
         for (entry, stretch) in entries(&line.steps) {
             let by_arch = search.by_arch || entry.phase == Phase::Run;
             let arch = (by_arch && line.row.own_target.is_none()).then_some(line.row.arch);
-            let entry = Expectation {
-                variant: (engine.matrix.variants.len() > 1).then(|| line.row.variant.name.clone()),
-                arch: arch.and_then(|it| it.to_string().parse().ok()),
-                ..entry
-            };
+            let arch = arch.and_then(|it| it.to_string().parse().ok());
+            let variant = (engine.matrix.variants.len() > 1).then(|| line.row.variant.name.clone());
+            let entry = Expectation { variant, arch, ..entry };
             expect.push(expect_line(&entry));
             if !stretch.iter().all(|step| line.stays_expected(step, &amendment.refuted)) {
                 amendment.added.push(entry);
@@ -86,12 +81,9 @@ impl<'a> Line<'a> {
         line.searched = line.ask(engine, search.toolkits).await;
         for (from, to) in edges(&line.searched) {
             let ends = [from, to].map(|it| line.searched[it].clone());
-            let patches = match search.patches {
-                true => {
-                    line.narrow(engine, &ends, [from, to].map(|it| &*search.toolkits[it].1)).await
-                }
-                false => None,
-            };
+            let specs = [from, to].map(|it| &*search.toolkits[it].1);
+            let patches =
+                if search.patches { line.narrow(engine, &ends, specs).await } else { None };
             let [old, new] = ends.map(|step| step.result);
             let host = |cell: &CellResult| line.infos.get(&cell.id.toolkit)?.host_compiler.as_ref();
             let host_compiler_differs = host(&old).zip(host(&new)).is_some_and(|(a, b)| a != b);
@@ -110,22 +102,18 @@ impl<'a> Line<'a> {
         line
     }
 
-    async fn ask(
-        &mut self,
-        engine: &Engine,
-        toolkits: &[(Version, Arc<ToolkitSpec>)],
-    ) -> Vec<ToolkitResult> {
+    async fn ask(&mut self, engine: &Engine, toolkits: &[VersionedSpec]) -> Vec<ToolkitResult> {
         let cells: Vec<_> = toolkits.iter().map(|(_, spec)| self.row.on(spec)).collect();
         let mut results = engine.cells(&cells).await;
-        // An edge must not be a build that a crash spared by chance.
+        // Compiler crashes can be intermittent, so repeat each successful build next to a crash.
         let crashed = |it: &CellResult| it.outcome.is_compiler_crash();
         let has_crashed_before = self.searched.iter().any(|it| crashed(&it.result));
-        let mut once: Vec<_> = (0..cells.len()).collect();
-        while let Some(at) = once.iter().position(|&it| {
+        let mut unrepeated: Vec<_> = (0..cells.len()).collect();
+        while let Some(at) = unrepeated.iter().position(|&index| {
             has_crashed_before
-                || results.iter().take(it + 2).skip(it.saturating_sub(1)).any(crashed)
+                || results.iter().take(index + 2).skip(index.saturating_sub(1)).any(crashed)
         }) {
-            let index = once.remove(at);
+            let index = unrepeated.remove(at);
             if matches!(results[index].verdict(), Verdict::Built | Verdict::Pass) {
                 results[index] = engine.cell(&cells[index].suspecting_crash(true)).await;
             }
@@ -134,8 +122,8 @@ impl<'a> Line<'a> {
         for ((version, spec), result) in toolkits.iter().zip(results) {
             let toolkit = engine.toolkits.ready(spec);
             self.infos.extend(toolkit.iter().map(|it| (spec.name.clone(), it.info.clone())));
-            steps
-                .push(ToolkitResult { version: toolkit.map_or(*version, |it| it.version), result });
+            let version = toolkit.map_or(*version, |it| it.version);
+            steps.push(ToolkitResult { version, result });
         }
         self.steps.extend(steps.iter().cloned());
         steps
@@ -158,13 +146,11 @@ impl<'a> Line<'a> {
             _ => specs[1].clone(),
         };
         let available = engine.toolkits.locator.available(like.provider, Freshness::Today).await;
-        let available = available
-            .inspect_err(|error| engine.note(&format!("Patch releases were not tried: {error}")))
-            .ok()?;
+        let note = |error: &_| engine.note(&format!("Patch releases were not tried: {error}"));
+        let available = available.inspect_err(note).ok()?;
         let between = patches_between(old.version, new.version, &available);
-        let toolkits: Vec<_> =
-            between.into_iter().map(|it| (it, Arc::new(like.sibling(it)))).collect();
-        let tried = self.ask(engine, &toolkits).await;
+        let toolkits = between.into_iter().map(|it| (it, Arc::new(like.sibling(it))));
+        let tried = self.ask(engine, &Vec::from_iter(toolkits)).await;
         let steps = [std::slice::from_ref(old), &tried, std::slice::from_ref(new)].concat();
         let &(from, to) = edges(&steps).first()?;
         Some(PatchEdge {

@@ -12,14 +12,14 @@ pub struct BugReport {
     /// The operating system and the processor's architecture.
     pub system: String,
     pub reproducer: Reproducer,
-    /// Of a failure of the build. The versions and workarounds are then those of its result.
+    /// Only for a build failure. The versions and workarounds are then those of the reduced case.
     pub reduction: Option<Reduction>,
     /// Oldest first, the failing toolkit among them.
     pub versions: Vec<(ToolkitInfo, Outcome)>,
     pub workarounds: Workarounds,
 }
 
-/// `reduced` gets each result on the way of the reduction.
+/// `reduced` is called with each intermediate result of the reduction.
 pub async fn gather_bug_report(
     engine: &Engine,
     failing: &Failing,
@@ -33,11 +33,9 @@ pub async fn gather_bug_report(
         reproducer = Reproducer::of_build(engine, failing, &small, redactor).await?;
         (reduction, found) = (Some(small), workarounds(engine, &reproducer.failing, around).await?);
     } else if reduce_options.anonymize {
-        let error =
-            UserError::new("only a failure of the build can be anonymized, and this case builds");
-        return Err(error
-            .hint("leave --anonymize out, and read the report before you post it")
-            .into());
+        let message = "only a failure of the build can be anonymized, and this case builds";
+        let hint = "leave --anonymize out, and read the report before you post it";
+        return Err(UserError::new(message).hint(hint).into());
     } else {
         (reduction, found) = (None, workarounds(engine, failing, around).await?);
         let passing = found.older.as_ref().or(found.newer.as_ref());

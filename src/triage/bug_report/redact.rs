@@ -1,13 +1,14 @@
-//! The words that would tell who made a report, and where.
+//! Removes user names, host names and home folders from a report.
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use nix::unistd::{Uid, User, gethostname};
 use regex::Regex;
 
 const STAND_IN: &str = "anon";
 
-/// A shorter name tells nothing, and is some variable's too.
+/// A shorter name identifies nobody, and is likely to be a variable's name too.
 const SHORTEST: usize = 3;
 
 /// The folders of an absolute path.
@@ -32,30 +33,19 @@ impl Redactor {
         Self::new(homes, names.chain([host.split('.').next().unwrap_or_default().into(), host]))
     }
 
-    fn new(
-        homes: impl IntoIterator<Item = String>,
-        names: impl IntoIterator<Item = String>,
-    ) -> Self {
-        let longest_first = |mut all: Vec<String>| {
-            all.retain(|it| it.len() >= SHORTEST);
-            all.sort_by_key(|it| std::cmp::Reverse(it.len()));
-            all
-        };
-        let homes = homes.into_iter().map(|it| it.trim_end_matches('/').to_owned());
-        Self {
-            homes: longest_first(homes.collect()),
-            names: longest_first(names.into_iter().collect()),
-        }
+    fn new(homes: impl Iterator<Item = String>, names: impl Iterator<Item = String>) -> Self {
+        let homes = homes.map(|it| it.trim_end_matches('/').to_owned());
+        Self { homes: longest_first(homes), names: longest_first(names) }
     }
 
-    /// A name inside a longer word stays. Code is still code afterwards, unless a name is a library's.
+    /// A name inside a longer word stays. Code still compiles, unless a library uses the name.
     pub fn redact(&self, text: &str) -> String {
         let homes = self.homes.iter().map(|it| (it, "~"));
         let words = homes.chain(self.names.iter().map(|it| (it, STAND_IN)));
         words.fold(text.to_owned(), |text, (word, new)| replace_word(&text, word, new))
     }
 
-    /// The same for what a program printed, where files also lose their folders.
+    /// Like `redact`, for a program's output. Absolute paths also lose their folders.
     pub fn redact_log(&self, text: &str) -> String {
         FOLDERS.replace_all(&self.redact(text), "$1$2").into_owned()
     }
@@ -63,6 +53,11 @@ impl Redactor {
     pub fn shows_in(&self, text: &str) -> bool {
         self.redact(text) != text
     }
+}
+
+fn longest_first(words: impl Iterator<Item = String>) -> Vec<String> {
+    let words = words.filter(|it| it.len() >= SHORTEST);
+    words.sorted_by_key(|it| std::cmp::Reverse(it.len())).collect()
 }
 
 fn replace_word(text: &str, word: &str, new: &str) -> String {
@@ -84,8 +79,8 @@ mod tests {
 
     #[test]
     fn names_and_folders_go_and_longer_words_stay() {
-        let redactor =
-            Redactor::new(["/home/al ice/".into()], ["alice", "alice-pc", "x"].map(String::from));
+        let names = ["alice", "alice-pc", "x"].into_iter().map(String::from);
+        let redactor = Redactor::new(std::iter::once("/home/al ice/".into()), names);
         assert_eq!(
             redactor.redact("alice_sum(malice, x); // alice@alice-pc:/home/al ice/a.cu"),
             "anon_sum(malice, x); // anon@anon:~/a.cu"

@@ -1,11 +1,9 @@
 //! A failing case as it is shown to others: a few sources with no header of the user's, and what
 //! their run needs. Each is built, and seen to fail, as it will be shown.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs, path::PathBuf, sync::Arc};
+
+use itertools::Itertools;
 
 use super::Redactor;
 use crate::{
@@ -24,11 +22,11 @@ use crate::{
 pub struct Reproducer {
     /// Each name with its text.
     pub sources: Vec<(String, String)>,
-    /// The build, by those names.
+    /// The build, with the sources under those names.
     pub recipe: Recipe,
-    /// Its cell, with the log of that.
+    /// The reproducer's own cell, with its log.
     pub failing: Failing,
-    /// Nothing where it is the build that fails.
+    /// `None` if it is the build that fails.
     pub launch: Option<Launch>,
     _folder: Scratch,
 }
@@ -68,16 +66,15 @@ impl Reproducer {
         reduction: &Reduction,
         redactor: &Redactor,
     ) -> Result<Self, Error> {
-        let (work, env, tolerance) =
-            (WorkSpec::Program(Program::default()), Default::default(), Tolerance::default());
-        let run = RunSpec { work, env, check: Check::ExitStatus, tolerance };
+        let (work, check) = (WorkSpec::Program(Program::default()), Check::ExitStatus);
+        let run = RunSpec { work, env: Default::default(), check, tolerance: Tolerance::default() };
         let draft = ReproducerDraft {
             sources: vec![(reduction.file.into(), reduction.text.clone())],
             flags: reduction.flags.clone(),
             run: (reduction.kind == Kind::Program).then_some(run),
             bug: reduction.outcome.clone(),
         };
-        Self::first(engine, original, vec![draft.redacted(redactor), draft], None).await
+        Self::first_failing(engine, original, vec![draft.redacted(redactor), draft], None).await
     }
 
     /// The case passes on `good`, and so must the reproducer.
@@ -89,10 +86,10 @@ impl Reproducer {
     ) -> Result<Self, Error> {
         let (case, recipe) = (&original.cell.case, Recipe::of(&original.cell));
         let toolkit = engine.toolkits.get(&original.cell.toolkit).await?;
-        let folder = IncludeInliner::new(&recipe, &toolkit.root)?;
+        let inliner = IncludeInliner::new(&recipe, &toolkit.root)?;
         let mut whole = ReproducerDraft {
             sources: Vec::new(),
-            flags: flags::words(folder.flags(true)),
+            flags: flags::words(inliner.flags(true)),
             run: case.run.clone(),
             bug: original.result.outcome.clone(),
         };
@@ -100,10 +97,10 @@ impl Reproducer {
             let number = if index == 0 { String::new() } else { (index + 1).to_string() };
             let extension = source.extension().unwrap_or_default().display();
             let name = format!("case{number}.{extension}");
-            whole.sources.push((name, folder.text(std::slice::from_ref(source))?));
+            whole.sources.push((name, inliner.text(std::slice::from_ref(source))?));
         }
         let mut bare =
-            ReproducerDraft { flags: flags::words(folder.flags(false)), ..whole.clone() };
+            ReproducerDraft { flags: flags::words(inliner.flags(false)), ..whole.clone() };
         bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
         // Any file of a case's folder counts as its data, and few are meant for the public.
         if let Some(RunSpec { work: WorkSpec::Program(program), .. }) = &mut bare.run {
@@ -117,12 +114,13 @@ impl Reproducer {
             folders.retain(is_named);
         }
         let drafts = vec![bare.redacted(redactor), bare, whole.redacted(redactor), whole];
-        let mut reproducer = Self::first(engine, original, drafts, good).await?;
+        let mut reproducer = Self::first_failing(engine, original, drafts, good).await?;
         reproducer.launch = Some(launch(engine, &reproducer.failing.cell).await?);
         Ok(reproducer)
     }
 
-    async fn first(
+    /// The first of `drafts` that fails as the case does, and passes on `good`.
+    async fn first_failing(
         engine: &Engine,
         original: &Failing,
         mut drafts: Vec<ReproducerDraft>,
@@ -149,20 +147,12 @@ impl Reproducer {
             }
             let sources = draft.sources.iter().map(|(name, _)| name.into()).collect();
             let recipe = Recipe { sources, ..Recipe::of(&cell) };
-            let failing = Failing { cell, result };
-            return Ok(Self {
-                sources: draft.sources,
-                recipe,
-                failing,
-                launch: None,
-                _folder: folder,
-            });
+            let (sources, failing) = (draft.sources, Failing { cell, result });
+            return Ok(Self { sources, recipe, failing, launch: None, _folder: folder });
         }
-        let error =
-            InfraError::new(format!("outside its folder, the case behaves otherwise: {last}"));
-        Err(error
-            .hint("see that it fails each time: `curegress run --no-cache --repeat 10`")
-            .into())
+        let cause = format!("outside its folder, the case behaves otherwise: {last}");
+        let hint = "see that it fails each time: `curegress run --no-cache --repeat 10`";
+        Err(InfraError::new(cause).hint(hint).into())
     }
 }
 
@@ -199,13 +189,9 @@ impl ReproducerDraft {
     fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, InfraError> {
         let cell = replace_flags(original, self.flags.clone());
         let sources = self.sources.iter().map(|(name, text)| folder.write(name, text));
-        let build = BuildSpec::Nvcc { sources: sources.collect::<Result<_, _>>()?, flags: vec![] };
-        let mut case = Case {
-            build,
-            run: self.run.clone(),
-            is_kind_guessed: false,
-            ..Case::clone(&cell.case)
-        };
+        let build = BuildSpec::Nvcc { sources: sources.try_collect()?, flags: vec![] };
+        let run = self.run.clone();
+        let mut case = Case { build, run, is_kind_guessed: false, ..Case::clone(&cell.case) };
         match (&mut case.run, cell.case.reference()) {
             (None, _) => case.requires = Requires::default(),
             (Some(RunSpec { check: Check::Reference(reference), .. }), Some(own)) => {
@@ -229,8 +215,8 @@ async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, InfraError> {
         prepared.subject().ok_or_else(|| InfraError::new(prepared.result.outcome.summary()))?;
     let mut expected = engine.runner.right_outputs(&prepared).await.unwrap_or_default();
     let read = |(name, file): (&PathBuf, &PathBuf)| {
-        let bytes = fs::read(file).context(format!("cannot read {}", Path::display(file)));
-        bytes.map(|it| (name.clone(), it))
+        let bytes = fs::read(file).context(format!("cannot read {}", file.display()));
+        bytes.map(|bytes| (name.clone(), bytes))
     };
     Ok(match subject.task.work.clone() {
         Work::Kernel { symbol, mut kernel, uses_grid_group } => {
@@ -239,7 +225,7 @@ async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, InfraError> {
             Launch::Kernel { symbol, kernel, tolerance, inputs, expected }
         }
         Work::Program(ProgramWork { args, folders, rules, .. }) => {
-            let data = subject.task.inputs.iter().map(read).collect::<Result<_, _>>()?;
+            let data = subject.task.inputs.iter().map(read).try_collect()?;
             Launch::Program { args, data, folders, rules, expected: expected.pop() }
         }
     })

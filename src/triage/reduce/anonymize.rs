@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::{
-    draft::{Edit, Key, Step, is_foreign},
+    draft::{Edit, Key, Step, own_words},
     items::Outline,
 };
-use crate::model::tokens::{Token, TokenKind, tokens};
-use crate::nvcc::Role;
+use crate::{
+    model::tokens::{Token, TokenKind, tokens},
+    nvcc::Role,
+};
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class concept const \
     const_cast consteval constexpr constinit continue decltype default define defined delete do \
@@ -24,9 +27,9 @@ const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char 
 pub fn anonymizing_steps(outline: &Outline) -> Vec<Step> {
     let (draft, all) = (outline.draft, &outline.syntax.tokens);
     let taken: HashSet<_> = all.iter().map(|it| it.text).collect();
-    let mut fresh = (1..)
-        .map(|number| format!("v{number}"))
-        .filter(|it| !taken.contains(it.as_str()) && !draft.renamed.contains_key(it));
+    let is_free =
+        |name: &String| !taken.contains(name.as_str()) && !draft.renamed.contains_key(name);
+    let mut fresh = (1..).map(|number| format!("v{number}")).filter(is_free);
     let rename = |(word, is_own): (String, bool)| Step {
         key: Key::of(("rename", &word)),
         edits: vec![Edit::Rename(word, fresh.next().unwrap_or_default())],
@@ -44,14 +47,11 @@ pub fn anonymizing_steps(outline: &Outline) -> Vec<Step> {
 pub fn remaining_names(outline: &Outline) -> Vec<String> {
     let names = words(outline).into_iter().filter(|(_, is_own)| *is_own).map(|(word, _)| word);
     let texts = strings(&outline.syntax.tokens).map(|it| it.text.to_owned());
-    let flags =
-        outline.draft.flags.iter().filter(|flag| {
-            flag.takes_paths() || flag.words.iter().any(|it| it.contains(['/', '"']))
-        });
-    let comments = (!outline.draft.tidies()).then(|| "its comments".to_owned());
+    let has_text = |words: &[String]| words.iter().any(|it| it.contains(['/', '"']));
+    let flags = outline.draft.flags.iter().filter(|it| it.takes_paths() || has_text(&it.words));
     let flags = flags.map(|it| it.words.join(" "));
-    let kept: IndexSet<_> = names.chain(texts).chain(flags).chain(comments).collect();
-    kept.into_iter().collect()
+    let comments = (!outline.draft.tidies()).then(|| "its comments".to_owned());
+    names.chain(texts).chain(flags).chain(comments).unique().collect()
 }
 
 fn strings<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a Token<'b>> {
@@ -68,15 +68,11 @@ fn words(outline: &Outline) -> IndexSet<(String, bool)> {
     let defined = outline.names.definitions.iter().map(|it| it.node.text());
     let own: HashSet<_> = defined.chain(macros.iter().map(|it| it.text)).collect();
     let keywords: HashSet<_> = KEYWORDS.split_whitespace().collect();
-    let is_open = |word: &&str| {
+    let can_rename = |word: &&str| {
         !keywords.contains(word)
             && !draft.renamed.contains_key(*word)
             && (own.contains(word) || !word.starts_with("__"))
     };
-    let in_text = all
-        .iter()
-        .enumerate()
-        .filter(|(at, it)| it.kind == TokenKind::Word && !is_foreign(all, *at));
-    let found = in_text.map(|(_, it)| it).chain(&macros).map(|it| it.text).filter(is_open);
+    let found = own_words(all).chain(&macros).map(|it| it.text).filter(can_rename);
     found.map(|word| (word.to_owned(), own.contains(word))).collect()
 }

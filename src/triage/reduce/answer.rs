@@ -10,7 +10,7 @@ pub enum Ending {
     /// No step is left to try.
     Finished,
     TimeLimit,
-    /// By a signal, or by a fault of the machine.
+    /// By a signal, or by an infrastructure error.
     Stopped,
 }
 
@@ -20,7 +20,7 @@ pub struct Reduction {
     pub ending: Ending,
     /// The nearest toolkit that builds the original.
     pub good_toolkit: Option<String>,
-    /// Of the failing source, with the user's headers folded in.
+    /// The size of the failing source, with the user's headers inlined.
     pub original_bytes: usize,
     pub bytes: usize,
     /// The name of the source.
@@ -39,7 +39,7 @@ pub struct Reduction {
     pub kind: Kind,
     #[serde(skip)]
     pub limits: Limits,
-    /// Of the failing toolkit.
+    /// The version of the failing toolkit.
     #[serde(skip)]
     pub nvcc: Version,
 }

@@ -1,21 +1,22 @@
 //! Steps that settle each `#if` that always goes the same way.
 //!
-//! The preprocessor says which way: it gets the source with a word of ours in each branch.
+//! The preprocessor says which way: it gets the source with a marker word in each branch.
 
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
-use regex::Regex;
+use itertools::Itertools;
+use regex::{Captures, Regex};
 
 use super::draft::{Draft, Edit, Key, Step, TestSource};
 use crate::model::tokens::{directive, lines, span, tokens};
 
-static SIGN: LazyLock<Regex> =
+static MARKER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"curegress_branch_(\d+)_(\d+)").expect("valid"));
 
 /// The lines of one conditional, from its `#if` to its `#endif`.
 type Conditional = Vec<Range<usize>>;
 
-/// For each conditional that is settled, the number of its branch. Nothing if it takes none.
+/// For each conditional that is settled, the number of its branch. `None` if it takes none.
 pub struct TakenBranches(HashMap<Key, Option<usize>>);
 
 fn conditionals(text: &str) -> Vec<Conditional> {
@@ -35,40 +36,36 @@ fn conditionals(text: &str) -> Vec<Conditional> {
     closed
 }
 
-/// The source with the words in it, unless it has no conditional. Sign 0 of each stands before it.
+/// The source with its markers, or `None` if it has no conditional. Marker 0 precedes the `#if`.
 pub fn with_branch_markers(draft: &Draft) -> Option<TestSource> {
-    let mut signs = Vec::new();
+    let mut markers = Vec::new();
     for (number, lines) in conditionals(&draft.text).iter().enumerate() {
         let branches = lines[..lines.len() - 1].iter().map(|it| it.end);
         let places = [lines[0].start].into_iter().chain(branches).enumerate();
-        signs
-            .extend(places.map(|(sign, at)| (at, format!("\ncuregress_branch_{number}_{sign}\n"))));
+        let marker = |branch| format!("\ncuregress_branch_{number}_{branch}\n");
+        markers.extend(places.map(|(branch, at)| (at, marker(branch))));
     }
-    signs.sort();
+    markers.sort();
     let (mut text, mut copied) = (String::new(), 0);
-    for (at, sign) in &signs {
-        text.extend([&draft.text[copied..*at], sign]);
+    for (at, marker) in &markers {
+        text.extend([&draft.text[copied..*at], marker]);
         copied = *at;
     }
-    (!signs.is_empty())
+    (!markers.is_empty())
         .then(|| TestSource { text: text + &draft.text[copied..], ..draft.candidate() })
 }
 
 impl TakenBranches {
-    /// `passes` are what the preprocessor made of the signposted `draft`, in each way that it runs.
+    /// `passes` are the preprocessor's outputs for `draft` with its markers, one for each pass.
     pub fn new(draft: &Draft, passes: &[String]) -> Self {
-        let mut taken: HashMap<usize, Vec<Option<usize>>> = HashMap::new();
-        for pass in passes {
-            let signs = SIGN
-                .captures_iter(pass)
-                .filter_map(|it| it[1].parse().ok().zip(it[2].parse::<usize>().ok()));
-            let last: HashMap<usize, _> = signs.collect();
-            last.into_iter()
-                .for_each(|(it, sign)| taken.entry(it).or_default().push(sign.checked_sub(1)));
-        }
+        let numbers = |marker: Captures| marker[1].parse().ok().zip(marker[2].parse().ok());
+        let last_markers = |pass: &String| -> HashMap<usize, usize> {
+            MARKER.captures_iter(pass).filter_map(numbers).collect()
+        };
+        let taken = passes.iter().flat_map(last_markers).into_group_map();
         let settled = |(number, lines): (usize, &Conditional)| {
-            let ways = taken.get(&number).filter(|ways| ways.iter().all(|it| *it == ways[0]))?;
-            Some((key(draft, lines), ways[0]))
+            let marker = taken.get(&number)?.iter().all_equal_value().ok()?;
+            Some((key(draft, lines), marker.checked_sub(1)))
         };
         Self(conditionals(&draft.text).iter().enumerate().filter_map(settled).collect())
     }
@@ -77,7 +74,7 @@ impl TakenBranches {
         let step = |lines: &Conditional| {
             let (key, whole) = (key(draft, lines), lines[0].start..lines[lines.len() - 1].end);
             let edits = match *self.0.get(&key)? {
-                Some(way) => Edit::around(whole, lines[way].end..lines.get(way + 1)?.start),
+                Some(taken) => Edit::around(whole, lines[taken].end..lines.get(taken + 1)?.start),
                 None => vec![Edit::delete(whole)],
             };
             Some(Step { key, edits, risk: 0.0 })
@@ -99,11 +96,11 @@ mod tests {
         let text =
             "#if A\na\n#elif B\n#ifdef DEVICE\nb\n#endif\n#else\nc\n#endif\n#if 0\nd\n#endif\n";
         let draft = Draft::new(text, Vec::new(), true);
-        let signs = with_branch_markers(&draft).unwrap().text;
-        assert!(signs.contains("#elif B\ncuregress_branch_1_2\n"), "{signs}");
-        let pass = |signs: &str| signs.replace('#', " curegress_branch_");
-        let ways =
+        let markers = with_branch_markers(&draft).unwrap().text;
+        assert!(markers.contains("#elif B\ncuregress_branch_1_2\n"), "{markers}");
+        let pass = |markers: &str| markers.replace('#', " curegress_branch_");
+        let taken =
             TakenBranches::new(&draft, &[pass("#1_0#1_2#0_0#0_1#2_0"), pass("#1_0#1_2#0_0#2_0")]);
-        assert_eq!(draft.with(&ways.steps(&draft)).candidate().text, "#ifdef DEVICE\nb\n#endif\n");
+        assert_eq!(draft.with(&taken.steps(&draft)).candidate().text, "#ifdef DEVICE\nb\n#endif\n");
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     verdict::builds_needed,
 };
 
-/// One odd candidate may leave a compiler without words. This many in a row are the machine's doing.
+/// One odd candidate may give `unknown`. This many in a row mean that the machine is at fault.
 const MOST_UNKNOWN: usize = 4;
 
 /// A candidate that takes this much longer than the original has made the compiler loop.
@@ -48,7 +48,7 @@ pub struct Compilers<'a> {
     bug: &'a Outcome,
     pub form: Form,
     limits: Limits,
-    /// What the cheap question does otherwise, once that is known to show the failure.
+    /// How the quick test differs from a full build, once it is known to show the failure too.
     shortcut: Option<Shortcut>,
     /// How each candidate failed that had the bug in a whole build.
     seen: RefCell<HashMap<Key, Outcome>>,
@@ -59,7 +59,7 @@ pub struct Compilers<'a> {
 enum Shortcut {
     /// nvcc stops after the stage that fails, and leaves out the host's stages.
     Phase(&'static str),
-    /// Without this margin, the result would take just the limit, and pass on a better day.
+    /// Without this margin, the result would only just time out, and pass on an idle machine.
     MoreTime,
 }
 
@@ -84,7 +84,7 @@ impl<'a> Compilers<'a> {
             || self.retry_until_reproduced(candidate, None).await?)
     }
 
-    /// For a candidate that should have the bug, so that one build which it spares does not count.
+    /// For a candidate that should have the bug, since a crash may be intermittent.
     async fn retry_until_reproduced(
         &self,
         candidate: &TestSource,
@@ -136,7 +136,7 @@ impl<'a> Compilers<'a> {
         candidate: &TestSource,
         shortcut: Option<Shortcut>,
     ) -> Result<Reply, InfraError> {
-        let outcome = self.steady(self.build(&self.bad, candidate, shortcut).await)?;
+        let outcome = self.count_unknown(self.build(&self.bad, candidate, shortcut).await)?;
         let old_name = |word: &Captures| {
             candidate.renamed.get(&word[0]).cloned().unwrap_or_else(|| word[0].to_owned())
         };
@@ -152,8 +152,8 @@ impl<'a> Compilers<'a> {
         Ok(Reply::Same)
     }
 
-    /// `outcome`, unless it shows that the machine has stopped giving verdicts.
-    fn steady(&self, outcome: Outcome) -> Result<Outcome, InfraError> {
+    /// Returns `outcome`, or its error after `MOST_UNKNOWN` unknown outcomes in a row.
+    fn count_unknown(&self, outcome: Outcome) -> Result<Outcome, InfraError> {
         let error = outcome.infra_error();
         self.unknown.set(if error.is_some() { self.unknown.get() + 1 } else { 0 });
         error.filter(|_| self.unknown.get() >= MOST_UNKNOWN).map_or(Ok(outcome), Err)
@@ -176,11 +176,10 @@ impl<'a> Compilers<'a> {
         match self.compile(toolkit, &candidate, self.form.product, limits).await {
             Ok(build) => build.outcome,
             // Such as a program that has lost its `main`.
-            Err(Error::User(error)) => Outcome::failure(
-                Verdict::Error,
-                Phase::Build,
-                Signature::new(Stage::Nvcc, &error.message),
-            ),
+            Err(Error::User(error)) => {
+                let signature = Signature::new(Stage::Nvcc, &error.message);
+                Outcome::failure(Verdict::Error, Phase::Build, signature)
+            }
             Err(Error::Infra(error)) => error.into(),
         }
     }
@@ -209,7 +208,8 @@ impl Oracle for Compilers<'_> {
     async fn confirm(&self, candidate: &TestSource) -> Result<bool, InfraError> {
         let is_valid = async {
             let Some(good) = &self.good else { return Ok(true) };
-            Ok(self.steady(self.build(good, candidate, None).await)?.verdict == Verdict::Built)
+            let outcome = self.count_unknown(self.build(good, candidate, None).await)?;
+            Ok(outcome.verdict == Verdict::Built)
         };
         Ok(is_valid.await? && self.has_the_bug(candidate).await?)
     }
@@ -220,10 +220,8 @@ impl Oracle for Compilers<'_> {
             let text = format!("{start}{}", candidate.text);
             let candidate = TestSource { text, flags: flags.clone(), ..candidate.clone() };
             let build = self.compile(toolkit, &candidate, Product::File, self.limits).await.ok()?;
-            Some(
-                String::from_utf8_lossy(&fs::read(&build.artefact(Product::File)?.file).ok()?)
-                    .into_owned(),
-            )
+            let output = fs::read(&build.artefact(Product::File)?.file).ok()?;
+            Some(String::from_utf8_lossy(&output).into_owned())
         };
         let passes = [(&self.bad, ""), (&self.bad, "#undef __CUDA_ARCH__\n")];
         let passes = passes.into_iter().chain(self.good.iter().map(|it| (it, "")));

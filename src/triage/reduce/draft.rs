@@ -6,10 +6,12 @@ use std::{
     ops::Range,
 };
 
-use crate::model::tokens::{Token, TokenKind, is_word_byte, tidy, tokens};
-use crate::nvcc::{Flag, Role, flags};
+use crate::{
+    model::tokens::{Token, TokenKind, is_word_byte, tidy, tokens},
+    nvcc::{Flag, Role, flags},
+};
 
-/// The name of a step. It lasts while the code around the step changes.
+/// Identifies a step, and stays the same while the code around the step changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key(u64);
 
@@ -128,7 +130,7 @@ impl Draft {
         let text = std::mem::take(&mut self.text).into_bytes();
         let mut before: Vec<_> = text.into_iter().zip(std::mem::take(&mut self.marks)).collect();
         let mut after = Vec::new();
-        let is_word = |it: Option<&(u8, u32)>| it.is_some_and(|it| is_word_byte(it.0));
+        let is_word = |byte: Option<&(u8, u32)>| byte.is_some_and(|it| is_word_byte(it.0));
         let nearest = |side: &[(u8, u32)]| {
             side.iter().rposition(|it| !it.0.is_ascii_whitespace()).map(|at| (at, side[at].0))
         };
@@ -180,11 +182,14 @@ pub fn is_foreign(tokens: &[Token], index: usize) -> bool {
     )
 }
 
-fn renamings<'a>(text: &str, names: &HashMap<&str, &'a str>) -> Vec<(Range<usize>, &'a str)> {
-    let tokens = tokens(text);
+/// The words among `tokens` that may be the user's.
+pub fn own_words<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a Token<'b>> {
     let words = tokens.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::Word);
-    let own = words.filter(|(index, _)| !is_foreign(&tokens, *index));
-    own.filter_map(|(_, token)| Some((token.range(), *names.get(token.text)?))).collect()
+    words.filter(|(index, _)| !is_foreign(tokens, *index)).map(|(_, token)| token)
+}
+
+fn renamings<'a>(text: &str, names: &HashMap<&str, &'a str>) -> Vec<(Range<usize>, &'a str)> {
+    own_words(&tokens(text)).filter_map(|it| Some((it.range(), *names.get(it.text)?))).collect()
 }
 
 fn renamed(text: &str, names: &HashMap<&str, &str>) -> String {

@@ -1,7 +1,7 @@
 //! A source with the user's own headers written into it, and the flags that go with that.
 //!
 //! The preprocessor cannot do this: host and device code take different branches, and it would
-//! fold the toolkit's headers in too. So a header is written in at each `#include` of it, unless it
+//! inline the toolkit's headers too. So a header is written in at each `#include` of it, unless it
 //! has a guard and was written in where that `#include` is sure to come after.
 
 use std::{
@@ -12,14 +12,16 @@ use std::{
 
 use itertools::Itertools;
 
-use crate::model::tokens::{Token, TokenKind, directive, lines, span, tokens};
 use crate::{
     build::plain_flags,
-    model::{Place, UserError},
+    model::{
+        Place, UserError,
+        tokens::{Token, TokenKind, directive, lines, span, tokens},
+    },
     nvcc::{CUDA_HOME, Flag, Recipe, Role, flags},
 };
 
-/// Any machine may be expected to have what lies here.
+/// Headers in these folders are assumed to be on every machine, and are not inlined.
 const SYSTEM: &[&str] = &["/usr/include", "/usr/local/include", "/usr/local/cuda"];
 
 /// Past this size, further headers stay includes.
@@ -98,11 +100,9 @@ impl<'a> IncludeInliner<'a> {
     /// The user's header of this name. One in quotes is first looked for `beside` its includer.
     fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
         let roles = [Role::QuoteFolder, Role::UserFolder, Role::SystemFolder].into_iter();
-        let named = roles
-            .skip(usize::from(beside.is_none()))
-            .flat_map(|role| flags::values(&self.flags, role));
-        let folders =
-            beside.map(PathBuf::from).into_iter().chain(named.map(|it| self.absolute(it)));
+        let roles = roles.skip(usize::from(beside.is_none()));
+        let named = roles.flat_map(|it| flags::values(&self.flags, it)).map(|it| self.absolute(it));
+        let folders = beside.map(PathBuf::from).into_iter().chain(named);
         folders.map(|it| it.join(name)).find(|it| it.is_file()).filter(|it| !self.is_system(it))
     }
 
@@ -135,8 +135,8 @@ impl<'a> IncludeInliner<'a> {
         inlined.open.push(real);
         let mut copied = 0;
         for (index, line) in lines.iter().enumerate() {
-            let header = self.included(line, path).filter(|it| {
-                let real = self.absolute(it);
+            let header = self.included(line, path).filter(|header| {
+                let real = self.absolute(header);
                 let is_endless =
                     inlined.open.contains(&real) && !inlined.written.contains_key(&real);
                 !is_endless && inlined.text.len() < LARGEST
@@ -205,7 +205,7 @@ mod tests {
     };
 
     /// The text and the flags for `a.cu` among these files.
-    fn fold(texts: &[(&str, &str)], flags: &str) -> (String, Vec<String>) {
+    fn inline(texts: &[(&str, &str)], flags: &str) -> (String, Vec<String>) {
         let dir = tempfile::tempdir().unwrap();
         texts.iter().for_each(|(name, text)| files::write(&dir.path().join(name), text).unwrap());
         let recipe = Recipe {
@@ -216,8 +216,8 @@ mod tests {
             limits: Limits::default(),
             ours: false,
         };
-        let folder = IncludeInliner::new(&recipe, Path::new("/toolkit")).unwrap();
-        (tidy(&folder.text(&recipe.sources).unwrap()), flags::words(folder.flags(false)))
+        let inliner = IncludeInliner::new(&recipe, Path::new("/toolkit")).unwrap();
+        (tidy(&inliner.text(&recipe.sources).unwrap()), flags::words(inliner.flags(false)))
     }
 
     #[test]
@@ -231,7 +231,8 @@ mod tests {
             ("inc/c.h", "#ifndef C\n#define C\n#include \"b.h\"\nc;\n#endif"),
             ("first.h", "first;"),
         ];
-        let (text, flags) = fold(&files, "-Iinc,/usr/include -include first.h -include cmath -O3");
+        let (text, flags) =
+            inline(&files, "-Iinc,/usr/include -include first.h -include cmath -O3");
         assert_eq!(text, "first;\n#ifndef C\n#define C\nc;\n#endif\nb;\n#include <vector>\na;\n");
         assert_eq!(flags, ["-I/usr/include", "-include", "cmath", "-O3"]);
     }
@@ -246,6 +247,6 @@ mod tests {
             ("b.h", "#pragma once\nb;"),
         ];
         let copy = "#ifndef ONCE_0\n#define ONCE_0\nb;\n#endif\n";
-        assert_eq!(fold(&files, "").0, format!("#if A\n{copy}#endif\n{copy}#include \"a.cu\"\n"));
+        assert_eq!(inline(&files, "").0, format!("#if A\n{copy}#endif\n{copy}#include \"a.cu\"\n"));
     }
 }

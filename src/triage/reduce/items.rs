@@ -46,7 +46,7 @@ pub struct Item {
     pub key: Key,
     pub range: Range<usize>,
     pub level: Level,
-    /// Whether the parser made nothing of it.
+    /// Whether the parser failed on it.
     pub is_broken: bool,
     pub children: Vec<Item>,
     risk: f64,
@@ -129,10 +129,8 @@ impl<'a> Outline<'a> {
 
     fn list(&self, parent: Node, level: Level, depth: usize) -> Vec<Item> {
         let tokens = |range: &Range<usize>| within(&self.syntax.tokens, range);
-        let (mut items, mut broken) = (Vec::<Item>::new(), None::<Range<usize>>);
-        if parent.is(&[ERROR]) {
-            broken = Some(parent.range());
-        }
+        let mut items = Vec::<Item>::new();
+        let mut broken = parent.is(&[ERROR]).then(|| parent.range());
         let is_part = |it: &Node| matches!(it.role(), "" | "alternative") && !parent.is(&[ERROR]);
         for node in parent.children().filter(is_part) {
             let range = self.extent(node);
@@ -185,21 +183,15 @@ impl<'a> Outline<'a> {
         let is_wrapper = level == Level::Declaration
             && node.is(WRAPPERS)
             && node.child("body").is_none_or(|it| it.is(LISTS));
-        let mut item = Item {
-            key: self.draft.key(range.end - 1, node.kind()),
-            range,
-            level: if is_wrapper { Level::Wrapper } else { level },
-            is_broken: false,
-            children,
-            risk: 0.0,
-        };
         // What is used under no name that we can see may be needed by any other part.
-        if node.is(&["preproc_include", "using_declaration"]) {
-            item.risk = 0.6;
-        } else if node.is_in(&["field_declaration_list"]) {
-            item.risk = 0.05;
-        }
-        item
+        let risk = match node.kind() {
+            "preproc_include" | "using_declaration" => 0.6,
+            _ if node.is_in(&["field_declaration_list"]) => 0.05,
+            _ => 0.0,
+        };
+        let key = self.draft.key(range.end - 1, node.kind());
+        let level = if is_wrapper { Level::Wrapper } else { level };
+        Item { key, range, level, is_broken: false, children, risk }
     }
 
     /// Cuts `tokens` after each line and semicolon at which no bracket is open.
@@ -210,11 +202,8 @@ impl<'a> Outline<'a> {
             if tokens[index].nesting() > 0 && !tokens[index].in_directive {
                 let last = index + closing(&tokens[index..]).unwrap_or(0);
                 if tokens[index].text == "{" && last > index && depth < DEEPEST {
-                    children.extend(self.lines(
-                        &tokens[index + 1..last],
-                        Level::Statement,
-                        depth + 1,
-                    ));
+                    let block = &tokens[index + 1..last];
+                    children.extend(self.lines(block, Level::Statement, depth + 1));
                 }
                 index = last;
             }

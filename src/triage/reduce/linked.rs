@@ -40,18 +40,17 @@ impl<'a> Rewriter<'a> {
         let count = list.children().count();
         let mut lists =
             owner(list).and_then(|it| self.lists.get(&it).cloned()).unwrap_or(vec![list]);
-        lists.retain(|it| {
-            it.children().count() == count
-                || (it.kind().contains("argument") && it.children().count() < count)
+        lists.retain(|other| {
+            let length = other.children().count();
+            length == count || (other.kind().contains("argument") && length < count)
         });
         lists
     }
 
     pub(super) fn is_variadic(&self, list: Node) -> bool {
         let is_declared = |lists: &Vec<Node>| lists.iter().any(|it| it.is(&["parameter_list"]));
-        owner(list).is_some_and(|it| {
-            it.0.ends_with("printf") || (self.defines(it.0) && !is_declared(&self.lists[&it]))
-        })
+        let Some(key @ (name, _)) = owner(list) else { return false };
+        name.ends_with("printf") || (self.defines(name) && !is_declared(&self.lists[&key]))
     }
 
     fn defines(&self, name: &str) -> bool {
@@ -83,9 +82,8 @@ impl<'a> Rewriter<'a> {
         let mut edits = Vec::new();
         for name in names.within(&parameter.range()) {
             let length = name.node.text().len();
-            edits.extend(
-                names.uses(name).iter().map(|&at| Edit::Replace(at..at + length, value.into())),
-            );
+            let replace = |&at: &usize| Edit::Replace(at..at + length, value.into());
+            edits.extend(names.uses(name).iter().map(replace));
         }
         if count > 1 && edits.is_empty() {
             return;
@@ -96,22 +94,17 @@ impl<'a> Rewriter<'a> {
         self.steps.push((parameter.text().len(), Step { key, edits, risk: EVEN }));
     }
 
-    /// Does away with a name that is in use.
+    /// Deletes a definition that seems to be in use, and replaces its uses where that is possible.
     pub(super) fn definition(&mut self, item: &Item, definition: &Definition<'a>) {
         let (names, syntax, name) = (&self.outline.names, self.outline.syntax, definition.node);
         let uses = names.uses(definition);
         let is_outside = |at: &usize| !item.range.contains(at);
-        if names.is_ambiguous(definition)
-            && uses.iter().any(is_outside)
-            && item.level != Level::Wrapper
-        {
+        let is_used_outside = uses.iter().any(is_outside);
+        if names.is_ambiguous(definition) && is_used_outside && item.level != Level::Wrapper {
             self.add(item.range.end - 1, "unused", ALONE, vec![Edit::delete(item.range.clone())]);
         }
-        let Some(parent) =
-            name.parent().filter(|_| !uses.is_empty() && definition.scope != Scope::Member)
-        else {
-            return;
-        };
+        let is_replaceable = !uses.is_empty() && definition.scope != Scope::Member;
+        let Some(parent) = name.parent().filter(|_| is_replaceable) else { return };
         let spans = || uses.iter().map(|&at| at..at + name.text().len());
         let all_become =
             |text: &str| spans().map(|it| Edit::Replace(it, text.into())).collect::<Vec<_>>();
@@ -141,7 +134,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Takes a namespace away from what it holds, and the first of several takes them all.
+    /// Unwraps a namespace. The first of several also gets a step that unwraps them all.
     pub(super) fn namespace(&mut self, node: Node<'a>) {
         let syntax = self.outline.syntax;
         let nodes = |kinds| syntax.nodes(0..syntax.text.len()).filter(move |it| it.is(kinds));
@@ -151,26 +144,23 @@ impl<'a> Rewriter<'a> {
             let names = spaces.iter().filter_map(|it| it.child("name"));
             let names: HashSet<_> =
                 names.flat_map(|it| it.text().split("::").map(str::trim)).collect();
-            let is_own = |it: &Token| {
-                names.contains(it.text) || ["using", "namespace", "::", ";"].contains(&it.text)
+            let is_own = |token: &Token| {
+                names.contains(token.text)
+                    || ["using", "namespace", "::", ";"].contains(&token.text)
             };
             let usings = nodes(&["using_declaration"]).map(Node::range);
             let mut gone: Vec<_> =
                 usings.filter(|it| within(&syntax.tokens, it).iter().all(is_own)).collect();
-            for (space, body) in
-                spaces.iter().filter_map(|it| Some((it.range(), inside(it.child("body")?))))
-            {
-                gone.extend([space.start..body.start, body.end..space.end]);
+            for space in spaces {
+                let Some(body) = space.child("body").map(inside) else { continue };
+                gone.extend([space.range().start..body.start, body.end..space.range().end]);
             }
-            let pairs = syntax
-                .tokens
-                .windows(2)
-                .filter(|it| names.contains(it[0].text) && it[1].text == "::");
-            let qualifiers: Vec<_> = pairs
-                .map(span)
-                .filter(|it| !gone.iter().any(|other| other.contains(&it.start)))
-                .collect();
-            let edits = gone.into_iter().chain(qualifiers).map(Edit::delete).collect();
+            let is_qualifier =
+                |pair: &&[Token]| names.contains(pair[0].text) && pair[1].text == "::";
+            let qualifiers = syntax.tokens.windows(2).filter(is_qualifier).map(span);
+            let is_left = |range: &Range<usize>| !gone.iter().any(|it| it.contains(&range.start));
+            let ranges = gone.iter().cloned().chain(qualifiers.filter(is_left));
+            let edits = ranges.map(Edit::delete).collect();
             self.add(node.anchor(), ("unwrap", spaces.len()), EVEN, edits);
         }
     }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::draft::{Draft, Edit, Step};
 use crate::model::tokens::{Token, closing, directive, lines, span, tokens};
@@ -25,12 +26,8 @@ struct Macro<'a> {
 
 pub fn expansions(draft: &Draft) -> Vec<Step> {
     let (text, all) = (&draft.text, tokens(&draft.text));
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for line in lines(&all) {
-        if let Some(("define", name)) = directive(line) {
-            *counts.entry(name).or_default() += 1;
-        }
-    }
+    let defines = lines(&all).filter_map(directive).filter(|(kind, _)| *kind == "define");
+    let counts = defines.counts_by(|(_, name)| name);
     let (mut defined, mut edits) = (HashMap::new(), IndexMap::<usize, Vec<Edit>>::new());
     let (mut index, mut depth) = (0, 0);
     while let Some(token) = all.get(index) {
@@ -61,14 +58,12 @@ pub fn expansions(draft: &Draft) -> Vec<Step> {
     }
     let size = |edit: &Edit| if let Edit::Replace(_, text) = edit { text.len() } else { 0 };
     edits.retain(|_, edits| edits.iter().map(size).sum::<usize>() <= MOST_GROWTH.max(text.len()));
-    edits
-        .into_iter()
-        .map(|(at, edits)| Step { key: draft.key(at, "expand"), edits, risk: 0.0 })
-        .collect()
+    let step = |(at, edits)| Step { key: draft.key(at, "expand"), edits, risk: 0.0 };
+    edits.into_iter().map(step).collect()
 }
 
 impl<'a> Macro<'a> {
-    /// Nothing for one that names itself, or that needs more of a preprocessor than this is.
+    /// `None` for a macro that names itself or uses `__VA_OPT__`.
     fn of(line: &'a [Token<'a>]) -> Option<Self> {
         let [hash, _, name, rest @ ..] = line else { return None };
         let (mut parameters, mut body) = (None, rest);

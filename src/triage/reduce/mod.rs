@@ -1,7 +1,7 @@
 //! `reduce`: the smallest source and flags that still fail a build in the same way.
 //!
-//! `fold` makes one text of a source and its headers. `branches`, `macros`, `items`, `rewrites`,
-//! `linked` and `anonymize` find steps that would change it, and `search` and `evidence` choose which
+//! `inline` makes one text of a source and its headers. `branches`, `macros`, `items`, `rewrites`,
+//! `linked` and `anonymize` find steps that would change it, and `search` and `risks` choose which
 //! to try. Only `compilers` builds anything.
 
 mod anonymize;

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, ops::Range};
 
+use itertools::Itertools;
+
 use super::{
     draft::is_foreign,
     syntax::{Node, Syntax},
@@ -63,6 +65,7 @@ pub struct Definition<'a> {
     list: usize,
 }
 
+#[derive(Default)]
 pub struct Names<'a> {
     /// In the order of the text.
     pub definitions: Vec<Definition<'a>>,
@@ -75,9 +78,7 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(syntax: &'a Syntax<'a>) -> Self {
-        let (definitions, uses, sharers, all_uses) = Default::default();
-        let mut names = Self { definitions, uses, sharers, all_uses };
-        let mut shared = HashMap::new();
+        let (mut names, mut shared) = (Self::default(), HashMap::new());
         for node in syntax.nodes(0..syntax.text.len()).filter(|it| is_definition(*it)) {
             let (scope, new) = (scope(node), names.uses.len());
             let list = match scope {
@@ -98,10 +99,10 @@ impl<'a> Names<'a> {
         for (index, token) in tokens.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::Word)
         {
             let mut is_defined_here = false;
-            while let Some(it) = ahead.next_if(|it| it.node.range().start <= token.start) {
-                is_defined_here = it.node.range().start == token.start;
-                if let Scope::Local(range) = &it.scope {
-                    locals.entry(it.node.text()).or_default().push((range.end, it.list));
+            while let Some(next) = ahead.next_if(|it| it.node.range().start <= token.start) {
+                is_defined_here = next.node.range().start == token.start;
+                if let Scope::Local(range) = &next.scope {
+                    locals.entry(next.node.text()).or_default().push((range.end, next.list));
                 }
             }
             if is_defined_here || is_foreign(tokens, index) {
@@ -138,14 +139,12 @@ impl<'a> Names<'a> {
     /// Whether `ranges` hold all the uses of some name.
     pub fn is_any_freed_by(&self, ranges: impl Iterator<Item = Range<usize>>) -> bool {
         let place = |offset| self.all_uses.partition_point(|it| it.0 < offset);
-        let mut counts = HashMap::<usize, usize>::new();
-        for (_, list) in ranges.flat_map(|it| &self.all_uses[place(it.start)..place(it.end)]) {
-            *counts.entry(*list).or_default() += 1;
-        }
+        let uses = ranges.flat_map(|it| &self.all_uses[place(it.start)..place(it.end)]);
+        let counts = uses.counts_by(|(_, list)| *list);
         counts.into_iter().any(|(list, count)| count == self.uses[list].len())
     }
 
-    /// Whether those words may as well mean something else.
+    /// Whether the uses of `definition` may refer to another definition.
     pub fn is_ambiguous(&self, definition: &Definition) -> bool {
         self.sharers[definition.list] > 1 || definition.scope == Scope::Member
     }

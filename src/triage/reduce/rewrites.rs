@@ -1,6 +1,6 @@
 //! Smaller ways to write an item that has to stay: its statements, expressions, lists and types.
 
-use std::{cmp::Reverse, collections::HashMap, ops::Range};
+use std::{cmp::Reverse, collections::HashMap, hash::Hash, ops::Range};
 
 use super::{
     draft::{Edit, Step},
@@ -9,6 +9,7 @@ use super::{
 };
 use crate::model::tokens::{TokenKind, closing, is_balanced, within};
 
+// Risks of a step, lowest first. A step with the risk `ALONE` is tried with no other.
 pub(super) const LIKELY: f64 = 0.12;
 pub(super) const EVEN: f64 = 0.25;
 pub(super) const ALONE: f64 = 0.5;
@@ -89,13 +90,7 @@ pub fn rewrites(outline: &Outline, items: &[&Item]) -> Vec<Step> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub(super) fn add(
-        &mut self,
-        anchor: usize,
-        what: impl std::hash::Hash,
-        risk: f64,
-        edits: Vec<Edit>,
-    ) {
+    pub(super) fn add(&mut self, anchor: usize, what: impl Hash, risk: f64, edits: Vec<Edit>) {
         let syntax = self.outline.syntax;
         let mut ranges: Vec<_> = edits.iter().filter_map(Edit::range).collect();
         ranges.sort_by_key(|it| it.start);
@@ -106,8 +101,8 @@ impl<'a> Rewriter<'a> {
         let gain = (removed.iter().map(|it| it.text.len()).sum::<usize>() + 2 * commas)
             .saturating_sub(edits.iter().map(length).sum());
         if gain >= LEAST_GAIN && is_balanced(&removed) {
-            self.steps
-                .push((gain, Step { key: self.outline.draft.key(anchor, what), edits, risk }));
+            let key = self.outline.draft.key(anchor, what);
+            self.steps.push((gain, Step { key, edits, risk }));
         }
     }
 
@@ -178,9 +173,8 @@ impl<'a> Rewriter<'a> {
     }
 
     fn drop_braces(&mut self, node: Node<'a>) {
-        let is_single = |it: &Node| it.is(&["expression_statement", "return_statement"]);
         if let [only] = node.children().collect::<Vec<_>>()[..]
-            && is_single(&only)
+            && only.is(&["expression_statement", "return_statement"])
         {
             // Its braces are too few bytes to count, but their lines are not.
             let key = self.outline.draft.key(node.anchor(), "braces");
@@ -197,17 +191,14 @@ impl<'a> Rewriter<'a> {
         if !is_discarded && !is_place(node) && !node.is(&["lambda_expression"]) {
             let is_count =
                 node.is_in(&["array_declarator", "kernel_call_syntax", "template_argument_list"]);
-            self.replace(
-                node,
-                if is_count { "1" } else { "0" },
-                if node.is(VALUES) { EVEN } else { ALONE },
-            );
+            let risk = if node.is(VALUES) { EVEN } else { ALONE };
+            self.replace(node, if is_count { "1" } else { "0" }, risk);
         }
         let lists = &["argument_list", "subscript_argument_list"];
-        let parts = node.children().flat_map(|it| match it.is(lists) {
-            true if is_discarded => it.children().collect(),
-            true => it.children().filter(|_| node.is(&["call_expression"])).collect(),
-            false => vec![it],
+        let parts = node.children().flat_map(|child| match child.is(lists) {
+            true if is_discarded || node.is(&["call_expression"]) => child.children().collect(),
+            true => Vec::new(),
+            false => vec![child],
         });
         let can_stand_in = |part: &Node| match (node.kind(), part.role()) {
             _ if !part.kind().ends_with("_expression") && !part.is(NAMES) => false,
@@ -250,9 +241,8 @@ impl<'a> Rewriter<'a> {
     fn tokens(&mut self, range: Range<usize>) {
         let tokens = within(&self.outline.syntax.tokens, &range);
         for (index, token) in tokens.iter().enumerate() {
-            let last = closing(&tokens[index..])
-                .filter(|_| token.nesting() > 0)
-                .map(|it| &tokens[index + it]);
+            let length = closing(&tokens[index..]).filter(|_| token.nesting() > 0);
+            let last = length.map(|it| &tokens[index + it]);
             let mut delete =
                 |what, span| self.add(token.start, what, ALONE, vec![Edit::delete(span)]);
             match (last, tokens.get(index + 1)) {
@@ -283,17 +273,16 @@ fn inside_text(node: Node<'_>) -> &str {
 
 /// Whether it is an expression, and not a name that is defined, called or qualified.
 fn is_value(node: Node) -> bool {
-    !matches!(
-        node.role(),
-        "declarator" | "name" | "function" | "type" | "base" | "scope" | "symbol"
-    ) && !node.parent().is_some_and(|it| {
-        (it.kind().ends_with("_declarator") && node.role().is_empty())
-            || it.kind().starts_with("preproc")
-            || it.is(&["using_declaration", "lambda_capture_specifier", ERROR])
-    })
+    let name_roles = ["declarator", "name", "function", "type", "base", "scope", "symbol"];
+    let holds_names = |parent: Node| {
+        (parent.kind().ends_with("_declarator") && node.role().is_empty())
+            || parent.kind().starts_with("preproc")
+            || parent.is(&["using_declaration", "lambda_capture_specifier", ERROR])
+    };
+    !name_roles.contains(&node.role()) && !node.parent().is_some_and(holds_names)
 }
 
-/// Whether a number could not stand where it does.
+/// Whether `node` is assigned to, called or dereferenced, so that no number can replace it.
 pub(super) fn is_place(node: Node) -> bool {
     node.parent().is_some_and(|parent| match (parent.kind(), node.role()) {
         ("assignment_expression", "left") | (_, "function") => true,

@@ -14,7 +14,7 @@ const EVEN_ODDS: f64 = 0.5 + 1e-9;
 
 struct Loss {
     keys: Vec<Key>,
-    /// When the source is smaller than this, it may go otherwise.
+    /// Once the source is smaller than this, the same steps are worth another try.
     stale_below: usize,
 }
 
@@ -98,10 +98,9 @@ impl Group {
             left.retain(|step| {
                 let overlaps = ranges(step).into_iter().any(|it| is_taken[it].contains(&true));
                 let is_chosen = !overlaps && group.offer(step, &risks);
-                ranges(step)
-                    .into_iter()
-                    .filter(|_| is_chosen)
-                    .for_each(|it| is_taken[it].fill(true));
+                if is_chosen {
+                    ranges(step).into_iter().for_each(|it| is_taken[it].fill(true));
+                }
                 !is_chosen && !overlaps
             });
             if group.steps.is_empty() {

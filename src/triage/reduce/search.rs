@@ -26,7 +26,7 @@ use crate::{
 /// The most steps that are taken before the next is confirmed.
 const MOST_TRUST: usize = 12;
 
-/// Rounds of expanding macros. Those that name each other would never be done with.
+/// Rounds of expanding macros. Macros that name each other would expand for ever.
 const MOST_EXPANDING: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,13 +37,13 @@ pub enum Reply {
 }
 
 pub trait Oracle {
-    /// The cheap question, which every candidate is asked.
+    /// The quick test, which every candidate gets.
     async fn test(&self, candidate: &TestSource) -> Result<Reply, InfraError>;
 
-    /// The dear one: whether a candidate that passed the test may stand as the result.
+    /// The expensive check: a full build on both toolkits, before a candidate becomes the result.
     async fn confirm(&self, candidate: &TestSource) -> Result<bool, InfraError>;
 
-    /// What each run of the preprocessor makes of it, of those that succeed.
+    /// The output of each preprocessor pass that succeeds.
     async fn preprocess(&self, candidate: &TestSource) -> Vec<String>;
 }
 
@@ -87,28 +87,16 @@ pub struct Search<'a, O> {
 }
 
 impl<'a, O: Oracle> Search<'a, O> {
-    /// `start` has been confirmed.
-    pub fn new(oracle: &'a O, jobs: usize, start: Draft, keep: Keep<'a>) -> Self {
-        Self {
-            oracle,
-            keep,
-            jobs,
-            confirmed: start,
-            unconfirmed: Vec::new(),
-            trust: 2,
-            risk_table: RiskTable::default(),
-            tried: HashMap::new(),
-            opened: HashSet::new(),
-        }
+    /// The search starts from `confirmed`, which is known to fail.
+    pub fn new(oracle: &'a O, jobs: usize, confirmed: Draft, keep: Keep<'a>) -> Self {
+        let (unconfirmed, risk_table, tried, opened) = Default::default();
+        Self { oracle, keep, jobs, confirmed, unconfirmed, trust: 2, risk_table, tried, opened }
     }
 
     pub async fn reduce(&mut self) -> Result<(), InfraError> {
-        if let Some(with_branch_markers) = with_branch_markers(&self.confirmed) {
-            let ways = TakenBranches::new(
-                &self.confirmed,
-                &self.oracle.preprocess(&with_branch_markers).await,
-            );
-            self.exhaust(|draft| ways.steps(draft)).await?;
+        if let Some(marked) = with_branch_markers(&self.confirmed) {
+            let taken = TakenBranches::new(&self.confirmed, &self.oracle.preprocess(&marked).await);
+            self.exhaust(|draft| taken.steps(draft)).await?;
         }
         let mut rounds = 0..MOST_EXPANDING;
         self.exhaust(|draft| rounds.next().map(|_| expansions(draft)).unwrap_or_default()).await?;
@@ -247,8 +235,8 @@ impl<'a, O: Oracle> Search<'a, O> {
     /// Confirms the latest draft, and says so. Or else goes back to the last that can be
     /// confirmed, and blames the steps after that one.
     ///
-    /// A crash in a late stage has had valid code all along, so few drafts need the question. One
-    /// in the front end often outlives the code's validity, and then each draft is asked.
+    /// A crash in a late stage has had valid code all along, so few drafts need confirming. One
+    /// in the front end often outlives the code's validity, and then each draft is checked.
     async fn settle(&mut self) -> Result<bool, InfraError> {
         let mut drafts = std::mem::take(&mut self.unconfirmed);
         let (mut sound, mut unsound) = (0, drafts.len() + 1);

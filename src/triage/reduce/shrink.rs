@@ -56,10 +56,8 @@ pub async fn reduce(
     let best = RefCell::new(describe(&compilers, &draft));
     let confirmed = |draft: &Draft| {
         let reduction = describe(&compilers, draft);
-        task.progress(
-            original_bytes.saturating_sub(reduction.bytes) as u64,
-            Some(original_bytes as u64),
-        );
+        let saved = original_bytes.saturating_sub(reduction.bytes);
+        task.progress(saved as u64, Some(original_bytes as u64));
         // With its macros expanded, a draft may be larger than the last.
         if reduction.bytes <= best.borrow().bytes {
             keep(&reduction)?;
@@ -95,13 +93,13 @@ async fn single_source<'a>(
 ) -> Result<(usize, Draft, Compilers<'a>), Error> {
     let bad = engine.toolkits.get(&failing.cell.toolkit).await?;
     let recipe = Recipe::of(&failing.cell);
-    let folder = IncludeInliner::new(&recipe, &bad.root)?;
+    let inliner = IncludeInliner::new(&recipe, &bad.root)?;
     for start in starts(&recipe) {
-        let mut text = folder.text(start.sources)?;
+        let mut text = inliner.text(start.sources)?;
         if start.product == Product::Program && recipe.product != Product::Program {
             text += "int main() {}\n";
         }
-        let mut own = folder.flags(start.is_faithful);
+        let mut own = inliner.flags(start.is_faithful);
         own.extend(flags::parse(&Vec::from_iter(start.phase.map(String::from))));
         let draft = Draft::new(&text, own, !start.is_faithful);
         let file = if start.sources.iter().any(|it| is_cuda(it)) { "case.cu" } else { "case.cpp" };
@@ -112,9 +110,8 @@ async fn single_source<'a>(
         }
     }
     let cause = "cannot reduce: the failure disappears when the case is merged into one file";
-    Err(InfraError::new(cause)
-        .hint("check that it fails each time: `curegress run --no-cache`")
-        .into())
+    let hint = "check that it fails each time: `curegress run --no-cache`";
+    Err(InfraError::new(cause).hint(hint).into())
 }
 
 /// The result, if the search were to stop at `draft`.
@@ -132,7 +129,7 @@ fn describe(
         original_bytes,
         bytes: candidate.text.len(),
         file: compilers.form.file,
-        outcome: compilers.failure(&candidate).expect("it was confirmed"),
+        outcome: compilers.failure(&candidate).expect("the draft was confirmed"),
         anonymized: false,
         not_anonymized: Vec::new(),
         flags: candidate.flags,

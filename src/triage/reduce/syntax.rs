@@ -21,7 +21,7 @@ const MARKERS: &[&str] = &[
     "__restrict",
 ];
 
-/// The same, with arguments.
+/// Like `MARKERS`, but followed by arguments.
 const MARKER_CALLS: &[&str] = &[
     "__launch_bounds__",
     "__cluster_dims__",
@@ -115,9 +115,8 @@ impl<'a> Syntax<'a> {
     /// The nodes that have text and start in `range`.
     pub fn nodes(&'a self, range: Range<usize>) -> impl Iterator<Item = Node<'a>> {
         let place = |offset| self.entries.partition_point(|it| it.range.start < offset);
-        let nodes =
-            (place(range.start)..place(range.end)).map(|index| Node { syntax: self, index });
-        nodes.filter(|it| !it.range().is_empty())
+        let indices = place(range.start)..place(range.end);
+        indices.map(|index| Node { syntax: self, index }).filter(|it| !it.range().is_empty())
     }
 
     /// `range`, with the markers that stand just before it.
@@ -145,8 +144,8 @@ fn markers(tokens: &[Token]) -> Vec<Range<usize>> {
             if let [define, name, body @ ..] = &rest[..length]
                 && define.text == "define"
                 && body.iter().all(|it| !matches!(it.text, ";" | "{" | "["))
-                && body.iter().find(|it| it.kind == TokenKind::Word).is_some_and(|it| {
-                    words.contains(it.text) || calls.contains(it.text) || it.text == "inline"
+                && body.iter().find(|it| it.kind == TokenKind::Word).is_some_and(|word| {
+                    words.contains(word.text) || calls.contains(word.text) || word.text == "inline"
                 })
             {
                 let takes_arguments = body[0].text == "(" && body[0].start == name.range().end;
@@ -225,13 +224,12 @@ impl<'a> Node<'a> {
 
 /// The name that a list of parameters or arguments belongs to, and whether it is a template's.
 pub(super) fn owner(list: Node<'_>) -> Option<(&str, bool)> {
-    let named = match list.kind() {
+    let mut name = match list.kind() {
         "parameter_list" | "argument_list" | "template_argument_list" => list.parent()?,
         "template_parameter_list" => list.parent()?.children().next_back()?,
         _ => return None,
     };
     let roles = ["function", "declarator", "name", "field", "type"];
-    let mut name = named;
     while let Some(inner) = roles.iter().find_map(|role| name.child(role)) {
         name = inner;
     }

@@ -50,10 +50,10 @@ pub(super) fn controls(toolkit: &str) -> Vec<Control> {
     let mut all = Vec::<Control>::new();
     for kind in [Kind::Kernel, Kind::Program] {
         let plain = all.len();
-        for &(name, want, evidence, kernel, is_in_program) in PLANTED {
+        for &(name, want, evidence, kernel, in_program) in PLANTED {
             let yaml = match (kind, kernel) {
                 (Kind::Kernel, Some(kernel)) => kernel_case(name, kernel, toolkit),
-                (Kind::Program, _) if is_in_program => {
+                (Kind::Program, _) if in_program => {
                     format!("sources: program.cu\nargs: {name}\n")
                 }
                 _ => continue,
@@ -67,18 +67,11 @@ pub(super) fn controls(toolkit: &str) -> Vec<Control> {
                 "fused-multiply-add" => "tolerance: {ulp: 0}\n",
                 _ => "",
             };
-            all.push(Control {
-                name: format!("{kind}/{name}"),
-                kind,
-                want,
-                evidence,
-                yaml: yaml + more,
-            });
+            let yaml = yaml + more;
+            all.push(Control { name: format!("{kind}/{name}"), kind, want, evidence, yaml });
             if want != Verdict::Pass {
-                all.push(Control {
-                    name: format!("{kind}/plain-after-{name}"),
-                    ..all[plain].clone()
-                });
+                let name = format!("{kind}/plain-after-{name}");
+                all.push(Control { name, ..all[plain].clone() });
             }
         }
     }

@@ -1,7 +1,9 @@
-//! Builds the controls, runs them in order, and holds each against what was planted in it.
+//! Builds the controls, runs them in order, and compares each with its planted outcome.
 
 use std::{sync::Arc, time::Instant};
 
+use futures::future::join_all;
+use itertools::iproduct;
 use serde::Serialize;
 
 use super::controls::{Control, SOURCES, controls};
@@ -39,7 +41,7 @@ pub struct ControlResult {
     pub as_planted: bool,
     /// What it gave, with its signature or cause.
     pub summary: String,
-    /// Of its runs, with those of its reference. Builds are not counted.
+    /// The time of its runs and those of its reference. Builds are not counted.
     pub seconds: f64,
 }
 
@@ -82,8 +84,7 @@ pub async fn selftest(
     SOURCES.iter().try_for_each(|(name, text)| folder.write(name, text).map(drop))?;
     let gpus = engine.runner.machine.gpus();
     let mut found = Selftest { schema: SCHEMA, gpus, controls: Vec::new(), skipped: Vec::new() };
-    for (toolkit, &arch) in toolkits.iter().flat_map(|it| archs.iter().map(move |arch| (it, arch)))
-    {
+    for (toolkit, &arch) in iproduct!(toolkits, archs) {
         engine.toolkits.get(toolkit).await?;
         let mut cells = Vec::new();
         for control in controls(&toolkit.name) {
@@ -96,9 +97,7 @@ pub async fn selftest(
         }
         engine.events.emit(Event::Planned(cells.len()));
         let builds = cells.iter().map(|(_, cell)| engine.prepare_whole(cell, Purpose::Run));
-        for (prepared, (control, _)) in
-            futures::future::join_all(builds).await.into_iter().zip(&cells)
-        {
+        for (prepared, (control, _)) in join_all(builds).await.into_iter().zip(&cells) {
             let started = Instant::now();
             let result = engine.run_one(prepared).await;
             found.controls.push(compare(control, &result, started.elapsed().as_secs_f64()));

@@ -1,8 +1,7 @@
-//! The results of a run into the answer to `upgrade`. Pure.
+//! Turns the results of a run into the answer to `upgrade`. Pure.
 
-use std::collections::HashSet;
-
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::{
     Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade,
@@ -20,7 +19,7 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
     let absent = ToolkitInfo { name: from.into(), ..ToolkitInfo::default() };
     let old = results.toolkits.iter().find(|it| it.name == from).unwrap_or(&absent);
     let count = |wanted: &dyn Fn(&&CellResult) -> bool| {
-        results.cells.iter().filter(wanted).map(|it| &it.id.case).collect::<HashSet<_>>().len()
+        results.cells.iter().filter(wanted).map(|it| &it.id.case).unique().count()
     };
     let passing = count(&|it| it.id.toolkit == from && passes(&it.outcome, results.compile_only));
     let others = || results.toolkits.iter().filter(|it| it.name != from);
@@ -52,7 +51,7 @@ fn candidate(
     let has = |change| findings.iter().any(|it| it.change == change);
     let cases = |change| {
         let found = findings.iter().filter(|it| it.change == change).flat_map(|it| &it.cases);
-        found.collect::<IndexSet<_>>().into_iter().cloned().collect()
+        found.unique().cloned().collect()
     };
     let driver = |info: &ToolkitInfo| info.nvcc?.minimum_driver();
     Candidate {
@@ -82,7 +81,7 @@ fn candidate(
 }
 
 fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
-    let mut groups: IndexMap<_, (Finding, IndexSet<String>)> = IndexMap::new();
+    let mut groups: IndexMap<_, Finding> = IndexMap::new();
     for Pair { before, after } in pairs {
         let Some(change) = Change::between(&before.outcome, &after.outcome, compile_only) else {
             continue;
@@ -102,13 +101,10 @@ fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
             reproduce: shown.reproduce.clone(),
         };
         let key = (change, &shown.id.toolkit, shown.outcome.summary());
-        let (_, cases) = groups.entry(key).or_insert_with(|| (finding(), IndexSet::new()));
-        cases.insert(after.id.case.clone());
+        groups.entry(key).or_insert_with(finding).cases.push(after.id.case.clone());
     }
-    let mut findings: Vec<_> = groups
-        .into_values()
-        .map(|(finding, cases)| Finding { cases: cases.into_iter().collect(), ..finding })
-        .collect();
+    let mut findings = groups.into_values().collect_vec();
+    findings.iter_mut().for_each(|it| it.cases = it.cases.drain(..).unique().collect());
     findings.sort_by_key(|it| (it.change, std::cmp::Reverse(it.cases.len())));
     findings
 }
@@ -133,22 +129,21 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{CellId, Outcome};
     use crate::{
-        model::{Answer, HostCompiler, InfraError, Phase, Version},
+        model::{
+            Answer, CellId, CompilerFamily, HostCompiler, InfraError, Outcome, Phase, Version,
+        },
         triage::change::tests::outcomes,
     };
 
     /// Each row is a case, and its outcomes are those of toolkits 12.0, 12.1 and so on.
     fn results(rows: &[Vec<Outcome>], compile_only: bool) -> Results {
         let version = |minor| Version::new(12, minor as u32);
+        let gcc = HostCompiler { name: CompilerFamily::Gcc, version: Version::new(12, 2) };
         let info = |minor| ToolkitInfo {
             name: version(minor).to_string(),
             nvcc: Some(version(minor)),
-            host_compiler: Some(HostCompiler {
-                name: crate::model::CompilerFamily::Gcc,
-                version: Version::new(12, 2),
-            }),
+            host_compiler: Some(gcc.clone()),
             ..ToolkitInfo::default()
         };
         let mut cells = Vec::new();
@@ -174,8 +169,7 @@ mod tests {
         let mut rows = vec![error("cudafe++: other")];
         rows.extend(vec![error("cudafe++: the header"); 300]);
         let upgrade = compare_toolkits(&results(&rows, false), "12.0", &[]);
-        let sizes: Vec<_> =
-            upgrade.candidates[0].findings.iter().map(|it| it.cases.len()).collect();
+        let sizes = upgrade.candidates[0].findings.iter().map(|it| it.cases.len()).collect_vec();
         assert_eq!(sizes, [300, 1]);
         assert_eq!(upgrade.answer(), Answer::No);
     }

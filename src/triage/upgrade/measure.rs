@@ -69,12 +69,12 @@ async fn measure(
         let unsteady = compare_outputs(kernel, EXACT, again, old)?.differences;
         let mut moved = compare_outputs(kernel, EXACT, new, old)?.differences;
         moved.retain(|it| unsteady.iter().all(|other| other.buffer != it.buffer));
-        candidate.moved_floats.extend(moved.into_iter().map(|it| MovedFloats {
+        candidate.moved_floats.extend(moved.into_iter().map(|difference| MovedFloats {
             cell: cell.clone(),
-            buffer: it.buffer,
-            len: it.len,
-            differing: it.differing,
-            worst: it.worst,
+            buffer: difference.buffer,
+            len: difference.len,
+            differing: difference.differing,
+            worst: difference.worst,
         }));
     }
     // Among hundreds of kernels, one series would sooner or later be unlucky.
@@ -105,8 +105,7 @@ mod tests {
     use super::*;
 
     fn is_slower(times: &[Vec<f64>; 3]) -> bool {
-        let [case, toolkit, variant, arch] = ["a", "12.9", "default", "sm_90"].map(String::from);
-        slowdown(&CellId { case, toolkit, variant, arch }, times).is_some()
+        slowdown(&CellId::default(), times).is_some()
     }
 
     fn times(jitter: f64) -> impl Strategy<Value = [Vec<f64>; 3]> {

@@ -25,10 +25,6 @@ pub(super) fn pairs(results: &Results, from: &str, to: &str) -> Vec<Pair> {
             CellResult::new(CellId { toolkit: toolkit.into(), ..row.clone() }, excluded)
         })
     };
-    rows.iter()
-        .map(|(row, &[before, after])| Pair {
-            before: side(row, from, before),
-            after: side(row, to, after),
-        })
-        .collect()
+    let sides = rows.iter().map(|(row, &[old, new])| (side(row, from, old), side(row, to, new)));
+    sides.map(|(before, after)| Pair { before, after }).collect()
 }

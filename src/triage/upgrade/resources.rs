@@ -28,8 +28,8 @@ impl ResourceChange {
 /// File-local kernels of several sources may share a name, and are then matched in their order.
 fn by_name(cell: &CellResult) -> IndexMap<(&str, &str), Vec<&KernelResources>> {
     let mut kernels: IndexMap<_, Vec<_>> = IndexMap::new();
-    for it in &cell.resources {
-        kernels.entry((it.kernel.as_str(), it.arch.as_str())).or_default().push(it);
+    for used in &cell.resources {
+        kernels.entry((used.kernel.as_str(), used.arch.as_str())).or_default().push(used);
     }
     kernels
 }
@@ -49,9 +49,8 @@ pub(super) fn worse_resources(pairs: &[Pair]) -> Vec<ResourceChange> {
         }
     }
     changes.retain(|it| it.growth().next().is_some());
-    changes.sort_by_key(|it| {
-        Reverse(it.amounts().map(|(_, before, after)| after.saturating_sub(before)))
-    });
+    let increase = |(_, before, after): (_, u32, u32)| after.saturating_sub(before);
+    changes.sort_by_key(|it| Reverse(it.amounts().map(increase)));
     changes
 }
 
@@ -61,8 +60,7 @@ mod tests {
     use crate::model::{CellId, Outcome, Verdict};
 
     fn cell(kernels: &[(&str, u32, u32)]) -> CellResult {
-        let [case, toolkit, variant, arch] = ["a", "12.4", "default", "sm_90"].map(String::from);
-        let id = CellId { case, toolkit, variant, arch };
+        let id = CellId::default();
         let kernel = |&(name, registers, stack): &(&str, u32, u32)| KernelResources {
             kernel: name.into(),
             registers,

@@ -6,32 +6,29 @@ use crate::{
     engine::Engine,
     model::{Case, Error, ToolkitRequest, ToolkitSpec, Verdict, Version},
     toolkit::Freshness,
+    triage::VersionedSpec,
 };
-
-type Dated = (Version, Arc<ToolkitSpec>);
 
 /// In the order in which to try them: those that `expect` lists, or with none the older ones of
 /// `searched`, and at last the toolkit under test itself.
 pub async fn baselines(
     engine: &Engine,
     case: &Case,
-    (version, tested): Dated,
-    searched: &[Dated],
+    (version, tested): VersionedSpec,
+    searched: &[VersionedSpec],
 ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
     let age = version.age_order();
     let mut entries = case.expect.iter().filter(|it| it.verdict.is_failure()).peekable();
-    let mut found: Vec<(bool, Dated)> = Vec::new();
+    let mut found: Vec<(bool, VersionedSpec)> = Vec::new();
     if entries.peek().is_none() {
         let older = searched.iter().filter(|(it, _)| it.age_order() < age);
         found.extend(older.map(|it| (false, it.clone())));
     }
     for entry in entries {
-        let mut listed = Vec::new();
-        for (version, spec) in searched {
-            // A minor release means its newest patch, which a range of patches may leave out.
-            let newest = version.with_patch(version.patch.unwrap_or(u32::MAX));
-            listed.extend(entry.covers_toolkit(newest).then(|| (*version, spec.clone())));
-        }
+        // A minor release means its newest patch, which a range of patches may leave out.
+        let newest = |version: Version| version.with_patch(version.patch.unwrap_or(u32::MAX));
+        let covered = searched.iter().filter(|(version, _)| entry.covers_toolkit(newest(*version)));
+        let mut listed: Vec<_> = covered.cloned().collect();
         if let Some(range) = entry.toolkits.clone().filter(|_| listed.is_empty()) {
             let request = ToolkitRequest::Range(range, engine.matrix.defaults.clone());
             let specs = match engine.toolkits.locator.resolve(&[request], Freshness::Any).await {
@@ -47,8 +44,8 @@ pub async fn baselines(
         // Beside a crash, a listed `error` is mostly the right diagnostic and not the bug.
         found.extend(listed.into_iter().map(|it| (entry.verdict == Verdict::Error, it)));
     }
-    found.sort_by_key(|(is_error, (it, _))| {
-        let own = it.age_order();
+    found.sort_by_key(|(is_error, (version, _))| {
+        let own = version.age_order();
         (*is_error, (own >= age).then_some(own), Reverse(own))
     });
     let specs = found.into_iter().map(|(_, (_, spec))| spec).chain([tested]);

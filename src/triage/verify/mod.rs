@@ -1,4 +1,4 @@
-//! Is it fixed? The bug is first reproduced, then tried on the toolkit, then looked for in hiding.
+//! Is it fixed? The bug is first reproduced, then tried on the toolkit, then under variations.
 
 mod answer;
 mod baseline;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Status, Variation, Verification,
     answer::SCHEMA,
-    status::{after_variations, against_baseline, gap, without_baseline},
+    status::{after_variations, against_baseline, fails, gap, without_baseline},
     variations::{shows_bug, variations},
 };
 use crate::{
@@ -36,7 +36,7 @@ pub async fn verify(
     let (mut tried, mut varied) = (Vec::new(), Vec::new());
     if judgement == Ok(Status::Fixed) {
         for ((row, old), new) in rows.iter().zip(&broken).zip(&tested).filter(|it| fails(it.0.1)) {
-            for (with, cell) in look_further(engine, row, old, new).await {
+            for (with, cell) in run_variations(engine, row, old, new).await {
                 let shows_bug = shows_bug(&old.outcome, &cell.outcome);
                 tried.push(Variation { with, shows_bug, trial: Trial::from(&cell) });
                 varied.push(cell);
@@ -45,10 +45,8 @@ pub async fn verify(
         judgement = after_variations(&tried);
     }
 
-    let stays = broken
-        .iter()
-        .zip(&tested)
-        .find(|(old, new)| fails(old) && old.outcome.is_same_failure(&new.outcome));
+    let mut pairs = broken.iter().zip(&tested);
+    let stays = pairs.find(|(old, new)| fails(old) && old.outcome.is_same_failure(&new.outcome));
     let baseline = stays.map(|(old, _)| old).or(broken.iter().find(|it| fails(it)));
     let trials = |cells: &[CellResult]| cells.iter().map(Trial::from).collect();
     let verification = Verification {
@@ -64,10 +62,6 @@ pub async fn verify(
         tried,
     };
     (verification, [searched, broken, tested, varied].concat())
-}
-
-fn fails(cell: &CellResult) -> bool {
-    cell.verdict().is_failure()
 }
 
 /// The cells of the baselines on which nothing fails, and then the first on which something does.
@@ -96,7 +90,7 @@ async fn find_baseline<'a>(
     (searched, None)
 }
 
-async fn look_further(
+async fn run_variations(
     engine: &Engine,
     row: &Cell,
     broken: &CellResult,

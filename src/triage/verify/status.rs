@@ -1,4 +1,4 @@
-//! What the cells of `verify` come to. Pure.
+//! Decides the status of `verify` from its cells. Pure.
 
 use super::{Doubt, Status, Variation, variations::shows_bug};
 use crate::{
@@ -9,6 +9,10 @@ use crate::{
 /// A status that is certain, or why there is none.
 pub(super) type Judgement = Result<Status, Doubt>;
 
+pub(super) fn fails(cell: &CellResult) -> bool {
+    cell.verdict().is_failure()
+}
+
 /// Why an outcome says neither that the bug is there nor that it is gone.
 pub(super) fn gap(outcome: &Outcome, compile_only: bool) -> Option<Doubt> {
     match outcome.verdict {
@@ -18,7 +22,7 @@ pub(super) fn gap(outcome: &Outcome, compile_only: bool) -> Option<Doubt> {
     }
 }
 
-/// Where none of the `searched` cells failed.
+/// The judgement if none of the `searched` cells failed.
 pub(super) fn without_baseline(searched: &[CellResult], compile_only: bool) -> Judgement {
     let doubt = |cell: &CellResult| {
         // A build that succeeds is as expected where the failure that `expect` lists is a run's.
@@ -35,7 +39,6 @@ pub(super) fn against_baseline(
     same_host: bool,
     compile_only: bool,
 ) -> Judgement {
-    let fails = |cell: &CellResult| cell.verdict().is_failure();
     if broken.iter().any(|it| fails(it) && it.expected.is_some() && !it.as_expected) {
         return Err(Doubt::OtherFailure);
     }
@@ -62,7 +65,7 @@ pub(super) fn against_baseline(
     }
 }
 
-/// Where the bug's own cells pass.
+/// The judgement once the bug's own cells pass.
 pub(super) fn after_variations(tried: &[Variation]) -> Judgement {
     if tried.iter().any(|it| it.shows_bug) {
         return Ok(Status::Changed);
@@ -81,8 +84,7 @@ mod tests {
     };
 
     fn cell(outcome: Outcome) -> CellResult {
-        let [case, toolkit, variant, arch] = ["a", "12.9", "default", "sm_90"].map(String::from);
-        CellResult::new(CellId { case, toolkit, variant, arch }, outcome)
+        CellResult::new(CellId::default(), outcome)
     }
 
     proptest! {
@@ -100,12 +102,12 @@ mod tests {
             let (broken, tested): (Vec<_>, Vec<_>) =
                 rows.iter().cloned().map(|(old, new)| (cell(old), cell(new))).unzip();
             let judgement = against_baseline(&broken, &tested, same_host, only);
-            let mended = |(old, new): &(Outcome, Outcome)| match old.verdict.is_failure() {
+            let is_fixed = |(old, new): &(Outcome, Outcome)| match old.verdict.is_failure() {
                 true => passes(new, only),
                 false => !matches!(new.verdict, Verdict::Unknown | Verdict::Crash | Verdict::Wrong),
             };
             if judgement == Ok(Status::Fixed) {
-                prop_assert!(same_host && rows.iter().all(mended));
+                prop_assert!(same_host && rows.iter().all(is_fixed));
             }
             if same_host && rows.iter().all(|(_, new)| passes(new, only)) {
                 prop_assert_eq!(judgement, Ok(Status::Fixed));

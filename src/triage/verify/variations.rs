@@ -1,4 +1,4 @@
-//! Where a bug may be hiding when its own cell passes. Pure.
+//! Other flags, architectures and seeds that may still show a bug whose cell now passes. Pure.
 
 use std::sync::Arc;
 
@@ -27,9 +27,8 @@ pub(super) fn variations(
         cells.extend(others.map(|arch| (arch.to_string(), Cell { arch, ..cell.clone() })));
     }
     if ran {
-        cells.extend(
-            (1..=SEEDS).filter_map(|it| Some((format!("seed +{it}"), reseeded(cell, it)?))),
-        );
+        let with_seed = |step| Some((format!("seed +{step}"), reseeded(cell, step)?));
+        cells.extend((1..=SEEDS).filter_map(with_seed));
         let repeats = if bug.verdict == Verdict::Flaky { REPEATS_IF_FLAKY } else { REPEATS };
         cells.extend((1..=repeats).map(|it| (format!("repeat {it}"), cell.clone())));
     }
@@ -44,8 +43,8 @@ fn reseeded(cell: &Cell, step: u64) -> Option<Cell> {
     Some(Cell { case: Arc::new(case), ..cell.clone() })
 }
 
-/// Other flags and architectures bring errors and long waits of their own, which say nothing of
-/// the bug. They excuse no crash and no wrong value.
+/// Other flags and architectures bring errors and timeouts of their own, which say nothing of
+/// the bug. A crash or a wrong value always counts.
 pub(super) fn shows_bug(bug: &Outcome, outcome: &Outcome) -> bool {
     bug.is_same_failure(outcome)
         || matches!(outcome.verdict, Verdict::Crash | Verdict::Wrong | Verdict::Flaky)

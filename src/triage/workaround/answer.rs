@@ -16,26 +16,26 @@ const TIME_STEP: f64 = 1.25;
 pub struct Workarounds {
     /// `compile` if nothing ran on a GPU. Null if the case does not fail.
     pub checked: Option<Checked>,
-    /// The levers with which it passes, least costly first.
+    /// The flag changes with which it passes, least costly first.
     pub workarounds: Vec<FlagTrial>,
     /// Those with which it builds, where it would have to run and cannot.
     pub unconfirmed: Vec<FlagTrial>,
-    /// The other levers.
+    /// The other flag changes.
     pub useless: Vec<FlagTrial>,
-    /// Of the failing cell, or where that does not build of the nearest toolkit that does.
+    /// The cost of the failing cell or, if that does not build, on the nearest toolkit that does.
     pub usual_cost: Cost,
-    /// The toolkit that this is of.
+    /// The toolkit that `usual_cost` was measured on.
     pub usual_toolkit: String,
     /// The nearest toolkit on each side that does not fail.
     pub older: Option<Trial>,
     pub newer: Option<Trial>,
-    /// The toolkits on the way to those.
+    /// The nearer toolkits, which were tried first and did not pass.
     pub passed_over: Vec<Trial>,
     #[serde(flatten)]
     pub blame: Blame,
 }
 
-/// A lever, and what came of it.
+/// A flag change, and its outcome.
 #[derive(Debug, Clone, Serialize)]
 pub struct FlagTrial {
     #[serde(flatten)]
@@ -51,7 +51,7 @@ pub struct FlagTrial {
 /// Each is null where it is not known.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Cost {
-    /// Of the kernel that has the most.
+    /// For the kernel that uses the most registers.
     pub registers: Option<u32>,
     pub spill_bytes: Option<u32>,
     /// The quickest of several runs.
@@ -82,7 +82,7 @@ impl Workarounds {
     }
 }
 
-/// By time where that clearly differs, then by how much of the optimiser a lever gives up, then by
+/// By time where that clearly differs, then by how much optimisation a change gives up, then by
 /// spills and registers. `-G` is last whatever it costs here.
 pub(super) fn least_costly_first(found: &mut [FlagTrial]) {
     let best = found.iter().filter_map(|it| it.cost.seconds).fold(f64::INFINITY, f64::min);
@@ -91,13 +91,8 @@ pub(super) fn least_costly_first(found: &mut [FlagTrial]) {
         _ => (seconds / best).log(TIME_STEP) as u32,
     };
     found.sort_by_key(|FlagTrial { change, cost, .. }| {
-        (
-            change.is_last_resort(),
-            cost.seconds.map(slowness),
-            change.loss,
-            cost.spill_bytes,
-            cost.registers,
-        )
+        let time = cost.seconds.map(slowness);
+        (change.is_last_resort(), time, change.loss, cost.spill_bytes, cost.registers)
     });
 }
 
@@ -107,16 +102,14 @@ mod tests {
     use crate::nvcc::flag_changes;
 
     fn order(times: &[(&str, Option<f64>)]) -> Vec<String> {
-        let pulled = |&(flags, seconds): &(&str, _)| FlagTrial {
-            change: flag_changes(&[], None)
-                .into_iter()
-                .find(|it| it.flags.join(" ") == flags)
-                .unwrap(),
+        let changes = flag_changes(&[], None);
+        let trial = |&(flags, seconds): &(&str, _)| FlagTrial {
+            change: changes.iter().find(|it| it.flags.join(" ") == flags).unwrap().clone(),
             outcome: Outcome::new(Verdict::Pass, None),
             cost: Cost { seconds, ..Cost::default() },
             command: None,
         };
-        let mut found: Vec<_> = times.iter().map(pulled).collect();
+        let mut found: Vec<_> = times.iter().map(trial).collect();
         least_costly_first(&mut found);
         found.iter().map(|it| it.change.flags.join(" ")).collect()
     }

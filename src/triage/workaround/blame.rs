@@ -16,7 +16,7 @@ use crate::{
 pub struct Blame {
     /// Null if it is not known.
     pub stage: Option<Culprit>,
-    /// What that rests on, or why the toolkits could not be mixed.
+    /// The ptxas swaps that show the stage, or why they could not be made.
     pub mixes: Vec<StageSwap>,
 }
 
@@ -66,11 +66,11 @@ pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<Toolk
     blame
 }
 
-/// A mixture that fails in some other way, or does not run, says nothing.
+/// A swap that fails in some other way, or does not run, says nothing.
 fn culprit(bug: &Outcome, bad_front: &Outcome, bad_ptxas: &Outcome) -> Option<Culprit> {
-    let has_bug = |it: &Outcome| match it.verdict {
+    let has_bug = |swapped: &Outcome| match swapped.verdict {
         Verdict::Pass => Some(false),
-        _ => bug.is_same_failure(it).then_some(true),
+        _ => bug.is_same_failure(swapped).then_some(true),
     };
     Some(match (has_bug(bad_front)?, has_bug(bad_ptxas)?) {
         (false, true) => Culprit::Stage(Stage::Ptxas),

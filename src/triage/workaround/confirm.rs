@@ -6,13 +6,13 @@ use crate::{
     triage::{Failing, passes, verify::REPEATS_IF_FLAKY},
 };
 
-/// Whether it passes, or where the failure is of the build at least builds.
+/// Whether `result` passes. For a build failure, it is enough that it builds.
 pub(super) fn gets_past(failing: &Failing, result: &CellResult) -> bool {
     passes(&result.outcome, failing.is_of_the_build())
 }
 
-/// The result of a relative of the failing cell, which gets past the failure only if it does so
-/// again: a compiler may crash by chance, and a flaky cell passes by chance.
+/// Runs a variation of the failing cell. A success is repeated before it counts, because compiler
+/// crashes can be intermittent and a flaky cell may pass by chance.
 pub(super) async fn run_confirmed(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
     let cell = &cell.suspecting_crash(failing.result.outcome.is_compiler_crash());
     let mut result = engine.cell(cell).await;

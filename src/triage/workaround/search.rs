@@ -13,13 +13,12 @@ use super::{
 use crate::{
     build::plain_flags,
     engine::Engine,
-    model::{CellResult, Error, ToolkitSpec, Verdict, Version},
+    model::{CellResult, Error, ToolkitSpec, Verdict},
     nvcc::{FlagChange, Recipe, flag_changes, replace_flags},
-    triage::{Failing, OtherToolkits, Trial, basis, passes, timing::quickest},
+    triage::{Failing, OtherToolkits, Trial, VersionedSpec, basis, passes, timing::quickest},
 };
 
 /// One side of the failing toolkit.
-#[derive(Default)]
 struct Side<'a> {
     nearest: Option<(&'a Arc<ToolkitSpec>, CellResult)>,
     passed_over: Vec<Trial>,
@@ -41,10 +40,8 @@ pub async fn workarounds(
     let sides = join_all(around.sides().map(|side| Side::search(engine, failing, side)));
     let (trials, mut sides) = futures::join!(trials, sides);
 
-    let mut found = Workarounds {
-        checked: Some(basis(trials.iter().map(|it| &it.0).chain([&failing.result]))),
-        ..Workarounds::default()
-    };
+    let checked = Some(basis(trials.iter().map(|it| &it.0).chain([&failing.result])));
+    let mut found = Workarounds { checked, ..Workarounds::default() };
     let mut ran = Vec::new();
     for (result, change, cell) in trials {
         let list = match &result.outcome {
@@ -52,9 +49,8 @@ pub async fn workarounds(
             _ if gets_past(failing, &result) => &mut found.unconfirmed,
             _ => &mut found.useless,
         };
-        ran.extend(
-            (result.verdict() == Verdict::Pass && result.run_seconds.is_some()).then_some(cell),
-        );
+        let has_run = result.verdict() == Verdict::Pass && result.run_seconds.is_some();
+        ran.extend(has_run.then_some(cell));
         let cost = Cost::from(&result);
         list.push(FlagTrial { change, cost, outcome: result.outcome, command: result.command });
     }
@@ -80,28 +76,23 @@ pub async fn workarounds(
     }
     least_costly_first(&mut found.workarounds);
     least_costly_first(&mut found.unconfirmed);
-    [found.older, found.newer] =
-        [0, 1].map(|it| sides[it].nearest.as_ref().map(|(_, it)| it.into()));
+    let nearest = |side: &Side| side.nearest.as_ref().map(|(_, result)| result.into());
+    (found.older, found.newer) = (nearest(&sides[0]), nearest(&sides[1]));
     found.passed_over = sides.drain(..).flat_map(|it| it.passed_over).collect();
     Ok(Workarounds { usual_cost, ..found })
 }
 
 impl<'a> Side<'a> {
     /// `toolkits` are nearest first, and only those up to the first good one are installed.
-    async fn search(
-        engine: &Engine,
-        failing: &Failing,
-        toolkits: Vec<&'a (Version, Arc<ToolkitSpec>)>,
-    ) -> Self {
-        let mut side = Self::default();
+    async fn search(engine: &Engine, failing: &Failing, toolkits: Vec<&'a VersionedSpec>) -> Self {
+        let mut passed_over = Vec::new();
         for (_, spec) in toolkits {
             let result = run_confirmed(engine, failing, &failing.cell.on(spec)).await;
             if gets_past(failing, &result) {
-                side.nearest = Some((spec, result));
-                break;
+                return Self { nearest: Some((spec, result)), passed_over };
             }
-            side.passed_over.push(Trial::from(&result));
+            passed_over.push(Trial::from(&result));
         }
-        side
+        Self { nearest: None, passed_over }
     }
 }
