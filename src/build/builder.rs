@@ -1,4 +1,4 @@
-//! Gives the build of a recipe: from the cache, or else from nvcc with all that it needs.
+//! Builds a recipe: from the cache if possible, otherwise with nvcc and the add-ons that it needs.
 
 use std::{
     collections::BTreeSet,
@@ -29,7 +29,7 @@ use crate::{
     verdict::Missing,
 };
 
-/// Raised whenever a cached build would be read or judged otherwise.
+/// Increase this when a change affects how cached builds are read or judged.
 const CACHE_FORMAT: u32 = 2;
 
 /// Whether the caller will use the artefact, or only the verdict.
@@ -37,11 +37,11 @@ const CACHE_FORMAT: u32 = 2;
 pub enum BuildMode {
     Verdict,
     Artefact,
-    /// The verdict of a build made now, which the cache neither gives nor gets.
+    /// Only the verdict, from a new build that neither reads nor writes the cache.
     Fresh,
 }
 
-/// What decides a recipe's include set.
+/// The inputs of an include scan: the recipe's folder, its sources, and the flags that name files.
 type IncludeSetKey = (PathBuf, Vec<PathBuf>, Vec<String>);
 
 pub struct Builder {
@@ -57,7 +57,7 @@ pub struct Builder {
     include_sets: Memo<IncludeSetKey, Result<Arc<IncludeSet>, UserError>>,
     under_way: Memo<(String, PathBuf), Result<Build, Error>>,
     probes: Memo<String, Result<Arc<Probe>, InfraError>>,
-    guests: Memo<String, Result<Vec<Flag>, InfraError>>,
+    third_party_flags: Memo<String, Result<Vec<Flag>, InfraError>>,
     own_sources: Memo<&'static str, Result<PathBuf, InfraError>>,
     cache_failed: OnceLock<()>,
     calls: AtomicU64,
@@ -91,7 +91,7 @@ impl Builder {
             include_sets: Memo::default(),
             under_way: Memo::default(),
             probes: Memo::default(),
-            guests: Memo::default(),
+            third_party_flags: Memo::default(),
             own_sources: Memo::default(),
             cache_failed: OnceLock::new(),
             calls: AtomicU64::new(0),
@@ -108,7 +108,7 @@ impl Builder {
         self.build_repeatedly(toolkit, recipe, mode, 1).await
     }
 
-    /// Builds until it fails, or has succeeded this many `times`, those of earlier runs included.
+    /// Repeats the build until it fails or has succeeded `times` times, counting earlier runs.
     pub async fn build_repeatedly(
         &self,
         toolkit: &Toolkit,
@@ -117,10 +117,10 @@ impl Builder {
         times: u32,
     ) -> Result<Build, Error> {
         let (mut flags, other_toolkit) = split_flags(recipe)?;
-        let guests = self.guests(&other_toolkit, &flags)?;
-        // The guests' folder lasts for one run.
-        let may_be_cached = mode != BuildMode::Fresh && guests.is_empty();
-        flags.extend(guests);
+        let third_party = self.third_party_flags(&other_toolkit, &flags)?;
+        // These flags name a folder that lasts for only one run.
+        let may_be_cached = mode != BuildMode::Fresh && third_party.is_empty();
+        flags.extend(third_party);
         let includes = self.scan(recipe, &flags)?;
         let words: Vec<_> = flags.iter().flat_map(|flag| &flag.words).collect();
         let limits = (recipe.limits.build_time, recipe.limits.build_memory.as_u64());
@@ -187,8 +187,8 @@ impl Builder {
         Ok(Recipe { dir, sources, flags, product, limits, ours: true })
     }
 
-    /// The flags that find what other software keeps in the folders of `other_toolkit`.
-    fn guests(
+    /// The flags that find third-party files, such as cuDNN's, from the folders of `other_toolkit`.
+    fn third_party_flags(
         &self,
         other_toolkit: &OtherToolkit,
         flags: &[Flag],
@@ -196,21 +196,16 @@ impl Builder {
         let Some(folders) = other_toolkit.note() else { return Ok(Vec::new()) };
         let key = files::key(&(folders, flags::values(flags, Role::Library).collect::<Vec<_>>()));
         let folder = self.workspace.path().join(format!("guests-{key}"));
-        let keep = || other_toolkit.keep_guests(flags, &folder).context("cannot copy headers");
-        self.guests.get_now(key, keep)
+        let keep = || other_toolkit.keep_third_party(flags, &folder).context("cannot copy headers");
+        self.third_party_flags.get_now(key, keep)
     }
 
     fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<IncludeSet>, UserError> {
-        let finding = flags.iter().filter(|it| may_name_files(it));
-        let key = (
-            recipe.dir.clone(),
-            recipe.sources.clone(),
-            finding.flat_map(|it| it.words.clone()).collect(),
-        );
-        self.include_sets.get_now(key, || {
-            check_sources(recipe)
-                .and_then(|()| IncludeSet::scan(&self.file_cache, recipe, flags))
-                .map(Arc::new)
+        let file_flags = flags.iter().filter(|flag| may_name_files(flag));
+        let words = file_flags.flat_map(|flag| flag.words.clone()).collect();
+        self.include_sets.get_now((recipe.dir.clone(), recipe.sources.clone(), words), || {
+            check_sources(recipe)?;
+            IncludeSet::scan(&self.file_cache, recipe, flags).map(Arc::new)
         })
     }
 
@@ -226,7 +221,7 @@ impl Builder {
         Some(Build { cached: true, ..entry.build })
     }
 
-    /// It has been built `before` times.
+    /// Runs nvcc. `before` is the number of times that this build has already succeeded.
     async fn build_anew(&self, request: &BuildRequest<'_>, before: u32) -> Result<Build, Error> {
         let BuildRequest { toolkit, recipe, .. } = *request;
         let probe = match recipe.product {
@@ -236,21 +231,20 @@ impl Builder {
         let history =
             files::key(&(&recipe.dir, &recipe.sources, &recipe.flags, &toolkit.info.name));
         let last = request.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
-        // Others wait for our own sources, so those go first.
+        // Other builds wait for our own sources (the probe and the canaries), so those go first.
         let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
-        let (mut includes, mut components) =
-            (request.includes.clone(), request.includes.components.clone());
+        let mut includes = request.includes.clone();
+        let mut components = includes.components.clone();
         loop {
             let mut addons = Vec::new();
-            // The scan may name a component that the code does not use, and that cannot be had.
+            // The scan may name a component that the code does not use, and that is unavailable.
             for &component in &components {
                 addons.extend(self.toolkits.addon(toolkit, component).await);
             }
             let _permit = self.scheduler.enter(last).await;
             // Meanwhile the same text may have been built in another folder, or by another run.
-            if let Some(build) =
-                self.cached(request, BuildMode::Artefact).filter(|it| it.times > before)
-            {
+            let cached = self.cached(request, BuildMode::Artefact);
+            if let Some(build) = cached.filter(|build| build.times > before) {
                 return Ok(build);
             }
             let (scratch, started) = (self.workspace.scratch()?, SystemTime::now());
@@ -271,12 +265,10 @@ impl Builder {
                 compiled.build.outcome.detail =
                     Some("intermittent crash: an earlier build succeeded".into());
             }
+            let missing = compiled.missing.as_ref();
             if let Some(wider) = self.with_unseen_files(request, &includes, &compiled) {
                 includes = Arc::new(wider);
-            } else if !self
-                .add_component(toolkit, compiled.missing.as_ref(), &mut components)
-                .await?
-            {
+            } else if !self.add_component(toolkit, missing, &mut components).await? {
                 if let Some(cache) = request.cache.filter(|_| !recipe.ours) {
                     cache.store_cost(&history, compiled.cost);
                 }
@@ -285,7 +277,7 @@ impl Builder {
         }
     }
 
-    /// A container holds only the include set. This adds the files that nvcc would have read outside.
+    /// A container holds only the include set. This adds what nvcc would have read on the host.
     fn with_unseen_files(
         &self,
         request: &BuildRequest,
@@ -301,12 +293,11 @@ impl Builder {
         if let Some(read) = &compiled.read {
             let names = read.names();
             for folder in &includes.include_folders {
-                let shadows =
-                    self.file_cache.shadowing_files(&dir.join(folder), &names).into_iter();
+                let shadows = self.file_cache.shadowing_files(&dir.join(folder), &names);
                 let is_read = |inner: &PathBuf| {
-                    read.here.iter().chain(&read.in_image).any(|it| it.ends_with(inner))
+                    read.here.iter().chain(&read.in_image).any(|path| path.ends_with(inner))
                 };
-                paths.extend(shadows.filter(is_read).map(|it| folder.join(it)));
+                paths.extend(shadows.into_iter().filter(is_read).map(|inner| folder.join(inner)));
             }
         }
         paths.retain(|path| !includes.files.contains_key(path));
@@ -327,24 +318,21 @@ impl Builder {
             None => return Ok(false),
         };
         let Some(component) = component else {
-            let likely =
-                Component::likely_with_header(&name).filter(|_| toolkit.is_from_packages());
-            let Some(likely) = likely else { return Ok(false) };
-            return Ok(
-                self.toolkits.addon(toolkit, likely).await.is_ok() && components.insert(likely)
-            );
+            return Ok(match Component::likely_with_header(&name) {
+                Some(likely) if toolkit.is_from_packages() => {
+                    self.toolkits.addon(toolkit, likely).await.is_ok() && components.insert(likely)
+                }
+                _ => false,
+            });
         };
         if !toolkit.is_from_packages() {
-            let error = InfraError::new(format!(
-                "this install of the toolkit lacks `{name}`, a part of {}",
-                component.name()
-            ));
-            return Err(error.hint("add that component to it, or use `--provider conda`"));
+            let owner = component.name();
+            let cause = format!("this install of the toolkit lacks `{name}`, a part of {owner}");
+            let hint = "add that component to it, or use `--provider conda`";
+            return Err(InfraError::new(cause).hint(hint));
         }
-        self.toolkits
-            .addon(toolkit, component)
-            .await
-            .map_err(|error| error.during(format!("the case needs `{name}`")))?;
+        let addon = self.toolkits.addon(toolkit, component).await;
+        addon.map_err(|error| error.during(format!("the case needs `{name}`")))?;
         Ok(components.insert(component))
     }
 
@@ -371,7 +359,7 @@ impl Builder {
                 None => self.own_files.store_artefact(&artefact.hash, &artefact.file)?,
             };
         }
-        let is_lasting = match build.outcome.verdict {
+        let is_cacheable = match build.outcome.verdict {
             Verdict::Built => true,
             Verdict::Crash | Verdict::Error | Verdict::Skip => {
                 !request.recipe.ours && compiled.missing.is_none()
@@ -383,8 +371,9 @@ impl Builder {
             || build.outcome.stage() == Some(Stage::Nvcc)
             || request.recipe.ours;
         let read = compiled.read.or_else(|| refused.then(Default::default));
-        if let Some((cache, read)) =
-            request.cache.zip(read).filter(|_| is_lasting && request.includes.is_unchanged(dir))
+        if let Some((cache, read)) = request.cache.zip(read)
+            && is_cacheable
+            && request.includes.is_unchanged(dir)
             && let Some((common, own)) =
                 read.record(&self.file_cache, dir, &request.includes, started)
         {
@@ -418,18 +407,14 @@ fn refuse_other_toolkits_headers(
 ) -> Result<(), InfraError> {
     let read = compiled.read.iter().flat_map(|read| &read.here);
     let named = read.filter(|header| request.includes.files.contains_key(*header));
-    let foreign = named
-        .filter_map(|header| request.recipe.dir.join(header).canonicalize().ok())
-        .find(|header| {
-            is_toolkit_header(&header.file_name().unwrap_or_default().to_string_lossy())
-                && header.parent().is_some_and(holds_toolkit_headers)
-                && !request.toolkit.root.canonicalize().is_ok_and(|root| header.starts_with(root))
-        });
-    foreign.map_or(Ok(()), |header| {
-        let error = InfraError::new(format!(
-            "the case reads {}, a header of another toolkit",
-            header.display()
-        ));
-        Err(error.hint("include it by its name alone, as in `#include <cuda.h>`"))
-    })
+    let mut headers =
+        named.filter_map(|header| request.recipe.dir.join(header).canonicalize().ok());
+    let is_foreign = |header: &PathBuf| {
+        is_toolkit_header(&header.file_name().unwrap_or_default().to_string_lossy())
+            && header.parent().is_some_and(holds_toolkit_headers)
+            && !request.toolkit.root.canonicalize().is_ok_and(|root| header.starts_with(root))
+    };
+    let Some(header) = headers.find(is_foreign) else { return Ok(()) };
+    let cause = format!("the case reads {}, a header of another toolkit", header.display());
+    Err(InfraError::new(cause).hint("include it by its name alone, as in `#include <cuda.h>`"))
 }

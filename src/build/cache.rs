@@ -1,4 +1,4 @@
-//! The build cache on disk. Each file appears whole and is checked when it is read, so runs share
+//! The build cache on disk. Each file is written atomically and checked when read, so runs share
 //! the cache without locks, and any file of it may be removed at any time.
 
 use std::{
@@ -23,7 +23,7 @@ use crate::{
     process::{Memo, files},
 };
 
-/// A file's time says when it was last used, to within this.
+/// A file's modification time records its last use, to this precision.
 const USE_PRECISION: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub(super) struct CacheEntry {
     pub build: Build,
 }
 
-/// What a build took the last time.
+/// The time and peak memory of the previous build of a recipe.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Cost {
     pub time: Duration,
@@ -51,12 +51,12 @@ impl BuildCache {
         Self { root: cache.join("builds/v1"), checked: Memo::default() }
     }
 
-    /// The bytes that it holds.
+    /// The size of the cache in bytes.
     pub fn size(&self) -> u64 {
         self.files().iter().map(|(_, size, _)| size).sum()
     }
 
-    /// Removes what was used longest ago until at most `cap` bytes are left. Gives the bytes freed.
+    /// Removes the least recently used files, down to `cap` bytes. Returns the bytes freed.
     pub fn prune(&self, cap: u64) -> Result<u64, InfraError> {
         let mut files = self.files();
         files.sort();
@@ -92,23 +92,19 @@ impl BuildCache {
             files::save(&self.path("headers", &name), common)?;
             self.checked.forget(&name);
         }
-        files::save(
-            &self.path("entries", key),
-            &CacheEntry { common: name, own, build: build.clone() },
-        )
+        let entry = CacheEntry { common: name, own, build: build.clone() };
+        files::save(&self.path("entries", key), &entry)
     }
 
     /// The names in a list of common headers, if none of them has changed.
     pub(super) fn check_common(&self, name: &str, file_cache: &FileCache) -> Option<Arc<Names>> {
-        let check = || {
-            files::load::<Common>(&used(self.path("headers", name)))?
-                .check(file_cache)
-                .map(Arc::new)
-        };
-        self.checked.get_now(name.to_owned(), check)
+        self.checked.get_now(name.to_owned(), || {
+            let common: Common = files::load(&used(self.path("headers", name)))?;
+            common.check(file_cache).map(Arc::new)
+        })
     }
 
-    /// The artefact with this hash, if it is there and whole.
+    /// The artefact with this hash, if it exists and is intact.
     pub(super) fn artefact(&self, hash: &str) -> Option<PathBuf> {
         Some(used(self.path("artefacts", hash)))
             .filter(|path| files::hash(path).is_ok_and(|it| it == hash))
@@ -121,13 +117,11 @@ impl BuildCache {
         Ok(path)
     }
 
-    /// Takes in an artefact of another cache, as a hard link where it can.
+    /// Adds an artefact of another cache, as a hard link if possible.
     pub(super) fn adopt_artefact(&self, hash: &str, from: &Path) -> Result<PathBuf, InfraError> {
         let path = self.path("artefacts", hash);
-        let link = || {
-            fs::create_dir_all(path.parent().unwrap_or(&path))
-                .and_then(|()| fs::hard_link(from, &path))
-        };
+        let folder = path.parent().unwrap_or(&path);
+        let link = || fs::create_dir_all(folder).and_then(|()| fs::hard_link(from, &path));
         if path.exists() || link().is_ok() { Ok(path) } else { self.store_artefact(hash, from) }
     }
 
@@ -136,7 +130,7 @@ impl BuildCache {
     }
 
     pub(super) fn store_cost(&self, key: &str, cost: Cost) {
-        // It only orders later builds.
+        // A cost only affects the scheduling of later builds, so a failure to save it is harmless.
         let _ = files::save(&self.path("costs", key), &cost);
     }
 
@@ -147,8 +141,8 @@ impl BuildCache {
 
     fn files(&self) -> Vec<(SystemTime, u64, PathBuf)> {
         let described = |entry: walkdir::DirEntry| {
-            let facts = entry.metadata().ok().filter(|it| it.is_file())?;
-            Some((facts.modified().ok()?, facts.len(), entry.into_path()))
+            let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.into_path()))
         };
         WalkDir::new(&self.root).into_iter().flatten().filter_map(described).collect()
     }

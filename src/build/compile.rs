@@ -27,7 +27,7 @@ use crate::{
     verdict::{CompilerLog, Missing, with_memory_use},
 };
 
-/// Of a longer log, both ends are kept.
+/// A longer log is cut down to its start and its end.
 const LONGEST_LOG: u64 = 256 << 10;
 
 pub(super) struct Attempt<'a> {
@@ -96,9 +96,8 @@ impl Attempt<'_> {
             });
         }
         let sources: Vec<_> = self.recipe.sources.iter().map(|it| paths.file(it)).try_collect()?;
-        Ok(self
-            .recipe
-            .steps(&flags, &sources, |name| self.there().join(name).display().to_string()))
+        let in_scratch = |name: &str| self.there().join(name).display().to_string();
+        Ok(self.recipe.steps(&flags, &sources, in_scratch))
     }
 
     /// The scratch folder, as nvcc sees it.
@@ -122,7 +121,7 @@ impl Attempt<'_> {
             let objects = steps[..index].iter().map(|earlier| self.output(earlier));
             let files = self.includes.files.keys().map(|path| self.recipe.dir.join(path));
             let is_linked =
-                |path: &PathBuf| path.extension().is_some_and(|it| it == "o" || it == "a");
+                |path: &PathBuf| path.extension().is_some_and(|ext| ext == "o" || ext == "a");
             let inputs: Vec<_> = objects.chain(files).filter(is_linked).collect();
             link = Some(probe.link(self.toolkit, self.scratch, &inputs).await?);
         }
@@ -153,9 +152,8 @@ impl Attempt<'_> {
         let (site, mut env) = (toolkit.site(), toolkit.environment(scratch, &programs));
         let mut dependency_file = Some(self.there().join(format!("rules{index}")));
         let family = toolkit.info.host_compiler.as_ref().map(|host| host.name);
-        if let Some(file) =
-            dependency_file.take_if(|_| !call.links && family == Some(CompilerFamily::Gcc))
-        {
+        let compiles_with_gcc = !call.links && family == Some(CompilerFamily::Gcc);
+        if let Some(file) = dependency_file.take_if(|_| compiles_with_gcc) {
             // Unlike `-MD`, this costs no time, and is written when the preprocessor fails too.
             env.push(("SUNPRO_DEPENDENCIES".into(), format!("{} out", file.display())));
         }

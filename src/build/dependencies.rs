@@ -1,4 +1,4 @@
-//! The headers and libraries that a build really read, and whether they are still what it read.
+//! The headers and libraries that a build really read, and whether they have changed since.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -15,19 +15,19 @@ use crate::process::files;
 /// The host compiler and the linker look here, though they may have read nothing here.
 const LOCAL_FOLDERS: &[&str] = &["/usr/local/include", "/usr/local/lib", "/usr/local/lib64"];
 
-/// The headers beyond the closure that have absolute paths: the toolkit's and the system's. Most
-/// builds of a toolkit read the same ones, so the list is stored and checked once for them all.
+/// The headers outside the include set that have absolute paths: the toolkit's and the system's.
+/// Most builds of a toolkit read the same ones, so the list is stored and checked once for all.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Common {
     files: Vec<(PathBuf, String)>,
-    /// Those inside an image, whose id stands for their contents.
+    /// Headers inside an image. They need no hash, because the image's id covers their contents.
     in_image: Vec<PathBuf>,
     /// Names that were looked for, and perhaps not found.
     looked_for: BTreeSet<PathBuf>,
     shadowing_files: String,
 }
 
-/// What belongs to one build: headers that only the compiler found, and what could shadow any.
+/// One build's dependencies: headers that the scan missed, and files that could shadow a header.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Own {
     files: Vec<(PathBuf, String)>,
@@ -73,29 +73,20 @@ impl Read {
         let hashed = |path: &PathBuf| {
             let changed = dir.join(path).metadata().and_then(|it| it.modified()).ok()?;
             let is_settled = changed < started || changed > SystemTime::now();
-            Some((
-                path.clone(),
-                file_cache.hash(&dir.join(path)).filter(|_| is_settled)?.to_string(),
-            ))
+            let hash = file_cache.hash(&dir.join(path)).filter(|_| is_settled)?;
+            Some((path.clone(), hash.to_string()))
         };
         let mut looked_for = includes.looked_for.clone();
         for header in &self.here {
             let tests = file_cache.header_tests(&dir.join(header));
             looked_for.extend(tests.names(&tests.wrappers).flatten().cloned());
         }
-        let beyond =
+        let unscanned =
             self.here.union(&self.linked).filter(|path| !includes.files.contains_key(*path));
-        let (common, own): (Vec<_>, Vec<_>) = beyond
-            .map(hashed)
-            .collect::<Option<Vec<_>>>()?
-            .into_iter()
-            .partition(|(path, _)| path.is_absolute());
-        let mut common = Common {
-            files: common,
-            in_image: self.in_image.iter().cloned().collect(),
-            looked_for,
-            ..Common::default()
-        };
+        let unscanned: Vec<_> = unscanned.map(hashed).collect::<Option<_>>()?;
+        let (files, own) = unscanned.into_iter().partition(|(path, _)| path.is_absolute());
+        let in_image = self.in_image.iter().cloned().collect();
+        let mut common = Common { files, in_image, looked_for, ..Common::default() };
         let names = common.names();
         common.shadowing_files = common.shadowing_files(file_cache, &names);
         Some((common, Own::new(file_cache, dir, includes, own, &names)))
@@ -120,12 +111,10 @@ impl Common {
             self.files.iter().filter_map(|(path, _)| path.parent()).collect();
         folders.extend(LOCAL_FOLDERS.iter().map(Path::new).filter(|_| self.in_image.is_empty()));
         // A search of a folder covers those inside it.
-        let outermost = folders
-            .iter()
-            .filter(|folder| !folder.ancestors().skip(1).any(|it| folders.contains(it)));
-        files::key(
-            &outermost.map(|folder| file_cache.shadowing_files(folder, names)).collect::<Vec<_>>(),
-        )
+        let is_nested = |folder: &Path| folder.ancestors().skip(1).any(|up| folders.contains(up));
+        let outermost = folders.iter().filter(|folder| !is_nested(folder));
+        let found = outermost.map(|folder| file_cache.shadowing_files(folder, names));
+        files::key(&found.collect::<Vec<_>>())
     }
 }
 
@@ -137,12 +126,10 @@ impl Own {
         includes: &IncludeSet,
         common: &Names,
     ) -> bool {
-        let now = self
-            .files
-            .iter()
-            .map(|(path, _)| Some((path.clone(), file_cache.hash(&dir.join(path))?.to_string())));
-        now.collect::<Option<_>>()
-            .is_some_and(|files| Self::new(file_cache, dir, includes, files, common) == *self)
+        let hashed =
+            |path: &PathBuf| Some((path.clone(), file_cache.hash(&dir.join(path))?.to_string()));
+        let now: Option<_> = self.files.iter().map(|(path, _)| hashed(path)).collect();
+        now.is_some_and(|files| Self::new(file_cache, dir, includes, files, common) == *self)
     }
 
     fn new(
@@ -155,26 +142,12 @@ impl Own {
         let own = names(files.iter().map(|(path, _)| path));
         let mut folders: BTreeSet<_> =
             includes.include_folders.iter().map(PathBuf::as_path).collect();
-        folders.extend(
-            includes
-                .files
-                .keys()
-                .chain(files.iter().map(|(path, _)| path))
-                .filter_map(|it| it.parent()),
-        );
-        let both: Names;
-        let names = if own.is_empty() {
-            common
-        } else {
-            both = own.union(common).cloned().collect();
-            &both
-        };
-        let found = |folder: &'_ Path| {
-            file_cache
-                .shadowing_files(&dir.join(folder), names)
-                .iter()
-                .map(|it| folder.join(it))
-                .collect::<Vec<_>>()
+        let headers = includes.files.keys().chain(files.iter().map(|(path, _)| path));
+        folders.extend(headers.filter_map(|header| header.parent()));
+        let names = if own.is_empty() { common } else { &own.union(common).cloned().collect() };
+        let found = |folder: &Path| {
+            let inside = file_cache.shadowing_files(&dir.join(folder), names);
+            inside.iter().map(|inner| folder.join(inner)).collect::<Vec<_>>()
         };
         Self { shadowing_files: folders.into_iter().flat_map(found).collect(), files }
     }
@@ -187,9 +160,7 @@ mod tests {
     #[test]
     fn rules_give_their_prerequisites() {
         let rules = "x: a.h my\\ dir/b\\#.h \\\n /c$$.h\nout.o : d.h \\\n    e.h\n\nd.h:\n";
-        assert_eq!(
-            parse_rules(rules),
-            ["a.h", "my dir/b#.h", "/c$.h", "d.h", "e.h"].map(PathBuf::from)
-        );
+        let want = ["a.h", "my dir/b#.h", "/c$.h", "d.h", "e.h"];
+        assert_eq!(parse_rules(rules), want.map(PathBuf::from));
     }
 }

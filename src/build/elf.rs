@@ -1,4 +1,4 @@
-//! What an object file or a program says of itself.
+//! Reads symbols and library dependencies from ELF files and archives.
 
 use std::{
     ffi::OsStr,
@@ -20,7 +20,7 @@ const DRIVER: &[&str] = &["libcuda.so", "libnvidia-"];
 pub(super) fn defines_main(object: &Path) -> bool {
     let Ok(data) = File::open(object).map(ReadCache::new) else { return false };
     ElfFile64::<Endianness, _>::parse(&data).is_ok_and(|file| {
-        file.symbols().any(|it| it.is_global() && it.is_definition() && it.name() == Ok("main"))
+        file.symbols().any(|sym| sym.is_global() && sym.is_definition() && sym.name() == Ok("main"))
     })
 }
 
@@ -57,11 +57,9 @@ pub(super) fn undefined_symbols(path: &Path) -> Vec<String> {
 pub(super) fn libraries_needed_by(program: &Path, dir: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
     let (mut found, mut pending) = (Vec::new(), needed(program).unwrap_or_default());
     while let Some(name) = pending.pop() {
-        let mut paths =
-            folders.iter().filter(|it| !it.ends_with("stubs")).map(|folder| folder.join(&name));
-        let path = paths
-            .find(|path| dir.join(path).is_file())
-            .filter(|_| !DRIVER.iter().any(|it| name.starts_with(it)));
+        let is_driver = DRIVER.iter().any(|prefix| name.starts_with(prefix));
+        let searched = folders.iter().filter(|folder| !is_driver && !folder.ends_with("stubs"));
+        let path = searched.map(|folder| folder.join(&name)).find(|path| dir.join(path).is_file());
         if let Some(path) = path.filter(|path| !found.contains(path)) {
             pending.extend(needed(&dir.join(&path)).unwrap_or_default());
             found.extend(companions(dir, &path));
@@ -89,9 +87,7 @@ fn needed(path: &Path) -> Option<Vec<String>> {
     let sections = header.sections(endian, data).ok()?;
     let (entries, index) = sections.dynamic(endian, data).ok()??;
     let strings = sections.strings(endian, data, index).ok()?;
-    let names = entries
-        .iter()
-        .filter(|it| it.tag(endian) == DT_NEEDED)
-        .filter_map(|it| it.string(endian, strings).ok());
+    let needed = entries.iter().filter(|entry| entry.tag(endian) == DT_NEEDED);
+    let names = needed.filter_map(|entry| entry.string(endian, strings).ok());
     Some(names.map(|name| String::from_utf8_lossy(name).into_owned()).collect())
 }

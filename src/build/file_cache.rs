@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use itertools::Itertools;
 use regex::bytes::{Match, Regex};
 
 use crate::process::{Memo, files};
@@ -60,7 +61,7 @@ impl HeaderTests {
 
 pub(super) struct Source {
     pub hash: String,
-    /// Each name that it may include, and whether that stands in quotes.
+    /// Each name that it may include, and whether the name is in quotes.
     pub includes: Vec<(String, bool)>,
 }
 
@@ -80,20 +81,14 @@ impl FileCache {
     pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
         self.sources.get_now(path.to_owned(), || {
             let text = path.is_file().then(|| fs::read(path).ok())??;
-            let includes = NAMING
-                .find_iter(&text)
-                .flat_map(|line| NAME.captures_iter(line.as_bytes()))
-                .filter_map(|found| {
-                    let name = found.get(1).or(found.get(2))?;
-                    Some((
-                        String::from_utf8_lossy(name.as_bytes()).into_owned(),
-                        found.get(1).is_some(),
-                    ))
-                });
-            Some(Arc::new(Source {
-                includes: includes.collect(),
-                hash: blake3::hash(&text).to_hex().to_string(),
-            }))
+            let lines = NAMING.find_iter(&text);
+            let names = lines.flat_map(|line| NAME.captures_iter(line.as_bytes()));
+            let includes = names.filter_map(|found| {
+                let name = String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes());
+                Some((name.into_owned(), found.get(1).is_some()))
+            });
+            let hash = blake3::hash(&text).to_hex().to_string();
+            Some(Arc::new(Source { hash, includes: includes.collect() }))
         })
     }
 
@@ -119,9 +114,8 @@ impl FileCache {
     pub fn shadowing_files(&self, folder: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
         let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(inner) = pending.pop() {
-            for name in
-                self.listing(&folder.join(&inner)).iter().filter(|name| names.contains(*name))
-            {
+            let listing = self.listing(&folder.join(&inner));
+            for name in listing.iter().filter(|name| names.contains(*name)) {
                 let path = inner.join(name);
                 if self.listing(&folder.join(&path)).is_empty() {
                     found.push(path);
@@ -135,14 +129,8 @@ impl FileCache {
 
     fn listing(&self, folder: &Path) -> Arc<[OsString]> {
         self.listings.get_now(folder.to_owned(), || {
-            let mut names: Vec<_> = fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|it| it.file_name())
-                .collect();
-            names.sort();
-            names.into()
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.map(|entry| entry.file_name()).sorted().collect()
         })
     }
 }

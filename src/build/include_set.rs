@@ -1,12 +1,13 @@
 //! The user's files that a build may read, found without a compiler.
 //!
-//! Every `#include` is followed, whatever `#if` stands round it, to every folder that holds its
+//! Every `#include` is followed, whatever `#if` surrounds it, to every folder that holds its
 //! name. So the set is too large rather than too small: it keys the cache, and it is what a
 //! container gets. What it cannot see, such as an include through a macro, the compiler reports
 //! afterwards: see `dependencies`.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -52,9 +53,9 @@ pub(super) fn split_flags(recipe: &Recipe) -> Result<(Vec<Flag>, OtherToolkit), 
     flags.iter().try_for_each(Flag::check_input).map_err(placed)?;
     check_targets(&flags).map_err(placed)?;
     // `-iquote` goes back through nvcc's shell, where a folder with a space must stay quoted.
-    let stays =
-        |it: &Flag| it.is(Role::QuoteFolder) && it.words.iter().any(|word| word.contains(' '));
-    let flags = out_of_host_options(flags, |it| it.is(Role::IncludeFolder) && !stays(it));
+    let has_space = |flag: &Flag| flag.words.iter().any(|word| word.contains(' '));
+    let stays = |flag: &Flag| flag.is(Role::QuoteFolder) && has_space(flag);
+    let flags = out_of_host_options(flags, |flag| flag.is(Role::IncludeFolder) && !stays(flag));
     Ok(OtherToolkit::take_from(flags, &recipe.dir))
 }
 
@@ -66,21 +67,19 @@ impl IncludeSet {
     ) -> Result<Self, UserError> {
         let flags = &with_passed_on(flags, &recipe.dir);
         let paths = |role| flags::values(flags, role).map(PathBuf::from).collect();
-        let (include_folders, library_folders) =
-            (paths(Role::IncludeFolder), paths(Role::LibraryFolder));
+        let include_folders = paths(Role::IncludeFolder);
+        let library_folders = paths(Role::LibraryFolder);
         let mut includes = Self { include_folders, library_folders, ..Self::default() };
         for source in recipe.sources.iter().map(|source| recipe.dir.join(source)) {
             if file_cache.source(&source).is_none() {
-                let error =
-                    std::fs::read(&source).err().unwrap_or(std::io::ErrorKind::Other.into());
+                let error = fs::read(&source).err().unwrap_or(io::ErrorKind::Other.into());
                 let error = UserError::unreadable("this source cannot be read", &error);
                 return Err(error.at(Place::file(source)));
             }
         }
         let mut pending = recipe.sources.clone();
-        for name in
-            flags::values(flags, Role::ForcedInclude).chain(flags::values(flags, Role::Input))
-        {
+        let forced = flags::values(flags, Role::ForcedInclude);
+        for name in forced.chain(flags::values(flags, Role::Input)) {
             pending.extend(includes.candidates(name, Some(Path::new(""))));
         }
         includes.follow(file_cache, &recipe.dir, pending);
@@ -136,9 +135,8 @@ impl IncludeSet {
 
     /// Whether the files are still those that were hashed.
     pub(super) fn is_unchanged(&self, dir: &Path) -> bool {
-        self.files
-            .iter()
-            .all(|(path, hash)| files::hash(&dir.join(path)).is_ok_and(|now| now == *hash))
+        let hash_now = |path| files::hash(&dir.join(path));
+        self.files.iter().all(|(path, hash)| hash_now(path).is_ok_and(|now| now == *hash))
     }
 
     fn candidates(&self, name: &str, beside: Option<&Path>) -> Vec<PathBuf> {
@@ -149,7 +147,7 @@ impl IncludeSet {
     }
 
     fn follow(&mut self, file_cache: &FileCache, dir: &Path, mut pending: Vec<PathBuf>) {
-        // Headers that include each other through `..` have no end of spellings.
+        // Headers that include each other through `..` have endlessly many paths.
         let mut followed = HashSet::new();
         while let Some(path) = pending.pop() {
             let Some(source) = file_cache.source(&dir.join(&path)) else { continue };
@@ -174,11 +172,10 @@ mod tests {
     #[test]
     fn every_header_that_could_be_read_is_found() {
         let dir = tempfile::tempdir().unwrap();
+        let source =
+            "#include \"sub/b.h\"\n#if 0\n # include <c.h>\n#endif\n#include <cublas_v2.h>";
         for (name, text) in [
-            (
-                "a.cu",
-                "#include \"sub/b.h\"\n#if 0\n # include <c.h>\n#endif\n#include <cublas_v2.h>",
-            ),
+            ("a.cu", source),
             ("sub/b.h", "#include \"../sub/b.h\"\n#if __has_include(\"d.h\")"),
             ("sub/d.h", ""),
             ("inc/c.h", ""),
@@ -195,14 +192,11 @@ mod tests {
             limits: Limits::default(),
             ours: false,
         };
-        let includes =
-            IncludeSet::scan(&FileCache::default(), &recipe, &plain_flags(&recipe).unwrap())
-                .unwrap();
+        let flags = plain_flags(&recipe).unwrap();
+        let includes = IncludeSet::scan(&FileCache::default(), &recipe, &flags).unwrap();
         let names: Vec<_> = includes.files.keys().map(|it| it.to_str().unwrap()).collect();
-        assert_eq!(
-            names,
-            ["a.cu", "inc/../sub/b.h", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"]
-        );
+        let want = ["a.cu", "inc/../sub/b.h", "inc/c.h", "sub/../sub/b.h", "sub/b.h", "sub/d.h"];
+        assert_eq!(names, want);
         assert_eq!(includes.components.len(), 1);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -62,31 +63,21 @@ pub fn find_kernel<'a>(
         let signature = demangle(&entry.symbol);
         let (full, _) = split_signature(&signature);
         let untemplated = full.split('<').next().unwrap_or(full);
-        let ends_so = |text: &str| {
-            bare(text)
-                .strip_suffix(&wanted)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+        let ends_with_name = |text: &str| {
+            let text = bare(text);
+            text.strip_suffix(&wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
         };
+        let spellings = [full, untemplated, signature.trim_start_matches("void ")];
         let is_exact = entry.symbol == name || bare(full) == wanted;
-        is_exact
-            || (!exactly
-                && [full, untemplated, signature.trim_start_matches("void ")]
-                    .into_iter()
-                    .any(ends_so))
+        is_exact || (!exactly && spellings.into_iter().any(ends_with_name))
     };
-    let named =
-        |exactly| entries.iter().filter(|entry| is_named(entry, exactly)).collect::<Vec<_>>();
+    let named = |exactly| entries.iter().filter(|entry| is_named(entry, exactly)).collect_vec();
     let mut found = Some(named(true)).filter(|it| !it.is_empty()).unwrap_or_else(|| named(false));
     if found.len() > 1 && found.iter().any(|entry| fit(entry, name, kernel).is_ok()) {
         found.retain(|entry| fit(entry, name, kernel).is_ok());
     }
     let list = |entries: Vec<&KernelSignature>| {
-        entries
-            .iter()
-            .take(12)
-            .map(|it| format!("`{}`", demangle(&it.symbol)))
-            .collect::<Vec<_>>()
-            .join(", ")
+        entries.iter().take(12).map(|entry| format!("`{}`", demangle(&entry.symbol))).join(", ")
     };
     let error = |message: String| UserError::new(message).at(kernel.place.clone());
     match found.as_slice() {
@@ -124,23 +115,18 @@ fn fit(entry: &KernelSignature, name: &str, kernel: &Kernel) -> Result<(), UserE
     let explained =
         |error: UserError| error.hint(format!("make `args` match `{signature}`, in order"));
     if entry.parameters.len() != kernel.args.len() {
-        let message = format!(
-            "`{name}` has {}, and the case gives {}",
-            counted(entry.parameters.len(), "parameter"),
-            counted(kernel.args.len(), "argument")
-        );
+        let wanted = counted(entry.parameters.len(), "parameter");
+        let given = counted(kernel.args.len(), "argument");
+        let message = format!("`{name}` has {wanted}, and the case gives {given}");
         return Err(explained(UserError::new(message).at(kernel.place.clone())));
     }
     let types = entry.types();
     for (index, (argument, &parameter)) in kernel.args.iter().zip(&entry.parameters).enumerate() {
-        if let Some(problem) =
-            mismatch(argument, parameter, types.get(index).map_or("", String::as_str))
-        {
-            let message = format!(
-                "`{}` does not fit parameter {} of `{name}`: {problem}",
-                argument.name,
-                index + 1
-            );
+        let written = types.get(index).map_or("", String::as_str);
+        if let Some(problem) = mismatch(argument, parameter, written) {
+            let (given, number) = (&argument.name, index + 1);
+            let message =
+                format!("`{given}` does not fit parameter {number} of `{name}`: {problem}");
             return Err(explained(UserError::new(message).at(argument.place.clone())));
         }
     }
@@ -170,11 +156,8 @@ fn mismatch(argument: &Argument, (size, is_float): (usize, bool), written: &str)
         }
         _ if argument.value.size() == size => return None,
         _ => {
-            return Some(format!(
-                "that takes {}, and {} are given",
-                counted(size, "byte"),
-                argument.value.size()
-            ));
+            let (wanted, given) = (counted(size, "byte"), argument.value.size());
+            return Some(format!("that takes {wanted}, and {given} are given"));
         }
     };
     Some(problem.into())
@@ -184,8 +167,7 @@ fn mismatch(argument: &Argument, (size, is_float): (usize, bool), written: &str)
 fn declared_element(written: &str) -> Option<Element> {
     const QUALIFIERS: &[&str] =
         &["const", "volatile", "restrict", "__restrict__", "__restrict", "signed", "unsigned", ""];
-    let words = written.split([' ', '*']).filter(|word| !QUALIFIERS.contains(word));
-    let name = words.collect::<Vec<_>>().join(" ");
+    let name = written.split([' ', '*']).filter(|word| !QUALIFIERS.contains(word)).join(" ");
     Some(match name.trim_start_matches("__").trim_start_matches("nv_") {
         _ if written.matches('*').count() > 1 => return None,
         "half" | "half2" => Element::F16,
@@ -206,14 +188,13 @@ impl KernelSignature {
     pub(super) fn read_declaration(&mut self, source: &str) {
         let pattern =
             format!(r"__global__[^;{{}}]*?\b{}\s*\(([^()]*)\)", regex::escape(&self.symbol));
-        let found =
-            Regex::new(&pattern).ok().map(|it| it.captures_iter(source).collect::<Vec<_>>());
+        let Ok(declaration) = Regex::new(&pattern) else { return };
         // Two declarations may stand under an `#if`, with different types.
-        let Some([only]) = found.as_deref() else { return };
+        let Ok(only) = declaration.captures_iter(source).exactly_one() else { return };
         let without_name = |parameter: &str| {
-            let is_of_a_name = |symbol: char| symbol.is_alphanumeric() || symbol == '_';
-            let kept = parameter.trim().trim_end_matches(is_of_a_name).replace("__restrict__", "");
-            kept.split_whitespace().collect::<Vec<_>>().join(" ")
+            let is_name_char = |symbol: char| symbol.is_alphanumeric() || symbol == '_';
+            let kept = parameter.trim().trim_end_matches(is_name_char).replace("__restrict__", "");
+            kept.split_whitespace().join(" ")
         };
         self.declared_types = only[1].split(',').map(without_name).collect();
     }
@@ -229,18 +210,17 @@ impl KernelSignature {
     /// A warning for each buffer of raw bits whose elements have another size than the kernel's.
     pub fn size_warnings(&self, kernel: &Kernel) -> Vec<String> {
         let warning = |(argument, written): (&Argument, String)| {
-            let Value::Buffer(buffer) = &argument.value else { return None };
-            let (given, declared) = (buffer.element.size(), declared_element(&written)?.size());
-            (given != declared).then(|| {
-                format!(
-                    "{}: `{}` holds {}, and its parameter is `{written}`: its {} bytes are {} of those.",
-                    argument.place,
-                    argument.name,
-                    buffer.element,
-                    buffer.len * given,
-                    buffer.len * given / declared
-                )
-            })
+            let Argument { name, place, value: Value::Buffer(buffer) } = argument else {
+                return None;
+            };
+            let (element, declared) = (buffer.element, declared_element(&written)?.size());
+            let bytes = buffer.len * element.size();
+            (element.size() != declared).then(|| {
+format!(
+    "{place}: `{name}` holds {element}, and its parameter is `{written}`: its {bytes} bytes are {} of those.",
+    bytes / declared
+)
+})
         };
         kernel.args.iter().zip(self.types()).filter_map(warning).collect()
     }
@@ -249,7 +229,7 @@ impl KernelSignature {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Place;
+    use crate::gpu::canary_kernel;
 
     const PTX: &str = "
 .visible .entry _ZN2ns5scaleIfEEvT_(\n\t.param .b32 p_0\n)\n{}
@@ -258,35 +238,22 @@ mod tests {
 .visible .entry _Z4nonev()\n{}";
 
     fn find(name: &str, elements: &[Element]) -> Result<String, String> {
-        let place = Place::file("case.yaml");
+        let mut kernel = canary_kernel();
         let argument = |&element| Argument {
-            name: "a".into(),
             value: Value::Scalar { element, bits: 1 },
-            place: place.clone(),
+            ..kernel.args[0].clone()
         };
-        let args = elements.iter().map(argument).collect();
-        let kernel = Kernel {
-            name: name.into(),
-            grid: [1; 3],
-            block: [1; 3],
-            cluster: None,
-            cooperative: None,
-            shared_memory: 0,
-            args,
-            seed: 0,
-            place,
-        };
-        find_kernel(&parse(PTX), name, &kernel)
-            .map(|entry| entry.symbol.clone())
-            .map_err(|error| error.message)
+        kernel.args = elements.iter().map(argument).collect();
+        let entries = parse(PTX);
+        let found = find_kernel(&entries, name, &kernel).map_err(|error| error.message)?;
+        Ok(found.symbol.clone())
     }
 
     #[test]
     fn a_kernel_is_found_by_any_spelling_of_its_name() {
-        for name in
-            ["scale", "ns::scale", "scale<float>", "ns::scale< float >", "_ZN2ns5scaleIfEEvT_"]
-        {
-            assert_eq!(find(name, &[Element::F32]).unwrap(), "_ZN2ns5scaleIfEEvT_");
+        let symbol = "_ZN2ns5scaleIfEEvT_";
+        for name in ["scale", "ns::scale", "scale<float>", "ns::scale< float >", symbol] {
+            assert_eq!(find(name, &[Element::F32]).unwrap(), symbol);
         }
         assert_eq!(find("none", &[]).unwrap(), "_Z4nonev");
         assert!(find("cale", &[Element::F32]).unwrap_err().contains("no kernel"));
@@ -310,12 +277,11 @@ mod tests {
     }
 
     #[test]
-    fn arguments_that_do_not_fit_are_a_mistake() {
-        assert!(find("scale<float>", &[Element::I32]).unwrap_err().contains("that is a float"));
-        assert!(find("scale<int>", &[Element::I64]).unwrap_err().contains("takes 4 bytes"));
-        assert!(
-            find("plain", &[Element::U64, Element::I32]).unwrap_err().contains("takes 12 bytes")
-        );
-        assert!(find("plain", &[]).unwrap_err().contains("has 2 parameters"));
+    fn arguments_that_do_not_fit_are_a_user_error() {
+        let error = |name, elements: &[Element]| find(name, elements).unwrap_err();
+        assert!(error("scale<float>", &[Element::I32]).contains("that is a float"));
+        assert!(error("scale<int>", &[Element::I64]).contains("takes 4 bytes"));
+        assert!(error("plain", &[Element::U64, Element::I32]).contains("takes 12 bytes"));
+        assert!(error("plain", &[]).contains("has 2 parameters"));
     }
 }

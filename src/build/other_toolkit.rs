@@ -90,16 +90,14 @@ impl OtherToolkit {
 
     /// Puts what other software has in those folders, such as cuDNN, into `folder`, and returns the
     /// flags that find it there. Of libraries, only those that `flags` link are taken.
-    pub(super) fn keep_guests(&self, flags: &[Flag], folder: &Path) -> io::Result<Vec<Flag>> {
+    pub(super) fn keep_third_party(&self, flags: &[Flag], folder: &Path) -> io::Result<Vec<Flag>> {
         let is_header = |name: &str| {
             is_guest_header(name) || !(is_toolkit_header(name) || LIKE_NVIDIAS.is_match(name))
         };
         let is_library = |file: &str| {
-            let mut linked = flags::values(flags, Role::Library).filter(|name| {
-                Component::with_library(name).is_none()
-                    && !name.starts_with("cuda")
-                    && *name != "nvvm"
-            });
+            let mut linked = flags::values(flags, Role::Library)
+                .filter(|name| Component::with_library(name).is_none())
+                .filter(|name| !name.starts_with("cuda") && *name != "nvvm");
             linked.any(|name| file.starts_with(&format!("lib{name}.")))
         };
         // Folders inside `include`, such as `cccl`, hold nothing but the toolkit's.
@@ -107,10 +105,8 @@ impl OtherToolkit {
         let headers = link_entries(includes, is_header, &folder.join("include"))?;
         let libraries = link_entries(self.libraries.iter(), is_library, &folder.join("lib"))?;
         let flag = |role, to: Option<PathBuf>| Some(Flag::new(role, &to?.to_string_lossy()));
-        Ok(flag(Role::SystemFolder, headers)
-            .into_iter()
-            .chain(flag(Role::LibraryFolder, libraries))
-            .collect())
+        let added = [flag(Role::SystemFolder, headers), flag(Role::LibraryFolder, libraries)];
+        Ok(added.into_iter().flatten().collect())
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a build comes to.
+//! The result of a build: its outcome, log and artefacts.
 
 use std::path::PathBuf;
 
@@ -49,7 +49,7 @@ impl Build {
         self.artefacts.iter().find(|artefact| artefact.product == product)
     }
 
-    /// The output of `what`, a source of our own. A toolkit that cannot build it is badly installed.
+    /// The output of `what`, one of our sources. A toolkit that cannot build it is badly installed.
     pub fn own_file(&self, product: Product, what: &str) -> Result<PathBuf, InfraError> {
         if let Some(artefact) = self.artefact(product) {
             return Ok(artefact.file.clone());

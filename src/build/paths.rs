@@ -40,7 +40,7 @@ pub(super) fn check_sources(recipe: &Recipe) -> Result<(), UserError> {
     Ok(())
 }
 
-/// A flag, by whose paths it holds. A toolkit's are already those of its site.
+/// A flag, and where its paths are. A toolkit's paths are already those that nvcc will see.
 pub(super) enum Located {
     OnHost(Flag),
     InToolkit(Flag),
@@ -48,8 +48,8 @@ pub(super) enum Located {
 
 /// `flag`, with the folders that each `$CUDA_HOME/...` of it stands for.
 pub(super) fn in_toolkit(flag: &Flag, toolkit: &Toolkit, addons: &[Addon]) -> Vec<Located> {
-    if !flag.is(Role::IncludeFolder) || !flag.list().any(|it| Path::new(it).starts_with(CUDA_HOME))
-    {
+    let is_in_toolkit = |item| Path::new(item).starts_with(CUDA_HOME);
+    if !flag.is(Role::IncludeFolder) || !flag.list().any(is_in_toolkit) {
         return vec![Located::OnHost(flag.clone())];
     }
     let own = |folder: PathBuf| Located::InToolkit(flag.with_value(&folder.to_string_lossy()));
@@ -92,30 +92,19 @@ impl<'a> Paths<'a> {
             return Ok(flag.clone());
         }
         let is_file = flag.is_any(&[Role::Input, Role::ForcedInclude]);
-        let items = flag
-            .list()
-            .map(Path::new)
-            .map(|it| if is_file { self.file(it) } else { self.folder(it) });
-        let value = items.collect::<Result<Vec<_>, _>>()?.join(",");
-        Ok(if flag.value.as_ref() == Some(&value) || value.is_empty() {
-            flag.clone()
-        } else {
-            flag.with_value(&value)
-        })
+        let translate = |path| if is_file { self.file(path) } else { self.folder(path) };
+        let items: Result<Vec<_>, _> = flag.list().map(Path::new).map(translate).collect();
+        let value = items?.join(",");
+        let is_unchanged = flag.value.as_ref() == Some(&value) || value.is_empty();
+        Ok(if is_unchanged { flag.clone() } else { flag.with_value(&value) })
     }
 
     /// A path that the compiler reported, as the user would write it. An image's files have none.
     pub fn original(&self, path: &Path) -> Option<PathBuf> {
-        let linked = self
-            .links
-            .iter()
-            .find_map(|(link, folder)| Some(folder.join(path.strip_prefix(link).ok()?)));
-        linked.or_else(|| {
-            if path.is_relative() {
-                Some(path.to_owned())
-            } else {
-                self.site.host_path(self.scratch, path)
-            }
-        })
+        let mut links = self.links.iter();
+        links
+            .find_map(|(link, folder)| Some(folder.join(path.strip_prefix(link).ok()?)))
+            .or_else(|| path.is_relative().then(|| path.to_owned()))
+            .or_else(|| self.site.host_path(self.scratch, path))
     }
 }

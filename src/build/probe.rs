@@ -1,7 +1,7 @@
 //! Links the probe into a program: `probe.cpp`, and a wrapper for each CUDA function that it calls.
 //!
 //! Only functions that the program names are wrapped, so it needs the same libraries as without the
-//! probe. Only those that the toolkit's headers declare are, so a `cudaHelper` of the user's is safe.
+//! probe. They must also be declared in the toolkit's headers, so a `cudaHelper` of the user's is safe.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -115,9 +115,8 @@ async fn compile_wrappers(
     };
     let finished = toolkit.site().run(&job).await?;
     if !finished.succeeded() {
-        return Err(
-            InfraError::quoting(finished.stderr_text().trim()).during("cannot build the probe")
-        );
+        let error = InfraError::quoting(finished.stderr_text().trim());
+        return Err(error.during("cannot build the probe"));
     }
     fs::read(scratch.path().join("wrappers.o")).context("cannot read the probe's wrappers")
 }

@@ -1,4 +1,4 @@
-//! Lets builds start: the longest first, on no more cores and memory than there are.
+//! Schedules builds: the longest first, within the available cores and memory.
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Mutex, time::Duration};
 
@@ -6,10 +6,10 @@ use tokio::sync::oneshot;
 
 use super::cache::Cost;
 
-/// For a build that has not been measured.
+/// The memory assumed for a build that has not been measured.
 const USUAL_MEMORY: u64 = 512 << 20;
 
-/// The longest first, and else in the order of asking.
+/// The longest build first, then in order of arrival.
 type Rank = (Reverse<Duration>, u64);
 
 pub(super) struct BuildScheduler {
@@ -25,7 +25,7 @@ struct State {
     running: BTreeMap<Rank, u64>,
 }
 
-/// A build's place, in the queue or through the gate, until it is dropped.
+/// A build's slot, waiting or running. Dropping the permit frees the slot.
 pub(super) struct Permit<'a> {
     scheduler: &'a BuildScheduler,
     rank: Rank,
@@ -47,7 +47,7 @@ impl BuildScheduler {
 
     pub async fn enter(&self, cost: Cost) -> Permit<'_> {
         let (open, opened) = oneshot::channel();
-        let turn = {
+        let permit = {
             let mut state = self.state.lock().expect("not poisoned");
             state.asked += 1;
             let rank = (Reverse(cost.time), state.asked);
@@ -58,13 +58,12 @@ impl BuildScheduler {
         tokio::time::sleep(Duration::from_millis(1)).await;
         self.admit(&mut self.state.lock().expect("not poisoned"));
         let _ = opened.await;
-        turn
+        permit
     }
 
     fn admit(&self, state: &mut State) {
-        while let Some(first) =
-            state.waiting.first_entry().filter(|_| state.running.len() < self.jobs)
-        {
+        while state.running.len() < self.jobs {
+            let Some(first) = state.waiting.first_entry() else { return };
             let held: u64 = state.running.values().sum();
             if !state.running.is_empty() && held + first.get().0 > self.memory {
                 return;
@@ -93,9 +92,8 @@ mod tests {
     async fn starts(scheduler: BuildScheduler, builds: &[(u64, u64)]) -> Vec<(u64, usize)> {
         let started = Mutex::new(Vec::new());
         futures::future::join_all(builds.iter().map(async |&(seconds, memory)| {
-            let _permit = scheduler
-                .enter(Cost { time: Duration::from_secs(seconds), memory: Some(memory) })
-                .await;
+            let cost = Cost { time: Duration::from_secs(seconds), memory: Some(memory) };
+            let _permit = scheduler.enter(cost).await;
             started.lock().unwrap().push((seconds, scheduler.state.lock().unwrap().running.len()));
             tokio::task::yield_now().await;
         }))
@@ -105,17 +103,13 @@ mod tests {
 
     #[tokio::test]
     async fn the_longest_starts_first() {
-        assert_eq!(
-            starts(BuildScheduler::new(1, 10), &[(1, 1), (3, 1), (2, 1)]).await,
-            [(3, 1), (2, 1), (1, 1)]
-        );
+        let started = starts(BuildScheduler::new(1, 10), &[(1, 1), (3, 1), (2, 1)]).await;
+        assert_eq!(started, [(3, 1), (2, 1), (1, 1)]);
     }
 
     #[tokio::test]
     async fn builds_share_the_memory_and_one_too_large_runs_alone() {
-        assert_eq!(
-            starts(BuildScheduler::new(8, 10), &[(9, 50), (2, 5), (2, 5)]).await,
-            [(9, 1), (2, 2), (2, 2)]
-        );
+        let started = starts(BuildScheduler::new(8, 10), &[(9, 50), (2, 5), (2, 5)]).await;
+        assert_eq!(started, [(9, 1), (2, 2), (2, 2)]);
     }
 }

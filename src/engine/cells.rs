@@ -1,4 +1,6 @@
-//! Takes cells to their results. Commands and triage ask for verdicts here.
+//! Builds and runs cells. Commands and triage ask for verdicts here.
+
+use std::collections::BTreeMap;
 
 use futures::{Stream, StreamExt, stream};
 
@@ -15,11 +17,9 @@ use crate::{
 const WINDOW: usize = 2048;
 
 impl Engine {
-    /// Builds and, unless the settings say otherwise, runs each cell. Results are in their order.
+    /// Builds and, unless the settings say otherwise, runs each cell. Results are in order.
     pub async fn cells(&self, cells: &[Cell]) -> Vec<CellResult> {
-        let mut results: Vec<_> = self.stream(cells).collect().await;
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        collect_in_order(self.stream(cells)).await
     }
 
     pub async fn cell(&self, cell: &Cell) -> CellResult {
@@ -27,7 +27,7 @@ impl Engine {
         self.finish(cell).await
     }
 
-    /// Each cell's place and result, as it finishes.
+    /// Each cell's index and result, as it finishes.
     pub fn stream<'a>(&'a self, cells: &'a [Cell]) -> impl Stream<Item = (usize, CellResult)> + 'a {
         self.events.emit(Event::Planned(cells.len()));
         in_parallel(cells.iter().enumerate(), move |(index, cell)| async move {
@@ -35,20 +35,16 @@ impl Engine {
         })
     }
 
-    /// Builds each cell for a bundle. Readers get the results as they stand without a run.
+    /// Builds each cell for a bundle. Events report each result as it stands without a run.
     pub async fn pack(&self, cells: &[Cell]) -> Vec<Prepared> {
         self.events.emit(Event::Planned(cells.len()));
         let pack = async |(index, cell)| {
             let prepared = self.prepare_whole(cell, Purpose::Pack).await;
-            self.events.emit(Event::Finished(
-                &self.runner.finish(Prepared { run: None, ..prepared.clone() }).await,
-            ));
+            let result = self.runner.finish(Prepared { run: None, ..prepared.clone() }).await;
+            self.events.emit(Event::Finished(&result));
             (index, prepared)
         };
-        let mut packed: Vec<(usize, _)> =
-            in_parallel(cells.iter().enumerate(), pack).collect().await;
-        packed.sort_by_key(|(index, _)| *index);
-        packed.into_iter().map(|(_, prepared)| prepared).collect()
+        collect_in_order(in_parallel(cells.iter().enumerate(), pack)).await
     }
 
     /// Runs cells that were built elsewhere.
@@ -57,7 +53,7 @@ impl Engine {
         in_parallel(cells, |prepared| self.run_one(prepared)).count().await;
     }
 
-    /// Builds all that a cell's run may need, its twin without fused multiply-add included.
+    /// Builds all that a cell's run may need, including a build without fused multiply-add.
     pub async fn prepare_whole(&self, cell: &Cell, purpose: Purpose) -> Prepared {
         let mut prepared = self.prepare(cell, purpose).await;
         if !fma::float_outputs(&prepared).is_empty() {
@@ -78,7 +74,7 @@ impl Engine {
         self.builder.build(toolkit, recipe, BuildMode::Fresh).await
     }
 
-    /// The way in which the compiler usually crashes on `cell`. It has crashed once, as `first` says.
+    /// How the compiler usually crashes on `cell`. `first` is the crash that was already seen.
     pub async fn usual_crash(&self, cell: &Cell, first: Outcome) -> Outcome {
         let build = async || {
             let toolkit = self.toolkits.get(&cell.toolkit).await.ok()?;
@@ -97,7 +93,7 @@ impl Engine {
         Box::new(Box::pin(self.prepare(&add_flags(cell, &[NO_FMA]), purpose)).await)
     }
 
-    /// Runs a cell, and if its floats differ, its twin without fused multiply-add too.
+    /// Runs a cell. If its floats differ, also runs it without fused multiply-add.
     async fn conclude(
         &self,
         prepared: Prepared,
@@ -108,12 +104,16 @@ impl Engine {
         if result.outcome.differences.iter().any(|it| floats.contains(&it.buffer))
             && let Some(without_fma) = without_fma().await
         {
-            let told = fma::explanation(self.runner.finish(*without_fma).await.verdict());
-            result.outcome.detail = told.or(result.outcome.detail);
+            let explanation = fma::explanation(self.runner.finish(*without_fma).await.verdict());
+            result.outcome.detail = explanation.or(result.outcome.detail);
         }
         self.events.emit(Event::Finished(&result));
         result
     }
+}
+
+async fn collect_in_order<T>(indexed: impl Stream<Item = (usize, T)>) -> Vec<T> {
+    indexed.collect::<BTreeMap<_, _>>().await.into_values().collect()
 }
 
 fn in_parallel<T, F: Future>(
@@ -121,9 +121,9 @@ fn in_parallel<T, F: Future>(
     work: impl Fn(T) -> F,
 ) -> impl Stream<Item = F::Output> {
     // Cached cells never wait, and would otherwise keep Ctrl-C from being seen.
-    let politely = |item| async {
+    let yielding = |item| async {
         tokio::task::coop::consume_budget().await;
         item
     };
-    stream::iter(items).then(politely).map(work).buffer_unordered(WINDOW)
+    stream::iter(items).then(yielding).map(work).buffer_unordered(WINDOW)
 }

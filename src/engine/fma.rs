@@ -10,7 +10,7 @@ pub(super) fn float_outputs(prepared: &Prepared) -> Vec<String> {
     outputs.filter(|(_, it)| it.element.is_float()).map(|(name, _)| name.to_owned()).collect()
 }
 
-/// What the verdict of the same cell with [`NO_FMA`] says.
+/// Explains a difference in floats, from the verdict of the same cell with [`NO_FMA`].
 pub(super) fn explanation(without_fma: Verdict) -> Option<String> {
     match without_fma {
         Verdict::Pass => {

@@ -1,4 +1,4 @@
-//! A hash that tells whether two machines, or one at two times, mean the same by their cells.
+//! A hash of the cells' inputs, to check that two machines or two runs test the same code.
 
 use std::collections::BTreeMap;
 

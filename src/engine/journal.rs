@@ -1,8 +1,8 @@
-//! The reader of events that keeps them: each cell goes to disk, with its log, as it finishes.
+//! Records a run's events: each cell goes to disk, with its log, as it finishes.
 
 use std::{
     fs::{self, File},
-    io::Write,
+    io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::Mutex,
 };
@@ -22,7 +22,7 @@ pub struct Journal(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// What was said before the start.
+    /// The lines that arrived before [`Journal::start`].
     early: Vec<Line>,
     tally: Option<Tally>,
     disk: Option<(PathBuf, File)>,
@@ -30,7 +30,7 @@ struct State {
 }
 
 impl Journal {
-    /// Begins to keep the `planned` cells: under `folder`, or with none only in memory.
+    /// Starts recording the `planned` cells under `folder`, or only in memory if that is `None`.
     pub fn start(
         &self,
         folder: Option<&Path>,
@@ -44,19 +44,15 @@ impl Journal {
                 let journal = File::create(folder.join(JOURNAL_FILE))?;
                 // If this run is killed, an earlier one's results must not pass for its own.
                 let _ = fs::remove_file(folder.join(RESULTS_FILE));
-                std::io::Result::Ok(journal)
+                io::Result::Ok(journal)
             };
-            state.disk = Some((
-                folder.to_owned(),
-                create().context(format!("cannot write to {}", folder.display()))?,
-            ));
+            let journal = create().context(format!("cannot write to {}", folder.display()))?;
+            state.disk = Some((folder.to_owned(), journal));
         }
         state.tally = Some(Tally::default());
         let early = std::mem::take(&mut state.early);
-        [Line::Start { results, planned }]
-            .into_iter()
-            .chain(early)
-            .for_each(|line| state.add(line));
+        state.add(Line::Start { results, planned });
+        early.into_iter().for_each(|line| state.add(line));
         Ok(())
     }
 
@@ -81,7 +77,7 @@ impl Journal {
         }
     }
 
-    /// What was noted, for a command that keeps no cells.
+    /// The notes so far, for a command that never starts the journal.
     pub fn early_notes(&self) -> Vec<String> {
         let note = |line: &Line| if let Line::Note(it) = line { Some(it.clone()) } else { None };
         self.0.lock().expect("not poisoned").early.iter().filter_map(note).collect()
@@ -105,16 +101,12 @@ impl State {
         let Some(tally) = &mut self.tally else { return self.early.push(line) };
         if let Some((folder, file)) = &mut self.disk {
             let length = file.metadata().map(|it| it.len());
-            let text = serde_json::to_string(&line).map_err(std::io::Error::other);
+            let text = serde_json::to_string(&line).map_err(io::Error::other);
             if let Err(error) = text.and_then(|text| file.write_all((text + "\n").as_bytes())) {
-                let _ = length.and_then(|length| {
-                    file.set_len(length)
-                        .and(std::io::Seek::seek(file, std::io::SeekFrom::Start(length)))
-                });
-                self.error.get_or_insert(InfraError::from_error(
-                    format!("cannot write {}", folder.join(JOURNAL_FILE).display()),
-                    &error,
-                ));
+                let _ =
+                    length.and_then(|end| file.set_len(end).and(file.seek(SeekFrom::Start(end))));
+                let what = format!("cannot write {}", folder.join(JOURNAL_FILE).display());
+                self.error.get_or_insert(InfraError::from_error(what, &error));
             }
         }
         tally.add(line);
@@ -122,40 +114,29 @@ impl State {
 
     fn with_log(&mut self, mut cell: CellResult) -> CellResult {
         let Some((folder, _)) = &self.disk else { return cell };
-        let id = &cell.id;
-        let name = format!(
-            "logs/{}/{}.log",
-            file_name(&id.case),
-            file_name(&format!("{}_{}_{}", id.toolkit, id.variant, id.arch))
-        );
+        let CellId { case, toolkit, variant, arch } = &cell.id;
+        let stem = file_name(&format!("{toolkit}_{variant}_{arch}"));
+        let name = format!("logs/{}/{stem}.log", file_name(case));
         let output = std::mem::take(&mut cell.output);
         let path = folder.join(&name);
-        let text = format!("{output}\n{} on {}: {}\n", id.case, id.toolkit, cell.outcome.summary());
-        match fs::write(&path, &text).or_else(|_| {
-            fs::create_dir_all(path.parent().unwrap_or(folder))
-                .and_then(|()| fs::write(&path, &text))
-        }) {
+        let text = format!("{output}\n{case} on {toolkit}: {}\n", cell.outcome.summary());
+        let (write, parent) = (|| fs::write(&path, &text), path.parent().unwrap_or(folder));
+        match write().or_else(|_| fs::create_dir_all(parent).and_then(|()| write())) {
             Ok(()) => cell.log = Some(name),
             Err(error) => {
                 let _ = fs::remove_file(&path);
-                self.error.get_or_insert(InfraError::from_error(
-                    format!("cannot write {}", path.display()),
-                    &error,
-                ));
+                let what = format!("cannot write {}", path.display());
+                self.error.get_or_insert(InfraError::from_error(what, &error));
             }
         }
         cell
     }
 }
 
-/// A name of its own for each text, that any file system and shell takes as it is.
+/// A distinct file name for each text, safe in any file system and shell.
 fn file_name(text: &str) -> String {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-+".contains(it);
-    let plain: String = text
-        .trim_start_matches(['.', '-'])
-        .chars()
-        .map(|it| if is_plain(it) { it } else { '_' })
-        .take(100)
-        .collect();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-+".contains(c);
+    let kept = text.trim_start_matches(['.', '-']).chars().take(100);
+    let plain: String = kept.map(|c| if is_plain(c) { c } else { '_' }).collect();
     if plain == text { plain } else { format!("{plain}-{}", &files::key(&text)[..8]) }
 }

@@ -1,5 +1,6 @@
 //! The GPUs that a run can use: this machine's, and those of a remote Docker Engine.
 
+use itertools::Itertools;
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -44,7 +45,7 @@ impl Machine {
         self.devices().map(|device| device.info.clone()).collect()
     }
 
-    /// Whether there is a driver, and so a run that leaves cells `built` for want of a GPU has failed.
+    /// Whether there is a driver but no GPU. A run that leaves cells `built` then counts as failed.
     pub fn lacks_its_gpu(&self) -> bool {
         self.devices().next().is_none()
             && self.discoveries().any(|it| matches!(it, GpuDiscovery::NoDevice))
@@ -52,17 +53,15 @@ impl Machine {
 
     /// The GPUs, or why there are none.
     pub fn require_gpus(&self) -> Result<Vec<GpuInfo>, InfraError> {
-        let absent = || {
-            InfraError::new(self.absence(&Target::default()))
-                .hint("run this on a machine with a GPU")
-        };
+        let hint = "run this on a machine with a GPU";
+        let absent = || InfraError::new(self.absence(&Target::default())).hint(hint);
         let gpus = Some(self.gpus()).filter(|gpus| !gpus.is_empty());
         gpus.ok_or_else(|| self.driver_error().unwrap_or_else(absent))
     }
 
     fn driver_error(&self) -> Option<InfraError> {
-        self.discoveries().find_map(|it| {
-            if let GpuDiscovery::Broken(error) = it { Some(error.clone()) } else { None }
+        self.discoveries().find_map(|discovery| {
+            if let GpuDiscovery::Broken(error) = discovery { Some(error.clone()) } else { None }
         })
     }
 
@@ -71,10 +70,9 @@ impl Machine {
         let fitting: Vec<_> = self.devices().filter(|it| target.runs_on(it.info.arch)).collect();
         let mut usable: Vec<_> = fitting.iter().copied().filter(|it| it.reaches(task)).collect();
         // All runs of one row are on one kind of GPU: the one that it names, if that is there.
-        let nearest = usable
-            .iter()
-            .map(|it| it.info.arch)
-            .min_by_key(|arch| (!target.archs().any(|it| it.number == arch.number), *arch));
+        let is_named = |arch: &Arch| target.archs().any(|named| named.number == arch.number);
+        let archs = usable.iter().map(|device| device.info.arch);
+        let nearest = archs.min_by_key(|arch| (!is_named(arch), *arch));
         usable.retain(|it| Some(it.info.arch) == nearest);
         if !usable.is_empty() {
             return Ok(usable);
@@ -89,10 +87,7 @@ impl Machine {
 
     /// The architectures that `native` stands for.
     pub fn native(&self) -> Vec<Arch> {
-        let mut archs: Vec<_> = self.devices().map(|it| it.info.arch).collect();
-        archs.sort();
-        archs.dedup();
-        archs
+        self.devices().map(|device| device.info.arch).sorted().dedup().collect()
     }
 
     fn devices(&self) -> impl Iterator<Item = &Device> {

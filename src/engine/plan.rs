@@ -32,7 +32,7 @@ pub(super) struct CellPlan {
     pub expect: Vec<Expectation>,
 }
 
-/// Why the case's `requires` rules the cell out. Its architecture is known without its `nvcc`.
+/// Why the case's `requires` rules the cell out. Without `nvcc`, only `arch` is checked.
 pub(super) fn skip_reason(cell: &Cell, nvcc: Option<Version>) -> Option<String> {
     let (requires, target) = (&cell.case.requires, cell.target());
     if let Some(range) = &requires.arch
@@ -96,11 +96,8 @@ mod tests {
             let got = match plan_cell(&cell, &toolkit, purpose, &[gpu.parse().unwrap()]) {
                 Planned::Skip(reason) => reason,
                 Planned::Work(CellPlan { recipe, builds, may_run, .. }) => {
-                    format!(
-                        "{:?} x{builds}{}",
-                        recipe.product,
-                        if may_run { ", may run" } else { "" }
-                    )
+                    let suffix = if may_run { ", may run" } else { "" };
+                    format!("{:?} x{builds}{suffix}", recipe.product)
                 }
             };
             assert_eq!(got, want, "{yaml}");

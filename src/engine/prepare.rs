@@ -20,11 +20,9 @@ use crate::{
 
 impl Engine {
     pub async fn prepare(&self, cell: &Cell, purpose: Purpose) -> Prepared {
-        let mut prepared = Prepared {
-            result: CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None)),
-            ..Prepared::default()
-        };
-        prepared.result.kind = Some(cell.case.kind());
+        let mut result = CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None));
+        result.kind = Some(cell.case.kind());
+        let mut prepared = Prepared { result, ..Prepared::default() };
         if let Err(error) = self.try_prepare(cell, purpose, &mut prepared).await {
             let result = &mut prepared.result;
             result.is_user_error = matches!(error, Error::User(_));
@@ -61,7 +59,7 @@ impl Engine {
             };
         prepared.expect = expect;
         let mode = if may_run { BuildMode::Artefact } else { BuildMode::Verdict };
-        // The two build side by side, and a canary that fails stops the other.
+        // The case and the canary build in parallel, and a failed canary cancels the case's build.
         let building =
             async { Ok(self.builder.build_repeatedly(&toolkit, &recipe, mode, builds).await) };
         let (mut canary, build) =
@@ -71,9 +69,8 @@ impl Engine {
 
         let result = &mut prepared.result;
         let run = case.run.as_ref().filter(|_| result.verdict() == Verdict::Built);
-        let task = run
-            .map(|run| task((case, run), &toolkit, (&build, recipe.product), None))
-            .transpose()?;
+        let built = (&build, recipe.product);
+        let task = run.map(|run| task((case, run), &toolkit, built, None)).transpose()?;
         if let Some(kernel) = case.kernel().filter(|_| task.is_some()) {
             let entry = find_kernel(&build.entries, &kernel.name, kernel)?;
             entry.size_warnings(kernel).iter().for_each(|warning| self.note(warning));
@@ -118,12 +115,11 @@ impl Engine {
             Check::StdoutFile(file) => Comparison::File(case.dir.join(file)),
             Check::Reference(reference) => {
                 result.reference = Some(reference_name(case, reference));
-                Comparison::References(
-                    match purpose == Purpose::Pack || canary.as_ref().is_none_or(has_gpu) {
-                        true => Box::pin(self.references(cell, (run, reference), purpose)).await?,
-                        false => Ok(Vec::new()),
-                    },
-                )
+                let may_run = purpose == Purpose::Pack || canary.as_ref().is_none_or(has_gpu);
+                Comparison::References(match may_run {
+                    true => Box::pin(self.references(cell, (run, reference), purpose)).await?,
+                    false => Ok(Vec::new()),
+                })
             }
         };
         let subject = Some(Ok(Subject { task, tolerance: run.tolerance, comparison }));

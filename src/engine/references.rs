@@ -37,7 +37,7 @@ enum ReferenceBuild {
 }
 
 impl Engine {
-    /// A mistake in the case ends the cell.
+    /// An error in the case itself ends the cell. Other errors stay inside [`References`].
     pub(super) async fn references(
         &self,
         cell: &Cell,
@@ -64,14 +64,13 @@ impl Engine {
 }
 
 impl Search<'_> {
-    /// The oldest that builds it, and the newest. With no driver known, the newest of each major.
+    /// The oldest and the newest toolkit that build the reference. If the driver is not known, the
+    /// oldest one, and the newest of each major release.
     async fn choose(&self) -> Result<References, UserError> {
         let (engine, driver) = (self.engine, self.driver);
+        let placed = |error: UserError| error.at(self.reference.place.clone());
         let requests = match &self.reference.toolkit {
-            Some(named) => &engine
-                .matrix
-                .select(named)
-                .map_err(|error| error.at(self.reference.place.clone()))?,
+            Some(named) => &engine.matrix.select(named).map_err(placed)?,
             None => &engine.matrix.toolkits,
         };
         let mut usable = match engine.in_order(requests).await {
@@ -88,8 +87,8 @@ impl Search<'_> {
         let (mut chosen, mut first_error) = (BTreeMap::new(), None);
         for found in try_join_all(orders.map(|order| self.first_that_builds(order))).await? {
             match found {
-                ReferenceBuild::Built(it) => {
-                    drop(chosen.insert((it.nvcc, it.toolkit.clone()), *it))
+                ReferenceBuild::Built(reference) => {
+                    chosen.insert((reference.nvcc, reference.toolkit.clone()), *reference);
                 }
                 ReferenceBuild::Rejected(error) => first_error = first_error.or(Some(error)),
             }
@@ -107,11 +106,9 @@ impl Search<'_> {
         let mut last = InfraError::new("the driver is too old for all of them")
             .hint("install a newer driver, or add an older toolkit to the matrix");
         for (version, spec) in order {
-            // A minor release that lies wholly outside `requires` need not be installed to see that.
-            if ![version, version.with_patch(0), version.with_patch(999)]
-                .into_iter()
-                .any(|it| self.allows(it))
-            {
+            // Skip a minor release that lies wholly outside `requires`, without installing it.
+            let patches = [version, version.with_patch(0), version.with_patch(999)];
+            if !patches.into_iter().any(|patch| self.allows(patch)) {
                 continue;
             }
             let name = &spec.name;
@@ -147,10 +144,9 @@ impl Search<'_> {
             return Err(error.into());
         }
         if !build.succeeded() {
-            let error = InfraError::new(build.outcome.summary());
-            return Ok(ReferenceBuild::Rejected(
-                error.hint("fix the reference, or set `reference.flags`"),
-            ));
+            let hint = "fix the reference, or set `reference.flags`";
+            let error = InfraError::new(build.outcome.summary()).hint(hint);
+            return Ok(ReferenceBuild::Rejected(error));
         }
         let built = (&build, recipe.product);
         let mut task = match task((case, run), &toolkit, built, reference.kernel.as_deref())? {

@@ -1,4 +1,4 @@
-//! The command that gives one cell again.
+//! The command that reproduces one cell.
 
 use super::Engine;
 use crate::model::{Cell, Variant, shell};
@@ -8,8 +8,8 @@ impl Engine {
         let path = cell.case.path.to_string_lossy();
         let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
         // A column from a range is named for its minor release, which may mean another patch.
-        let from_range = cell.toolkit.version.filter(|it| {
-            it.minor_release().to_string() == cell.toolkit.name
+        let from_range = cell.toolkit.version.filter(|version| {
+            version.minor_release().to_string() == cell.toolkit.name
                 && cell.toolkit.path.is_none()
                 && cell.toolkit.image.is_none()
         });
@@ -22,7 +22,7 @@ impl Engine {
             words.extend(["--variant".into(), cell.variant.name.clone()]);
         }
         words.extend(self.settings.repeated_flags.iter().cloned());
-        // Alone, it might get a newer host compiler than the one that it shares here.
+        // Run alone, the toolkit might get a newer host compiler than the one that it shares here.
         let host = self.toolkits.ready(&cell.toolkit).and_then(|it| it.host_choice.clone());
         if let Some(host) = host.filter(|_| cell.toolkit.host_compiler.is_none()) {
             words.extend(["--host-compiler".into(), host]);

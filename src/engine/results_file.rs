@@ -36,7 +36,7 @@ pub(super) enum Line {
     Cell(Box<CellResult>),
 }
 
-/// Results as their lines add up.
+/// The results accumulated from the journal's lines.
 #[derive(Default)]
 pub(super) struct Tally {
     results: Results,
@@ -50,13 +50,11 @@ impl Tally {
             Line::Start { results, planned } => (self.results, self.planned) = (results, planned),
             Line::Note(note) if self.results.notes.contains(&note) => {}
             Line::Note(note) => self.results.notes.push(note),
-            // A toolkit that only builds references is no column.
-            Line::Toolkit(info) => self
-                .results
-                .toolkits
-                .iter_mut()
-                .filter(|it| it.name == info.name)
-                .for_each(|it| *it = info.clone()),
+            // A toolkit that only builds references has no column.
+            Line::Toolkit(info) => {
+                let columns = self.results.toolkits.iter_mut();
+                columns.filter(|old| old.name == info.name).for_each(|old| *old = info.clone());
+            }
             Line::Cell(cell) => drop(self.finished.insert(cell.id.clone(), cell)),
         }
     }
@@ -65,10 +63,9 @@ impl Tally {
     pub fn into_results(mut self) -> Results {
         let unfinished = InfraError::new("the run was stopped before this cell finished")
             .hint("run it again: finished builds are cached");
-        let cell = |id| {
-            self.finished
-                .remove(&id)
-                .map_or_else(|| CellResult::new(id, unfinished.clone().into()), |it| *it)
+        let cell = |id| match self.finished.remove(&id) {
+            Some(result) => *result,
+            None => CellResult::new(id, unfinished.clone().into()),
         };
         Results { cells: self.planned.into_iter().map(cell).collect(), ..self.results }
     }
@@ -102,9 +99,8 @@ pub fn read_results(path: &Path) -> Result<Results, UserError> {
     let path = &candidates.into_iter().find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
     if path.is_dir() {
         let error = UserError::new(format!("this folder holds no {RESULTS_FILE}"));
-        return Err(error
-            .at(Place::file(path))
-            .hint("name the folder of one run, or of each shard"));
+        let hint = "name the folder of one run, or of each shard";
+        return Err(error.at(Place::file(path)).hint(hint));
     }
     if path.extension().is_some_and(|it| it == "jsonl") {
         return read_journal(path).map(Tally::into_results);

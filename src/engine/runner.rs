@@ -1,7 +1,8 @@
-//! Finishes prepared cells on the GPU: the canary, the run, the references, repeats and the verdict.
+//! Finishes prepared cells on the GPU: the canary, the run, references, repeats and the verdict.
 
 use std::{fs, path::PathBuf, sync::Arc};
 
+use itertools::Itertools;
 use tokio::sync::Semaphore;
 
 use super::{
@@ -24,7 +25,7 @@ pub struct Runner {
     workspace: Arc<Workspace>,
     /// How many fresh processes run each cell. With 1, kernels share a context.
     repeat: usize,
-    /// For programs that need no GPU.
+    /// Limits how many `gpu: false` programs run at once.
     cores: Semaphore,
     canaries: Memo<String, Result<(), InfraError>>,
     /// The outputs that references agree on, as files: together they may outgrow memory.
@@ -76,18 +77,13 @@ impl Runner {
         let mut devices = None::<Vec<&Device>>;
         let mut tasks = Vec::new();
         for cell in cells {
-            let not_run = || {
-                InfraError::new(format!(
-                    "{} was not run: {}",
-                    cell.result.id.case,
-                    cell.result.outcome.summary()
-                ))
-            };
+            let CellResult { id, outcome, .. } = &cell.result;
+            let not_run =
+                || InfraError::new(format!("{} was not run: {}", id.case, outcome.summary()));
             let (run, subject) = cell.run.as_ref().zip(cell.subject()).ok_or_else(not_run)?;
             let own = self.devices(run, &subject.task).map_err(|_| not_run())?;
-            devices
-                .get_or_insert_with(|| own.clone())
-                .retain(|device| own.iter().any(|it| std::ptr::eq(*it, *device)));
+            let shared = devices.get_or_insert_with(|| own.clone());
+            shared.retain(|&device| own.iter().any(|&other| std::ptr::eq(other, device)));
             tasks.push(subject.task());
         }
         let mut lease = match devices.unwrap_or_default().as_slice() {
@@ -101,17 +97,15 @@ impl Runner {
                 None => run_without_gpu(task, &self.workspace).await,
             };
             if ran.outcome.verdict != Verdict::Pass {
-                return Err(ran
-                    .outcome
-                    .infra_error()
-                    .unwrap_or_else(|| InfraError::new(ran.outcome.summary())));
+                let failed = || InfraError::new(ran.outcome.summary());
+                return Err(ran.outcome.infra_error().unwrap_or_else(failed));
             }
             seen(index, ran);
         }
         Ok(())
     }
 
-    /// What a cell's outputs are held against, if they are compared and that can be had.
+    /// The expected outputs of a cell. `None` if it compares none, or they are unavailable.
     pub async fn right_outputs(&self, cell: &Prepared) -> Option<Vec<Vec<u8>>> {
         let (run, subject) = cell.run.as_ref().zip(cell.subject())?;
         let files = self.wanted(run, subject, &mut cell.result.clone()).await?.ok()?.files;
@@ -292,9 +286,8 @@ impl Runner {
         let stem = self.workspace.path().join(format!("reference-{key}"));
         let write = move |(index, bytes): (usize, Vec<u8>)| {
             let path = stem.with_extension(index.to_string());
-            fs::write(&path, bytes)
-                .context(format!("cannot write {}", path.display()))
-                .map(|()| path)
+            fs::write(&path, bytes).context(format!("cannot write {}", path.display()))?;
+            Ok::<_, InfraError>(path)
         };
         let task = task.clone();
         blocking(move || {
@@ -302,10 +295,7 @@ impl Runner {
                 Some(kernel) => writes(kernel, &task.contents()?, &outputs),
                 None => Writes::Some,
             };
-            Ok(Agreed {
-                files: outputs.into_iter().enumerate().map(write).collect::<Result<_, _>>()?,
-                writes,
-            })
+            Ok(Agreed { files: outputs.into_iter().enumerate().map(write).try_collect()?, writes })
         })
         .await
     }
@@ -318,10 +308,10 @@ async fn compare(
 ) -> Result<Outcome, InfraError> {
     let (kernel, tolerance) = (subject.task.kernel().cloned(), subject.tolerance);
     blocking(move || {
-        let want = wanted
-            .iter()
-            .map(|path| fs::read(path).context(format!("cannot read {}", path.display())));
-        compare_outputs(kernel.as_ref(), tolerance, &got, &want.collect::<Result<Vec<_>, _>>()?)
+        let read =
+            |path: &PathBuf| fs::read(path).context(format!("cannot read {}", path.display()));
+        let want: Vec<_> = wanted.iter().map(read).try_collect()?;
+        compare_outputs(kernel.as_ref(), tolerance, &got, &want)
     })
     .await
 }

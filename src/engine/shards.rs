@@ -1,4 +1,4 @@
-//! Dealing a run's cells out to shards, and merging the shards' results. Pure.
+//! Assigns a run's cells to shards, and merges the shards' results. Pure.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,8 +6,8 @@ use crate::model::{CellId, CellResult, InfraError, Results, Shard, ShardInfo, To
 
 /// The shard of each cell, from 1 to `count`.
 ///
-/// Cells are dealt in turn, so that a slow case is spread over the shards. They are sorted first,
-/// so that the order in which a machine found them plays no part.
+/// Cells are assigned round-robin, so that a slow case is spread over the shards. They are sorted
+/// first, so that the order in which a machine found them does not matter.
 pub fn assign_shards(cells: &[CellId], count: usize) -> Vec<usize> {
     let mut order: Vec<_> = (0..cells.len()).collect();
     order.sort_by_key(|&index| {
@@ -83,7 +83,7 @@ fn fits(part: &Results, earlier: &Results) -> Result<(), String> {
     differing.map_or(Ok(()), |what| Err(other_run(&what)))
 }
 
-/// One table of the `planned` cells, from `parts`, of which a later one outranks an earlier.
+/// One table of the `planned` cells, from `parts`, where a later part overrides an earlier one.
 /// `missing` says why the cell at an index has no result.
 pub(super) fn combine(
     parts: Vec<Results>,
@@ -115,8 +115,8 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
 
 /// A part that built nothing with a toolkit knows only its name.
 fn add_toolkit(whole: &mut Results, toolkit: ToolkitInfo) {
-    let described = |it: &ToolkitInfo| {
-        Some(format!("nvcc {} from {} with {}", it.nvcc?, it.provider, it.host_compiler.as_ref()?))
+    let described = |ToolkitInfo { nvcc, provider, host_compiler, .. }: &ToolkitInfo| {
+        Some(format!("nvcc {} from {provider} with {}", (*nvcc)?, host_compiler.as_ref()?))
     };
     match whole.toolkits.iter_mut().find(|it| it.name == toolkit.name) {
         None => whole.toolkits.push(toolkit),
@@ -149,10 +149,8 @@ mod tests {
     }
 
     fn run(planned: &[CellId], part: Shard) -> Results {
-        let own = planned
-            .iter()
-            .zip(assign_shards(planned, part.count))
-            .filter(|(_, it)| *it == part.number);
+        let assigned = planned.iter().zip(assign_shards(planned, part.count));
+        let own = assigned.filter(|(_, number)| *number == part.number);
         let pass = |(id, _): (&CellId, _)| CellResult {
             as_expected: true,
             ..CellResult::new(id.clone(), Outcome::new(Verdict::Pass, None))

@@ -35,7 +35,7 @@ type CanaryKey = (String, Product, Vec<String>);
 
 pub struct Engine {
     pub settings: Settings,
-    /// As its file has it: references come from here, whatever the command line selects.
+    /// The whole matrix file: references come from here, whatever the command line selects.
     pub matrix: Matrix,
     pub events: Events,
     pub workspace: Arc<Workspace>,
@@ -52,15 +52,10 @@ impl Engine {
         let toolkits =
             Arc::new(ToolkitManager::new(&settings.cache, workspace.clone(), events.clone()));
         let cache = settings.cache_builds.then_some(settings.cache.as_path());
+        let jobs = settings.jobs;
         Ok(Self {
-            builder: Builder::new(
-                toolkits.clone(),
-                workspace.clone(),
-                events.clone(),
-                cache,
-                settings.jobs,
-            ),
-            runner: Runner::new(workspace.clone(), settings.repeat, settings.jobs),
+            builder: Builder::new(toolkits.clone(), workspace.clone(), events.clone(), cache, jobs),
+            runner: Runner::new(workspace.clone(), settings.repeat, jobs),
             canaries: Memo::default(),
             references: Memo::default(),
             settings,
@@ -95,7 +90,7 @@ impl Engine {
     }
 
     /// The toolkits of `requests`, or with none every minor release, with their versions and oldest
-    /// first. One that states no version and cannot be had is left out, with a note.
+    /// first. One that states no version and is unavailable is left out, with a note.
     pub async fn in_order(
         &self,
         requests: &[ToolkitRequest],

@@ -5,6 +5,8 @@ use std::{
     path::{Component, PathBuf},
 };
 
+use itertools::Itertools;
+
 use crate::{
     build::{Artefact, Build, find_kernel},
     gpu::{ProgramWork, Task, Work, canary_kernel},
@@ -34,11 +36,8 @@ pub(super) fn task(
                 _ => None,
             });
             let (symbol, uses_grid_group) = (entry.symbol.clone(), entry.uses_grid_group);
-            (
-                Ok(Work::Kernel { symbol, kernel: kernel.clone(), uses_grid_group }),
-                files.collect(),
-                None,
-            )
+            let work = Work::Kernel { symbol, kernel: kernel.clone(), uses_grid_group };
+            (Ok(work), files.collect(), None)
         }
         WorkSpec::Program(program) => {
             (program_work(program, artefact), program.data.clone(), toolkit.image.clone())
@@ -53,13 +52,11 @@ fn program_work(program: &Program, artefact: &Artefact) -> Result<Work, InfraErr
     let Program { args, data, folders, rules } = program.clone();
     if !artefact.probed {
         let cause = "the program links only without the probe, so its CUDA errors would go unseen";
-        return Err(
-            InfraError::new(cause).hint("remove the case's own `--wrap` or other linker flags")
-        );
+        let hint = "remove the case's own `--wrap` or other linker flags";
+        return Err(InfraError::new(cause).hint(hint));
     }
-    if let Some(path) =
-        data.iter().find(|path| path.components().any(|it| it == Component::ParentDir))
-    {
+    let leaves_folder = |path: &&PathBuf| path.components().contains(&Component::ParentDir);
+    if let Some(path) = data.iter().find(leaves_folder) {
         let path = path.display();
         let cause = format!(
             "the program names `{path}`, and runs with copies of its own folder's files alone"

@@ -14,12 +14,8 @@ pub const CANARY_PROGRAM: &str = include_str!("canary.cu");
 
 pub fn canary_kernel() -> Kernel {
     let place = Place::file("canary.cu");
-    let buffer = Buffer {
-        direction: Direction::Out,
-        element: Element::U32,
-        len: THREADS as usize,
-        fill: Fill::Poison,
-    };
+    let (element, len) = (Element::U32, THREADS as usize);
+    let buffer = Buffer { direction: Direction::Out, element, len, fill: Fill::Poison };
     let args =
         vec![Argument { name: "out".into(), value: Value::Buffer(buffer), place: place.clone() }];
     Kernel {
@@ -35,7 +31,7 @@ pub fn canary_kernel() -> Kernel {
     }
 }
 
-/// Both canaries put out the same bytes.
+/// Checks a run of either canary: both write the same bytes.
 pub fn check_canary(ran: &RunOutput) -> Result<(), InfraError> {
     let want: Vec<u8> = (0..THREADS).flat_map(|index| (3 * index + 1).to_le_bytes()).collect();
     let error = match ran.outcome.infra_error() {
@@ -44,7 +40,6 @@ pub fn check_canary(ran: &RunOutput) -> Result<(), InfraError> {
         None if ran.outputs != [want] => InfraError::new("it gave wrong values"),
         None => return Ok(()),
     };
-    Err(error
-        .during("this toolkit's canary does not run")
-        .hint("check the GPU and the driver with nvidia-smi and `curegress doctor`"))
+    let hint = "check the GPU and the driver with nvidia-smi and `curegress doctor`";
+    Err(error.during("this toolkit's canary does not run").hint(hint))
 }

@@ -39,7 +39,7 @@ pub struct Device {
     pub(super) worker: Mutex<Worker>,
 }
 
-/// The sole use of a GPU.
+/// Exclusive use of a GPU, until this is dropped.
 pub struct Lease<'a> {
     device: &'a Device,
     worker: MutexGuard<'a, Worker>,
@@ -77,11 +77,9 @@ impl Lease<'_> {
                 if self.device.exclusive {
                     self.stop_worker().await;
                 }
+                let gpu = GpuRequest::Uuids(vec![self.device.uuid.clone()]);
                 let (site, env) = match &task.image {
-                    Some(image) => (
-                        image.site(GpuRequest::Uuids(vec![self.device.uuid.clone()])),
-                        task.env.clone(),
-                    ),
+                    Some(image) => (image.site(gpu), task.env.clone()),
                     None => (Site::Host, self.environment(task)),
                 };
                 Program { task, work, site, env, workspace }.run().await
@@ -96,12 +94,11 @@ impl Lease<'_> {
         context: ContextUse,
         workspace: &Workspace,
     ) -> Result<RunOutput, InfraError> {
-        if context == ContextUse::Fresh
-            || self.worker.as_ref().is_some_and(|(env, _)| *env != task.env)
-        {
+        let env_differs = self.worker.as_ref().is_some_and(|(env, _)| *env != task.env);
+        if context == ContextUse::Fresh || env_differs {
             self.stop_worker().await;
         }
-        // It is put back only after a whole, clean exchange.
+        // The worker is put back for reuse only after a launch that completes and passes.
         let mut launcher = match self.worker.take() {
             Some((_, launcher)) => launcher,
             None => Launcher::start(self.environment(task), workspace.scratch()?)?,

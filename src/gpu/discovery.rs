@@ -1,7 +1,8 @@
-//! Which GPUs there are.
+//! Finds the GPUs of this machine or of a remote Docker Engine.
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -30,13 +31,13 @@ const ASK_NVIDIA_SMI: &str = "nvidia-smi -q | grep 'CUDA.* Version' | head -n 1 
 pub enum GpuDiscovery {
     /// A machine that was never meant to run CUDA code.
     NoDriver,
-    /// A driver with no GPU in sight.
+    /// The driver is installed, but sees no GPU.
     NoDevice,
     Broken(InfraError),
     Found(Vec<Device>),
 }
 
-/// Loads the driver into this process, and asks it.
+/// Loads the driver into this process, and lists its GPUs.
 pub fn discover_here() -> GpuDiscovery {
     let visible = std::env::var(VISIBLE_DEVICES).unwrap_or_default();
     let device = |driver: &Driver, ordinal: i32| {
@@ -47,26 +48,20 @@ pub fn discover_here() -> GpuDiscovery {
             [&uuid[..4], &uuid[4..6], &uuid[6..8], &uuid[8..10], &uuid[10..]].map(hex::encode);
         let kind = if info.name.contains(" MIG ") { "MIG" } else { "GPU" };
         let local_name = Some(named.map_or_else(|| ordinal.to_string(), str::to_owned));
-        Ok(Device {
-            info,
-            local_name,
-            uuid: format!("{kind}-{}", parts.join("-")),
-            exclusive,
-            worker: Default::default(),
-        })
+        let uuid = format!("{kind}-{}", parts.join("-"));
+        Ok(Device { info, local_name, uuid, exclusive, worker: Default::default() })
     };
-    match Driver::start().and_then(|driver| {
-        (0..driver.count()?).map(|it| device(&driver, it)).collect::<Result<Vec<_>, u32>>()
-    }) {
+    let devices: Result<Vec<_>, u32> = Driver::start()
+        .and_then(|driver| (0..driver.count()?).map(|index| device(&driver, index)).collect());
+    match devices {
         Ok(devices) if !devices.is_empty() => GpuDiscovery::Found(devices),
         Ok(_) | Err(NO_DEVICE) => GpuDiscovery::NoDevice,
         Err(NO_DRIVER | STUB_LIBRARY) if !Path::new("/dev/nvidiactl").exists() => {
             GpuDiscovery::NoDriver
         }
         Err(code) => {
-            let error = device_failure(code)
-                .infra_error()
-                .unwrap_or_else(|| InfraError::new(format!("CUDA error {code}")));
+            let unknown = || InfraError::new(format!("CUDA error {code}"));
+            let error = device_failure(code).infra_error().unwrap_or_else(unknown);
             GpuDiscovery::Broken(error.during("the NVIDIA driver does not start").hint(HINT))
         }
     }
@@ -76,20 +71,14 @@ impl GpuDiscovery {
     pub async fn local(workspace: &Workspace) -> Self {
         let ask = async {
             let scratch = workspace.scratch()?;
-            let job = Job {
-                env: inherited().into_iter().collect(),
-                ..Job::new([THIS_PROGRAM, DISCOVERY_COMMAND], &scratch)
-            };
+            let env = inherited().into_iter().collect();
+            let job = Job { env, ..Job::new([THIS_PROGRAM, DISCOVERY_COMMAND], &scratch) };
             let finished = Site::Host.run(&job).await?;
-            let failed = |_| {
-                InfraError::new(format!(
-                    "the NVIDIA driver hung or crashed when asked for its GPUs. {}",
-                    finished.stderr_text().trim()
-                ))
-                .hint(HINT)
-            };
-            serde_json::from_str(finished.stdout_text().lines().last().unwrap_or_default())
-                .map_err(failed)
+            let (stdout, stderr) = (finished.stdout_text(), finished.stderr_text());
+            serde_json::from_str(stdout.lines().last().unwrap_or_default()).map_err(|_| {
+                let cause = "the NVIDIA driver hung or crashed when asked for its GPUs";
+                InfraError::new(format!("{cause}. {}", stderr.trim())).hint(HINT)
+            })
         };
         ask.await.unwrap_or_else(Self::Broken)
     }
@@ -98,27 +87,16 @@ impl GpuDiscovery {
     pub async fn remote(image: &Image, workspace: &Workspace) -> Self {
         let ask = async {
             let scratch = workspace.scratch()?;
-            let finished = image
-                .site(GpuRequest::All)
-                .run(&Job::new(["sh", "-c", ASK_NVIDIA_SMI], &scratch))
-                .await?;
-            let said = || {
-                InfraError::new(format!(
-                    "nvidia-smi said: {}{}",
-                    finished.stdout_text().trim(),
-                    finished.stderr_text().trim()
-                ))
-            };
-            parse_nvidia_smi(&finished.stdout_text()).ok_or_else(said)
+            let job = Job::new(["sh", "-c", ASK_NVIDIA_SMI], &scratch);
+            let finished = image.site(GpuRequest::All).run(&job).await?;
+            let (stdout, stderr) = (finished.stdout_text(), finished.stderr_text());
+            let said = format!("nvidia-smi said: {}{}", stdout.trim(), stderr.trim());
+            parse_nvidia_smi(&stdout).ok_or_else(|| InfraError::new(said))
         };
+        let no_driver = ["could not select device driver", "failed to discover GPU vendor"];
         match ask.await {
             Ok(devices) => Self::Found(devices),
-            Err(error)
-                if error.cause.contains("could not select device driver")
-                    || error.cause.contains("failed to discover GPU vendor") =>
-            {
-                Self::NoDriver
-            }
+            Err(error) if no_driver.iter().any(|text| error.cause.contains(text)) => Self::NoDriver,
             Err(error) => Self::Broken(
                 error.during("cannot list the GPUs of the remote Docker Engine").hint(HINT),
             ),
@@ -137,16 +115,10 @@ fn parse_nvidia_smi(text: &str) -> Option<Vec<Device>> {
     let (version, rows) = text.split_once('\n')?;
     let driver = version.split_once(':')?.1.split_whitespace().next()?.parse().ok()?;
     let device = |row: &str| {
-        let [uuid, capability, name] = row.splitn(3, ", ").collect::<Vec<_>>().try_into().ok()?;
-        let info =
-            GpuInfo { name: name.into(), arch: capability.replace('.', "").parse().ok()?, driver };
-        Some(Device {
-            info,
-            local_name: None,
-            uuid: uuid.into(),
-            exclusive: false,
-            worker: Default::default(),
-        })
+        let [uuid, capability, name] = row.splitn(3, ", ").collect_array()?;
+        let arch = capability.replace('.', "").parse().ok()?;
+        let (info, uuid) = (GpuInfo { name: name.into(), arch, driver }, uuid.into());
+        Some(Device { info, local_name: None, uuid, exclusive: false, worker: Default::default() })
     };
     rows.lines().map(device).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
 }

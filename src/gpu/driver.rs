@@ -59,11 +59,9 @@ impl Driver {
         };
         let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
         let info = GpuInfo {
-            name: CStr::from_bytes_until_nul(&name)
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
+            name: name.to_string_lossy().into_owned(),
             arch: Arch::new(major * 10 + minor),
             driver: Version::from_cuda_number(version as u32),
         };
@@ -135,7 +133,7 @@ impl Function<'_> {
         // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
         // plain numbers and pointers, and all of them outlive the call.
         unsafe {
-            // Past 48 KiB, its static shared memory included, a kernel has to ask.
+            // A kernel must opt in to more than 48 KiB of shared memory, static memory included.
             if shared > 0 {
                 let limit = FunctionAttribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 api::cuFuncSetAttribute(function, limit, shared as i32)?;

@@ -10,14 +10,10 @@ pub(super) const THIS_PROGRAM: &str = "/proc/self/exe";
 /// The caller's variables, less those that change what CUDA computes, such as
 /// `CUDA_FORCE_PTX_JIT`. A case sets those with `env`.
 pub(super) fn inherited() -> BTreeMap<String, String> {
-    let finds_the_gpu = |name: &str| {
-        [VISIBLE_DEVICES, "CUDA_DEVICE_ORDER", "CUDA_MPS_", "CUDA_CACHE_"]
-            .iter()
-            .any(|it| name.starts_with(it))
-    };
-    let changes_results = |name: &str| {
-        ["CUDA_", "NVIDIA_TF32", "CUBLAS_", "CUREGRESS_PROBE"].iter().any(|it| name.starts_with(it))
-    };
+    let gpu_settings = [VISIBLE_DEVICES, "CUDA_DEVICE_ORDER", "CUDA_MPS_", "CUDA_CACHE_"];
+    let finds_the_gpu = |name: &str| gpu_settings.iter().any(|prefix| name.starts_with(prefix));
+    let run_settings = ["CUDA_", "NVIDIA_TF32", "CUBLAS_", "CUREGRESS_PROBE"];
+    let changes_results = |name: &str| run_settings.iter().any(|prefix| name.starts_with(prefix));
     let all = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let mut kept: BTreeMap<_, _> =

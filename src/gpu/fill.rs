@@ -38,11 +38,9 @@ pub(super) fn fill(
             made(Box::new(move |_| element.encode(between(min, max, random.next_u64()))))
         }
         Fill::File(name) => {
-            let bytes =
-                Some(read(name, element)?).filter(|it| it.len() == buffer.len * element.size());
-            bytes.ok_or_else(|| {
-                io::Error::other(format!("{} has changed its length", name.display()))
-            })?
+            let changed = || io::Error::other(format!("{} has changed its length", name.display()));
+            let size = buffer.len * element.size();
+            Some(read(name, element)?).filter(|bytes| bytes.len() == size).ok_or_else(changed)?
         }
     })
 }
@@ -67,11 +65,8 @@ fn edges(element: Element) -> Vec<u64> {
     let (infinity, sign) = (bits(f64::INFINITY), bits(-0.0));
     let least_normal = 1 << infinity.trailing_zeros();
     let positive = [0, bits(1.0), 1, least_normal - 1, least_normal, infinity - 1, infinity];
-    positive
-        .into_iter()
-        .flat_map(|bits| [bits, bits | sign])
-        .chain([infinity | least_normal >> 1])
-        .collect()
+    let nan = infinity | least_normal >> 1;
+    positive.into_iter().flat_map(|bits| [bits, bits | sign]).chain([nan]).collect()
 }
 
 #[cfg(test)]
@@ -82,12 +77,8 @@ mod tests {
     use crate::model::Direction;
 
     fn numbers(element: Element, len: usize, with: Fill, seed: u64) -> Vec<Number> {
-        let bytes = fill(
-            &Buffer { direction: Direction::In, element, len, fill: with },
-            seed,
-            |_, _| unreachable!(),
-        )
-        .unwrap();
+        let buffer = Buffer { direction: Direction::In, element, len, fill: with };
+        let bytes = fill(&buffer, seed, |_, _| unreachable!()).unwrap();
         bytes.chunks(element.size()).map(|it| element.decode(element.bits(it))).collect()
     }
 

@@ -14,7 +14,7 @@ use crate::{
     verdict::timed_out,
 };
 
-/// For all but the kernel itself: a context, buffers of gigabytes, the driver's own compiler.
+/// The time limit for all but the kernel: the context, huge buffers, the driver's JIT compiler.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_LOG: usize = 64 << 10;
 
@@ -28,21 +28,14 @@ pub(super) struct Launcher {
 
 impl Launcher {
     pub fn start(env: BTreeMap<String, String>, scratch: Scratch) -> Result<Self, InfraError> {
-        let job = Job {
-            env: env.into_iter().collect(),
-            ..Job::new([THIS_PROGRAM, WORKER_COMMAND], &scratch)
-        };
+        let env = env.into_iter().collect();
+        let job = Job { env, ..Job::new([THIS_PROGRAM, WORKER_COMMAND], &scratch) };
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(&job)?;
-        Ok(Self {
-            child,
-            _scratch: scratch,
-            requests: stdin,
-            replies: BufReader::new(stdout),
-            printed: stderr,
-        })
+        let replies = BufReader::new(stdout);
+        Ok(Self { child, _scratch: scratch, requests: stdin, replies, printed: stderr })
     }
 
-    /// After anything but `pass`, the worker is of no more use.
+    /// After anything but `pass`, the worker must not be reused.
     pub async fn launch(&mut self, task: &Task) -> RunOutput {
         let mut log = Vec::new();
         let mut keep =
@@ -61,10 +54,9 @@ impl Launcher {
         }
         let log = String::from_utf8_lossy(&log).into_owned();
         let ran = answer.unwrap_or_else(|error| {
-            let cause = log
-                .lines()
-                .rfind(|it| !it.is_empty() && !it.starts_with("note:"))
-                .map_or_else(|| error.to_string(), str::to_owned);
+            let last_line =
+                log.lines().rfind(|line| !line.is_empty() && !line.starts_with("note:"));
+            let cause = last_line.map_or_else(|| error.to_string(), str::to_owned);
             InfraError::new(format!(
                 "the process that launches kernels was killed, or the driver failed in it: {cause}"
             ))
@@ -91,9 +83,7 @@ async fn exchange(
         let mut line = String::new();
         let limit = if is_running { task.time } else { SETUP_TIMEOUT };
         match within(limit, replies.read_line(&mut line)).await.0 {
-            None if is_running => {
-                return Ok(timed_out(Stage::Device).into());
-            }
+            None if is_running => return Ok(timed_out(Stage::Device).into()),
             read => read.ok_or(io::ErrorKind::TimedOut)??,
         };
         match serde_json::from_str(&line).map_err(|_| io::Error::other("it gave no answer"))? {

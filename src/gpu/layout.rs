@@ -15,7 +15,7 @@ pub(super) struct Layout<'a> {
     pub size: usize,
 }
 
-/// No two neighbours are alike, so a stray write of any repeated byte shows.
+/// Adjacent guard bytes differ, so an out-of-bounds write of any repeated byte is detected.
 fn guard_byte(offset: usize) -> u8 {
     [0xC5, 0x9B, 0xE7, 0xD3, 0xB1, 0x8D, 0xF9][offset % 7]
 }
@@ -65,10 +65,8 @@ impl<'a> Layout<'a> {
 
     pub fn outputs<'b>(&self, block: &'b [u8]) -> Vec<&'b [u8]> {
         let buffers = self.kernel.buffers().into_iter().zip(&self.ranges);
-        buffers
-            .filter(|((_, it), _)| it.direction != Direction::In)
-            .map(|(_, range)| &block[range.clone()])
-            .collect()
+        let outputs = buffers.filter(|((_, buffer), _)| buffer.direction != Direction::In);
+        outputs.map(|(_, range)| &block[range.clone()]).collect()
     }
 
     /// Where the first guard band that was written to lies.
@@ -80,10 +78,11 @@ impl<'a> Layout<'a> {
             is_written(range.end..range.end.next_multiple_of(ALIGNMENT) + GUARD)
         });
         let before = || buffers().find(|(_, range)| is_written(range.start - GUARD..range.start));
-        let place = after
-            .map(|it| ("past the end", it))
-            .or_else(|| before().map(|it| ("before the start", it)));
-        place.map(|(side, ((name, _), _))| format!("{side} of `{name}`"))
+        let (side, ((name, _), _)) = match after {
+            Some(buffer) => ("past the end", buffer),
+            None => ("before the start", before()?),
+        };
+        Some(format!("{side} of `{name}`"))
     }
 }
 
@@ -103,17 +102,7 @@ mod tests {
             argument("y", buffer(Direction::Out)),
         ];
         let args = vec![argument("x", buffer(Direction::In)), argument("s", Value::Struct(fields))];
-        Kernel {
-            name: "k".into(),
-            grid: [1; 3],
-            block: [1; 3],
-            cluster: None,
-            cooperative: None,
-            shared_memory: 0,
-            args,
-            seed: 0,
-            place: Place::file(""),
-        }
+        Kernel { args, ..crate::gpu::canary_kernel() }
     }
 
     #[test]

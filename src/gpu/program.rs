@@ -56,9 +56,8 @@ impl Program<'_> {
         for (index, call) in run.unexplained(rules).into_iter().enumerate() {
             if index == MOST_HIDDEN {
                 let cause = format!("over {MOST_HIDDEN} different CUDA calls fail in the program");
-                return Err(
-                    InfraError::new(cause).hint("list the errors that it wants in `provokes`")
-                );
+                let hint = "list the errors that it wants in `provokes`";
+                return Err(InfraError::new(cause).hint(hint));
             }
             let (hidden, ran) = self.once(call.id.map(|(_, number)| number)).await?;
             if !run.explains(call, &hidden, self.differs_from_expected(&ran)?, rules) {
@@ -139,10 +138,9 @@ impl Program<'_> {
         }
         for (name, file) in &self.work.libraries {
             let name = Path::new("lib").join(name);
-            if self.site.is_host() {
-                scratch.link(name, file)?
-            } else {
-                scratch.copy(name, file)?
+            match self.site.is_host() {
+                true => scratch.link(name, file)?,
+                false => scratch.copy(name, file)?,
             };
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What the worker is told and says: a line of JSON each. It is asked with a `Task`.
+//! The worker's protocol, one line of JSON each: a request is a `Task`, and a reply a [`Message`].
 
 use serde::{Deserialize, Serialize};
 

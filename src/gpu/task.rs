@@ -46,7 +46,7 @@ pub struct ProgramWork {
     /// The folders that it finds in its working folder.
     pub folders: Vec<PathBuf>,
     pub rules: ProgramRules,
-    /// The file that its output must match. A run with a hidden error is held against it too.
+    /// The file that its output must match. A run with a hidden error is compared with it too.
     #[serde(skip)]
     pub expected: Option<(PathBuf, Tolerance)>,
 }

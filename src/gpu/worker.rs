@@ -33,14 +33,11 @@ struct Worker {
 
 /// Answers each task on standard input, until that ends.
 pub fn serve() -> io::Result<()> {
-    // A kernel's `printf` goes to standard output, so the replies need a way of their own.
+    // A kernel's `printf` goes to standard output, so the replies need their own descriptor.
     let replies = BufWriter::new(File::from(io::stdout().as_fd().try_clone_to_owned()?));
     nix::unistd::dup2_stdout(io::stderr())?;
-    let mut worker = Worker {
-        context: Driver::start().and_then(|driver| driver.context()),
-        memory: None,
-        replies,
-    };
+    let context = Driver::start().and_then(|driver| driver.context());
+    let mut worker = Worker { context, memory: None, replies };
     for line in io::stdin().lines() {
         if let Err(outcome) = worker.run(&serde_json::from_str(&line?)?) {
             let done = Message::Done { outcome: *outcome, seconds: None, outputs: Vec::new() };
@@ -70,13 +67,11 @@ impl Worker {
             return Err(unknown(InfraError::new("the worker runs only kernels")));
         };
         let context = self.context.as_ref().map_err(|&code| failed_to("start")(code))?;
-        let image = fs::read(&task.file)
-            .context(format!("cannot read {}", task.file.display()))
-            .map_err(unknown)?;
-        let module = context.load(&image).map_err(failed_to("load the kernel"))?;
-        let function = module
-            .function(&CString::new(symbol.as_str()).unwrap_or_default())
-            .map_err(failed_to("find the kernel"))?;
+        let image = fs::read(&task.file).context(format!("cannot read {}", task.file.display()));
+        let module =
+            context.load(&image.map_err(unknown)?).map_err(failed_to("load the kernel"))?;
+        let symbol = CString::new(symbol.as_str()).unwrap_or_default();
+        let function = module.function(&symbol).map_err(failed_to("find the kernel"))?;
 
         let layout = Layout::new(kernel);
         let mut block = layout.block(&task.contents().map_err(unknown)?);
@@ -84,10 +79,8 @@ impl Worker {
             Some(memory) => memory,
             None => context.allocate(layout.size).map_err(failed_to("allocate the buffers"))?,
         };
-        memory
-            .upload(&block)
-            .and_then(|()| context.synchronize())
-            .map_err(failed_to("copy the buffers"))?;
+        let uploaded = memory.upload(&block).and_then(|()| context.synchronize());
+        uploaded.map_err(failed_to("copy the buffers"))?;
 
         let mut arguments = layout.arguments(memory.address);
         let mut say = |message, outputs: &[&[u8]]| {

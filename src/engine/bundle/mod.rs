@@ -1,7 +1,7 @@
 //! A bundle: prepared cells and their files, in one archive that needs only a driver to run.
 //!
-//! It is a tar file under zstd, of `manifest.json`, its hash, and then `files/HASH`. Nothing is unpacked
-//! under a name that the archive chooses: a file is stored by the hash of what it really holds.
+//! It is a zstd-compressed tar file of `manifest.json`, its hash, and then `files/HASH`. Names in
+//! the archive are never used for unpacking: a file is stored by the hash of its contents.
 
 mod v1;
 
@@ -30,7 +30,7 @@ const LARGEST_MANIFEST: u64 = 2 << 30;
 const LARGEST_CONTENTS: u64 = 32 << 30;
 const MOST_FILES: usize = 4_000_000;
 
-/// Programs of one toolkit are mostly the same runtime library, which a long window finds again.
+/// Programs of one toolkit are mostly the same runtime library, which a long window deduplicates.
 const WINDOW_LOG: u32 = 27;
 const LEVEL: i32 = 9;
 
@@ -112,7 +112,7 @@ fn unpack(path: &Path, folder: &Path) -> Result<Bundle, Error> {
     let mut archive = tar::Archive::new(zstd::Decoder::new(file).map_err(damaged)?);
     let mut entries = archive.entries().map_err(damaged)?.raw(true);
     let v1::Manifest { toolkits, mut cells, .. } = read_manifest(&mut entries)?;
-    // Not its parents: after a signal, the run's own folder is gone and must stay so.
+    // Not `create_dir_all`: after a signal, the run's own folder is gone and must not be recreated.
     let made = fs::create_dir(folder).and_then(|()| fs::create_dir(folder.join("files")));
     made.context(format!("cannot make {}", folder.display()))?;
     let (mut unpacked, mut size, next) = (HashSet::new(), 0_u64, folder.join("next"));
@@ -122,14 +122,12 @@ fn unpack(path: &Path, folder: &Path) -> Result<Bundle, Error> {
         if size > LARGEST_CONTENTS || count > MOST_FILES {
             return Err(refusal("its contents are over the limit of 32 GiB or 4,000,000 files"));
         }
-        File::create(&next)
-            .and_then(|mut file| io::copy(&mut entry, &mut file))
-            .map_err(damaged)?;
+        io::copy(&mut entry, &mut File::create(&next).map_err(damaged)?).map_err(damaged)?;
         let name = name_for(&files::hash(&next).map_err(damaged)?);
         fs::rename(&next, folder.join(&name)).map_err(damaged)?;
         unpacked.insert(name);
     }
-    // The checksum of the whole comes last.
+    // Read to the end, where zstd verifies the checksum of the whole archive.
     io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink()).map_err(damaged)?;
     for file in cells.iter_mut().flat_map(v1::Cell::files_mut) {
         if !unpacked.contains(file) {

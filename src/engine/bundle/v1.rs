@@ -150,7 +150,7 @@ impl Cell {
                 Standard::Exit | Standard::References(Err(_)) => {}
                 Standard::File(file) => files.push(file),
                 Standard::References(Ok(all)) => {
-                    tasks.extend(all.iter_mut().map(|it| &mut it.task))
+                    tasks.extend(all.iter_mut().map(|reference| &mut reference.task))
                 }
             }
         }

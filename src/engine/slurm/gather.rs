@@ -36,10 +36,8 @@ impl Submission {
             let gap = gaps.get(&self.plan.planned[index]).cloned();
             gap.unwrap_or_else(|| InfraError::new("no Slurm task had this cell"))
         };
-        let results = Results {
-            shard: self.plan.results.shard.clone(),
-            ..combine(parts, self.plan.planned.clone(), missing)
-        };
+        let mut results = combine(parts, self.plan.planned.clone(), missing);
+        results.shard = self.plan.results.shard.clone();
         let written = write_results(&self.folder.join(RESULTS_FILE), &results);
         (results, written.err().or(unsaved))
     }
@@ -50,10 +48,9 @@ impl Submission {
         let folder = shell::quote(&self.folder.to_string_lossy());
         let state = states.0.get(&(kind, batch));
         if let Some(state) = state.filter(|it| !it.is_final()) {
-            return InfraError::new(format!(
-                "{task} was still {state} when these results were saved"
-            ))
-            .hint(format!("`curegress collect {folder}` waits for it"));
+            let cause = format!("{task} was still {state} when these results were saved");
+            return InfraError::new(cause)
+                .hint(format!("`curegress collect {folder}` waits for it"));
         }
         let ended = match state {
             // Slurm may keep no record of a task that was cancelled before its turn came.

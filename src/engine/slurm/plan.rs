@@ -42,7 +42,7 @@ pub struct Plan {
 pub struct Batch {
     cells: Vec<CellId>,
     inputs: String,
-    /// The place of the GPU type that runs it. With none, the build task does all.
+    /// The index of the GPU type that runs it. `None` if the build task does all the work.
     pub gpu: Option<usize>,
 }
 
@@ -74,21 +74,20 @@ impl Batch {
         &self.cells
     }
 
-    /// Its own among `cells`, which were planned again on a node, perhaps days later.
+    /// Selects this batch from `cells`, which were planned again on a node, perhaps days later.
     pub fn pick(&self, mut cells: Vec<Cell>) -> Result<Vec<Cell>, InfraError> {
         let own: std::collections::HashSet<_> = self.cells.iter().collect();
         cells.retain(|cell| own.contains(&cell.id()));
         if cells.len() != own.len() || inputs_key(&cells) != self.inputs {
-            return Err(InfraError::new(
-                "the cases or the matrix changed after the run was submitted",
-            ));
+            let cause = "the cases or the matrix changed after the run was submitted";
+            return Err(InfraError::new(cause));
         }
         Ok(cells)
     }
 }
 
-/// The type that `target` names, else one that can run it, else one that may. Where none fits, the
-/// first gets the cell, and its GPU then says why it cannot run it.
+/// Prefers the GPU type that `target` names, then one that can run it, then one of unknown
+/// architecture. If none fits, the first gets the cell, and its task reports why it cannot run it.
 fn gpu_for(target: &Target, gpus: &[GpuType]) -> Option<usize> {
     let rank = |gpu: &GpuType| match gpu.arch {
         Some(arch) if !target.runs_on(arch) => 3,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -22,8 +23,8 @@ const FINAL_STATES: [&str; 9] = [
     "TIMEOUT",
 ];
 
-/// In these words sbatch fails whatever its options.
-const OUT_OF_REACH: [&str; 5] = [
+/// Errors of sbatch that mean Slurm is unreachable, whatever the options.
+const UNREACHABLE_ERRORS: [&str; 5] = [
     "Unable to contact slurm controller",
     "Socket timed out",
     "configuration source",
@@ -75,17 +76,17 @@ impl Queue {
     /// Submits the shell command `line`. Of two options that clash, the later wins.
     pub(super) async fn submit(&self, line: &str, options: Vec<String>) -> Result<JobId, Error> {
         let own = ["sbatch".into(), "--parsable".into(), format!("--wrap={line}")];
-        let printed = self.ask([own.into(), options].concat()).await?.map_err(|said| {
-            match OUT_OF_REACH.iter().any(|it| said.contains(it)) {
-                true => Error::from(InfraError::new(said).hint("see whether `sinfo` answers")),
-                false => UserError::new(format!("Slurm refused a job: {said}"))
-                    .hint("check --sbatch, --sbatch-build and --sbatch-gpu")
-                    .into(),
-            }
-        })?;
-        let id = printed.lines().rev().find_map(parse_job_id);
-        Ok(id
-            .ok_or_else(|| InfraError::new(format!("sbatch gave no job id: {}", printed.trim())))?)
+        let printed =
+            self.ask([own.into(), options].concat()).await?.map_err(
+                |said| match UNREACHABLE_ERRORS.iter().any(|words| said.contains(words)) {
+                    true => Error::from(InfraError::new(said).hint("see whether `sinfo` answers")),
+                    false => UserError::new(format!("Slurm refused a job: {said}"))
+                        .hint("check --sbatch, --sbatch-build and --sbatch-gpu")
+                        .into(),
+                },
+            )?;
+        let no_id = || InfraError::new(format!("sbatch gave no job id: {}", printed.trim()));
+        Ok(printed.lines().rev().find_map(parse_job_id).ok_or_else(no_id)?)
     }
 
     /// The tasks of `job` that Slurm still knows, by their index. It forgets them minutes after
@@ -101,29 +102,24 @@ impl Queue {
 
     pub(super) async fn cancel(&self, job: &JobId) -> Result<(), InfraError> {
         let asked = self.ask(job.command(&["scancel", "--quiet"], "")).await?;
-        asked.map(drop).map_err(|said| {
-            InfraError::new(said).during(format!("job {} was not cancelled", job.number))
-        })
+        let what = format!("job {} was not cancelled", job.number);
+        asked.map(drop).map_err(|said| InfraError::new(said).during(what))
     }
 
-    /// What the command printed, or else what it said of its failure.
+    /// Runs a Slurm command. The inner result is its standard output, or its error text.
     async fn ask(&self, argv: Vec<String>) -> Result<Result<String, String>, InfraError> {
         // A user's default filters would hide our jobs, which would then pass for ended.
         let is_filter = |name: &str| name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_");
         let env = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .filter(|(name, _)| !is_filter(name));
+            .filter(|(name, _)| !is_filter(name))
+            .collect();
         let scratch = self.0.scratch()?;
-        let job = Job {
-            cwd: Some(".".into()),
-            env: env.collect(),
-            marked: false,
-            ..Job::new(argv, &scratch)
-        };
+        let job = Job { cwd: Some(".".into()), env, marked: false, ..Job::new(argv, &scratch) };
         let finished = Site::Host.run(&job).await.map_err(|error| {
             error.hint("run this on a machine of the cluster, with Slurm's commands on PATH")
         })?;
-        let said = finished.stderr_text().lines().collect::<Vec<_>>().join(" ");
+        let said = finished.stderr_text().lines().join(" ");
         match finished.exit {
             Exit::Code(0) => Ok(Ok(finished.stdout_text().into_owned())),
             Exit::Code(_) => Ok(Err(said)),
@@ -146,7 +142,7 @@ fn parse_job_id(line: &str) -> Option<JobId> {
 }
 
 fn parse_state(line: &str) -> Option<(usize, State)> {
-    let [index, name, reason] = line.trim().splitn(3, '|').collect::<Vec<_>>().try_into().ok()?;
+    let [index, name, reason] = line.trim().splitn(3, '|').collect_array()?;
     let mut state = State::named(name);
     // A cancelled task keeps the reason for which it last waited, and that is not why it ended.
     let is_stale = state.is_cancelled() && reason != "DependencyNeverSatisfied";

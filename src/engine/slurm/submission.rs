@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -28,7 +29,7 @@ pub const TASK_COMMAND: &str = "internal-slurm-task";
 const SCHEMA: u32 = 1;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// How long a controller may be away, as for a restart.
+/// How long Slurm's controller may be unreachable, as during a restart.
 const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(300);
 /// How long NFS may hide a file that another machine wrote.
 const FILE_DELAY: Duration = Duration::from_secs(60);
@@ -81,11 +82,11 @@ impl fmt::Display for States {
         for ((kind, _), state) in &self.0 {
             *kinds.entry(kind).or_default().entry(state).or_default() += 1;
         }
-        let told = kinds.iter().map(|(kind, counts)| {
-            let counts: Vec<_> = counts.iter().map(|(it, count)| format!("{count} {it}")).collect();
-            format!("{kind}: {}", counts.join(", "))
+        let mut parts = kinds.iter().map(|(kind, counts)| {
+            let counts = counts.iter().map(|(state, count)| format!("{count} {state}")).join(", ");
+            format!("{kind}: {counts}")
         });
-        f.write_str(&told.collect::<Vec<_>>().join("; "))
+        f.write_str(&parts.join("; "))
     }
 }
 
@@ -117,15 +118,14 @@ impl Submission {
     ) -> Result<(), Error> {
         let program = std::env::current_exe().context("cannot find this program")?;
         let here = std::env::current_dir().context("cannot find the current folder")?;
-        let work = text(&here.join(&self.work.0))?;
+        let work = slurm_path(&here.join(&self.work.0))?;
         // Slurm reads `%` in the whole path as a pattern.
         let pattern = WorkFolder(work.replace('%', "%%").into());
         let runs = options.gpus.iter().enumerate();
         let runs = runs.map(|(place, gpu)| (TaskKind::Run, Some(place), &gpu.options));
         for (kind, gpu, own) in [(TaskKind::Build, None, &options.build)].into_iter().chain(runs) {
             let batches = &self.plan.batches;
-            let mut tasks =
-                (0..batches.len()).filter(|&it| gpu.is_none() || batches[it].gpu == gpu);
+            let mut tasks = batches.iter().positions(|batch| gpu.is_none() || batch.gpu == gpu);
             let Some(first) = tasks.next() else { continue };
             let mut words = vec![format!("--job-name=curegress-{kind}")];
             words.extend(options.all.iter().chain(own).cloned());
@@ -189,7 +189,7 @@ impl Submission {
         Ok(states)
     }
 
-    /// Waits until no task can run any more. `seen` is told each time that Slurm is asked.
+    /// Waits until no task can run any more. `seen` gets the answer of each poll.
     pub async fn wait(
         &self,
         queue: &Queue,
@@ -235,7 +235,7 @@ impl Submission {
 }
 
 /// A path that Slurm takes as it is: a backslash would turn its patterns off.
-fn text(path: &Path) -> Result<String, UserError> {
+fn slurm_path(path: &Path) -> Result<String, UserError> {
     path.to_str().filter(|it| !it.contains('\\')).map(String::from).ok_or_else(|| {
         UserError::new("Slurm cannot write to a path that has a backslash or is not UTF-8")
             .at(Place::file(path))
