@@ -8,8 +8,8 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    bisect, bug_report, cache, collect, completions, doctor, import, init, output, pack, reduce,
-    report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
+    bisect, bug_report, cache, collect, completions, doctor, exec, import, init, output, pack,
+    reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
 };
 use crate::{
     engine::slurm,
@@ -45,6 +45,8 @@ enum Command {
     Reduce(reduce::Reduce),
     Workaround(workaround::Workaround),
     BugReport(bug_report::BugReport),
+    Exec(exec::Exec),
+    Env(exec::Env),
     Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
@@ -70,6 +72,8 @@ impl Command {
             Self::Reduce(command) => command.run().await,
             Self::Workaround(command) => command.run().await,
             Self::BugReport(command) => command.run().await,
+            Self::Exec(command) => command.run().await,
+            Self::Env(command) => command.run().await,
             Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),

@@ -8,6 +8,7 @@ mod commands;
 mod completions;
 mod destination;
 mod doctor;
+mod exec;
 mod failing_case;
 mod import;
 mod init;

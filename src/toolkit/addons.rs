@@ -6,9 +6,7 @@ use itertools::{Itertools, iproduct};
 use regex::Regex;
 use walkdir::WalkDir;
 
-use super::{
-    Addon, Component, Store, Toolkit, components::DRIVER, conda, packages::Packages, pypi,
-};
+use super::{Addon, Component, Store, Toolkit, conda, packages::Packages, pypi};
 use crate::{
     model::{Context, InfraError, Provider},
     process::{Job, Site, Workspace, files},
@@ -29,7 +27,9 @@ pub(super) async fn install(
     let Some(release) = &toolkit.release else { return Ok(Addon::default()) };
     let (name, beside) = (component.name(), &toolkit.info.packages);
     let fill = async |prefix: &Path, downloads: &Path, home: &Path| match release.provider {
-        _ if name == DRIVER => write_driver_stub(workspace, toolkit, prefix).await.map(|()| vec![]),
+        _ if component == Component::DRIVER => {
+            write_driver_stub(workspace, toolkit, prefix).await.map(|()| vec![])
+        }
         Provider::Conda => {
             let specs = [component.package().into(), conda::minor_spec(release.nvcc)];
             packages.conda()?.install(&specs, beside, [prefix, downloads, home]).await

@@ -1,8 +1,9 @@
 //! The parts of a full toolkit that the smallest install lacks. A case that needs one gets it in a
 //! folder of its own, so that an install never changes once it is there.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, str::FromStr, sync::LazyLock};
 
+use itertools::Itertools;
 use regex::RegexSet;
 
 use crate::nvcc::{Flag, Role};
@@ -46,7 +47,7 @@ const COMPONENTS: &[Row] = &[
 const HEADERS: &str = include_str!("headers.txt");
 
 /// A stand-in for `libcuda.so` to link against. No package of the compiler has one.
-pub(super) const DRIVER: &str = "driver";
+const DRIVER: &str = "driver";
 const TILE: &str = "tileiras";
 
 static PACKAGE_OF_HEADER: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
@@ -66,7 +67,19 @@ pub fn is_toolkit_header(name: &str) -> bool {
     PACKAGE_OF_HEADER.contains_key(name)
 }
 
+impl FromStr for Component {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = || COMPONENTS.iter().map(|row| row.name).sorted().join(", ");
+        let place = COMPONENTS.iter().position(|row| row.name.eq_ignore_ascii_case(name.trim()));
+        place.map(Self).ok_or_else(|| format!("`{name}` is not one of {}", known()))
+    }
+}
+
 impl Component {
+    pub(super) const DRIVER: Self = Self(0);
+
     /// The component that has this header, as an `#include` names it.
     pub fn with_header(name: &str) -> Option<Self> {
         let package = PACKAGE_OF_HEADER.get(name.split('/').next()?)?;

@@ -148,6 +148,18 @@ impl Locator {
         Ok(versions.into_iter().collect())
     }
 
+    /// `spec`, with packages in place of the image that `auto` might take.
+    pub async fn without_auto_image(&self, spec: &ToolkitSpec) -> Result<ToolkitSpec, InfraError> {
+        let mut spec = spec.clone();
+        if let (Provider::Auto, None, None, Some(version)) =
+            (spec.provider, &spec.image, &spec.path, spec.version)
+        {
+            let release = self.packages.in_packages(Provider::Auto, version).await?;
+            spec.provider = release.map_or(Provider::Auto, |release| release.provider);
+        }
+        Ok(spec)
+    }
+
     /// Whether this toolkit comes as a Docker image.
     pub async fn is_image(&self, spec: &ToolkitSpec) -> bool {
         matches!(self.locate(spec).await, Ok(Located { source: Source::Image(_), .. }))

@@ -3,6 +3,7 @@
 mod addons;
 mod components;
 mod conda;
+mod cuda_home;
 mod docker;
 mod download;
 mod facts;
@@ -19,6 +20,7 @@ mod store;
 mod swap_ptxas;
 
 pub use components::{Component, is_toolkit_header};
+pub use cuda_home::CudaHome;
 pub use docker::{DockerEngine, Image};
 pub use instance::{Addon, Toolkit};
 pub use inventory::Offer;

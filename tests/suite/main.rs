@@ -12,6 +12,7 @@ mod common;
 mod docker;
 mod docs;
 mod downloads;
+mod exec;
 mod faults;
 mod formats;
 mod gpu;
