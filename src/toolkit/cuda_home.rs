@@ -31,6 +31,12 @@ INCLUDES += "-I$(TOP)/include" $(_SPACE_)
 LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
 "#;
 
+/// The chosen compiler may be a script that calls `g++`, and must not find this one again.
+const HOST_SCRIPT: &str = r#"#!/bin/sh
+own=${0%/*}:
+case $PATH in *"$own"*) PATH=${PATH%%"$own"*}${PATH#*"$own"} ;; esac
+"#;
+
 /// From CUDA 13 on, Thrust and CUB have a folder of their own.
 const CCCL_PROFILE: &str = "SYSTEM_INCLUDES += \"-isystem\" \"$(TOP)/include/cccl\" $(_SPACE_)\n";
 
@@ -76,7 +82,7 @@ impl CudaHome {
                 .into());
         }
         let parts = parts(manager, toolkit, &home.root, components).await?;
-        let key = files::key(&(&parts, &home.host_compiler, PROFILE));
+        let key = files::key(&(&parts, &home.host_compiler, PROFILE, HOST_SCRIPT));
         let name = format!("{}+home-{}", Store::name(release.provider, release.nvcc), &key[..12]);
         let fill = async |prefix: &Path, _: &Path, _: &Path| {
             home.lay_out(&parts, prefix).context("cannot make CUDA_HOME").map(|()| Vec::new())
@@ -101,7 +107,7 @@ impl CudaHome {
         symlink("lib64", home.join("lib"))?;
         fs::create_dir(home.join("host"))?;
         let script = format!(
-            "#!/bin/sh\nexec {} \"$@\"\n",
+            "{HOST_SCRIPT}exec {} \"$@\"\n",
             shell::quote(&self.host_compiler.to_string_lossy())
         );
         for name in ["host/gcc", "host/g++"] {

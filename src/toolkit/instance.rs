@@ -83,7 +83,8 @@ pub(super) fn environment(
     if site.is_host() {
         let own = std::env::var_os("PATH").unwrap_or_default();
         let inherited = std::env::split_paths(&own).filter(|folder| folder.is_absolute());
-        let folders = chain!(programs.to_vec(), inherited, ["/usr/bin", "/bin"].map(PathBuf::from));
+        let folders =
+            chain!(programs.iter().cloned(), inherited, ["/usr/bin", "/bin"].map(PathBuf::from));
         env.push(("PATH".into(), folders.map(|folder| text(&folder)).join(":")));
         env.extend(std::env::var("LD_LIBRARY_PATH").map(|value| ("LD_LIBRARY_PATH".into(), value)));
     }

@@ -57,9 +57,12 @@ fn nvcc_calls_the_chosen_host_compiler_and_a_local_toolkit_is_taken_as_it_is() {
     let project = Project::new();
     let compiler = project.write_script("my-c++", "exec g++ -DCHOSEN \"$@\"");
     project.write("a.cu", "#ifndef CHOSEN\n#error\n#endif\n");
-    let line =
-        format!("exec --toolkit {OLD} --host-compiler {} -- nvcc -c a.cu", compiler.display());
+    let line = format!(
+        "exec --toolkit {OLD} --host-compiler {} -- timeout 60 nvcc -c a.cu",
+        compiler.display()
+    );
     project.run(&line).exits(0);
+    project.run(&format!("{line} -ccbin {}", compiler.display())).exits(0);
     project.run(&format!("exec --toolkit {OLD} -- nvcc -c a.cu")).exits(1);
 
     let root = project.run(&format!("toolkits --install {NEW}")).exits(0).stdout;

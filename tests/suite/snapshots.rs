@@ -55,10 +55,13 @@ fn answers() {
     failing(&project, "fine", "0", "never");
     for (name, line) in [
         ("run", "run --out out".into()),
-        ("upgrade", format!("upgrade --from {OLD} --out out")),
-        ("upgrade_markdown", format!("upgrade --from {OLD} --out out --format markdown")),
+        ("upgrade", format!("upgrade --from {OLD} --to {NEW},{NEWEST} --out out")),
+        (
+            "upgrade_markdown",
+            format!("upgrade --from {OLD} --to {NEW},{NEWEST} --out out --format markdown"),
+        ),
         ("verify", format!("verify bug --toolkit {NEWEST}")),
-        ("bisect", "bisect bug".into()),
+        ("bisect", "bisect bug --no-patches".into()),
         ("workaround", format!("workaround bug --toolkit {NEW}")),
     ] {
         insta::assert_snapshot!(name, shown(&project, &line));
