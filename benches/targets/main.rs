@@ -9,8 +9,6 @@ use std::{fmt::Debug, path::Path, process::ExitCode};
 use bench_dir::{BenchDir, TOOLKITS};
 use comfy_table::Table;
 
-/// Each long run is timed this many times, in turn with its baseline.
-const ROUNDS: usize = 5;
 const CELLS: usize = 80;
 const CASES: usize = CELLS / TOOLKITS.len();
 
@@ -61,11 +59,10 @@ impl Row {
     }
 }
 
-/// What each measures in every round, when they take turns.
-fn in_turn<T: Debug, const N: usize>(
-    rounds: usize,
-    contenders: [&dyn Fn() -> T; N],
-) -> [Vec<T>; N] {
+/// What each measures in every round, when they take turns. `ROUNDS` says how many there are.
+fn in_turn<T: Debug, const N: usize>(contenders: [&dyn Fn() -> T; N]) -> [Vec<T>; N] {
+    let rounds =
+        std::env::var("ROUNDS").map_or(5, |text| text.parse().expect("ROUNDS is a number"));
     let mut samples = contenders.map(|_| Vec::new());
     for round in 1..=rounds {
         let measured = contenders.map(|measure| measure());
@@ -92,8 +89,8 @@ fn programs(dir: &BenchDir) -> Vec<Row> {
     let cold = |line: &str| dir.cold(line).built(CELLS).seconds;
     let under_docker = || images.as_deref().map_or(0.0, cold);
     // The cold run from packages comes last, and leaves its builds in the cache.
-    let [bare, docker, cold] = in_turn(ROUNDS, [&bare, &under_docker, &|| cold(&run)]);
-    let [warm] = in_turn(ROUNDS, [&|| dir.run(&run).built(0).seconds]);
+    let [bare, docker, cold] = in_turn([&bare, &under_docker, &|| cold(&run)]);
+    let [warm] = in_turn([&|| dir.run(&run).built(0).seconds]);
 
     let readers = workloads::edit_header(dir, "programs", CASES) * TOOLKITS.len();
     let rebuilt = dir.run(&run).uncached();
@@ -120,7 +117,7 @@ fn kernels(dir: &BenchDir) -> Vec<Row> {
     dir.write("kernels.yaml", &format!("toolkits: [{}]", TOOLKITS.join(", ")));
     let ours = || dir.cold(&format!("{pack} --matrix kernels.yaml")).built(CELLS).seconds;
     let bare = || dir.bare_nvcc("kernels", CASES, &["-arch=sm_90 -cubin", "-arch=sm_90 -cubin -G"]);
-    let [ours, bare] = in_turn(ROUNDS, [&ours, &bare]);
+    let [ours, bare] = in_turn([&ours, &bare]);
     assert_eq!(
         dir.cubins_in_bundle(),
         2 * CELLS + TOOLKITS.len(),
@@ -136,7 +133,7 @@ fn scale(dir: &BenchDir) -> Vec<Row> {
         dir.run(&line);
         move || dir.run(&line).built(0).passed(cells).cost()
     });
-    let [large, small] = in_turn(ROUNDS, [&large, &small]).map(|costs| {
+    let [large, small] = in_turn([&large, &small]).map(|costs| {
         let (times, peaks): (Vec<_>, Vec<_>) = costs.into_iter().unzip();
         (times, peaks.into_iter().fold(0, u64::max))
     });
