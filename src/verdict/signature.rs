@@ -29,14 +29,17 @@ static NOISE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
 });
 
 pub fn signature(stage: Stage, message: &str) -> Signature {
-    let mangled = regex!(r"\b_Z\w+");
-    let mut text = mangled.replace_all(message, |name: &Captures| demangle(&name[0])).into_owned();
+    let mut text = demangle_all(message);
     for (pattern, replacement) in NOISE.iter() {
         text = pattern.replace_all(&text, *replacement).into_owned();
     }
     let text = text.trim().trim_end_matches('.');
     let printable = text.chars().filter(|c| !c.is_control());
     Signature::new(stage, &String::from_iter(printable.take(MAX_MESSAGE_LEN)))
+}
+
+pub(super) fn demangle_all(text: &str) -> String {
+    regex!(r"\b_Z\w+").replace_all(text, |name: &Captures| demangle(&name[0])).into_owned()
 }
 
 /// A symbol as the source spells it, with its parameters. Under `-rdc`, a file-local symbol
