@@ -136,9 +136,12 @@ impl Slurm {
     ) -> Result<Plan, Error> {
         let (columns, cells) = selection.plan(setup).await?;
         // A node must not work out `native` for itself.
-        let archs = cells.iter().map(|cell| cell.arch).unique();
+        let plain = cells.iter().filter(|cell| cell.case.project().is_none());
+        let archs: Vec<_> = plain.map(|cell| cell.arch).unique().map(ArchChoice::Named).collect();
         let mut settled = selection.clone();
-        settled.options.arch = archs.map(ArchChoice::Named).collect();
+        if !archs.is_empty() {
+            settled.options.arch = archs;
+        }
 
         let SelectedCells { planned, cells, gone, shard } =
             subset.take(cells, Cell::id, inputs_key)?;

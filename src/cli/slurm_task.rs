@@ -52,6 +52,7 @@ impl SlurmTask {
         let launch = async |setup: &Setup| self.launch(setup, &work).await;
         match self.kind {
             TaskKind::Build => with_engine(&options, build).await,
+            TaskKind::Run if batch.builds_on_gpu_node => with_engine(&options, build).await,
             TaskKind::Run => with_matrix(&options, Matrix::default(), launch).await,
         }
     }
@@ -63,11 +64,14 @@ impl SlurmTask {
         selection: &Selection,
         batch: &Batch,
     ) -> Result<Answer, Error> {
-        setup.engine.runner.machine.ignore_gpus();
+        if self.kind == TaskKind::Build {
+            setup.engine.runner.machine.ignore_gpus();
+        }
         let (columns, cells) = selection.plan(setup).await?;
-        let cells = batch.pick(cells)?;
-        setup.record_cells(Some(&work.results(TaskKind::Build, self.batch)), &columns, &cells)?;
-        if batch.gpu.is_none() {
+        let mut cells = batch.pick(cells)?;
+        cells.retain(|_| !batch.builds_on_gpu_node || self.kind == TaskKind::Run);
+        setup.record_cells(Some(&work.results(self.kind, self.batch)), &columns, &cells)?;
+        if batch.gpu.is_none() || batch.builds_on_gpu_node {
             setup.engine.stream(&cells).count().await;
             return finish_journal(setup).map(|_| Answer::Yes);
         }

@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, path::Path};
 
+use itertools::Itertools;
+
 use super::{output, selection::Selection};
 use crate::{
     engine::{assign_shards, read_results},
@@ -39,7 +41,8 @@ impl Subset {
         let needs_retry = |cell: &&CellResult| {
             !cell.as_expected || (earlier.require_gpu && cell.verdict() == Verdict::Built)
         };
-        let again: Vec<_> = earlier.cells.iter().filter(needs_retry).collect();
+        let again: Vec<_> =
+            earlier.cells.iter().filter(needs_retry).map(CellResult::planned_id).unique().collect();
         *selection = selection.clone().or(Selection::read(&earlier.arguments, path)?);
         // On a machine with no GPU, a wrong result would otherwise come back as `built`, and exit 0.
         let had_gpu = earlier.require_gpu || !earlier.gpus.is_empty();
@@ -50,7 +53,7 @@ impl Subset {
             (_, words) if words.is_empty() => format!("Trying {cells} again."),
             (_, words) => format!("Trying {cells} again, as `curegress run {words}` chose them."),
         });
-        Ok(Self { shard, again: Some(again.iter().map(|it| it.id.clone()).collect()), narrowed })
+        Ok(Self { shard, again: Some(again), narrowed })
     }
 
     /// `inputs` gives the hash of what all shards start from.

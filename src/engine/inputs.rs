@@ -14,7 +14,9 @@ pub fn inputs_key(cells: &[Cell]) -> String {
             let of_reference = case.reference().into_iter().flat_map(|it| &it.sources);
             let sources = case.sources().iter().chain(of_reference);
             let paths = sources.map(|it| case.dir.join(it)).chain(case.file.clone());
-            paths.map(|path| files::hash(&path).ok()).collect::<Vec<_>>()
+            let commands =
+                case.project().map(|it| files::key(&format!("{:?}", (&it.build, &it.tests))));
+            paths.map(|path| files::hash(&path).ok()).chain(commands.map(Some)).collect::<Vec<_>>()
         });
     }
     files::key(&(cases, variants))

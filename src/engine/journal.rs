@@ -70,9 +70,16 @@ impl Journal {
     pub fn add(&self, cell: &CellResult) {
         let mut state = self.0.lock().expect("not poisoned");
         if state.tally.is_some() {
-            for result in [cell].into_iter().chain(&cell.parts) {
-                let result = state.with_log(CellResult { parts: Vec::new(), ..result.clone() });
-                state.add(Line::Cell(Box::new(result)));
+            let own = state.with_log(CellResult { parts: Vec::new(), ..cell.clone() });
+            let log = own.log.clone();
+            state.add(Line::Cell(Box::new(own)));
+            for part in cell.parts.iter().cloned() {
+                // A suite may have thousands of tests, and those that pass have nothing to add.
+                let part = match part.output.is_empty() {
+                    true => CellResult { log: log.clone(), ..part },
+                    false => state.with_log(part),
+                };
+                state.add(Line::Cell(Box::new(part)));
             }
         }
     }
@@ -114,9 +121,7 @@ impl State {
 
     fn with_log(&mut self, mut cell: CellResult) -> CellResult {
         let Some((folder, _)) = &self.disk else { return cell };
-        let CellId { case, toolkit, variant, arch } = &cell.id;
-        let stem = file_name(&format!("{toolkit}_{variant}_{arch}"));
-        let name = format!("logs/{}/{stem}.log", file_name(case));
+        let (CellId { case, toolkit, .. }, name) = (&cell.id, log_name(&cell.id));
         let output = std::mem::take(&mut cell.output);
         let path = folder.join(&name);
         let text = format!("{output}\n{case} on {toolkit}: {}\n", cell.outcome.summary());
@@ -131,6 +136,11 @@ impl State {
         }
         cell
     }
+}
+
+/// The path of a cell's log, from the folder of the results.
+pub(super) fn log_name(CellId { case, toolkit, variant, arch }: &CellId) -> String {
+    format!("logs/{}/{}.log", file_name(case), file_name(&format!("{toolkit}_{variant}_{arch}")))
 }
 
 /// A distinct file name for each text, safe in any file system and shell.

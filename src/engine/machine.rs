@@ -59,7 +59,7 @@ impl Machine {
         gpus.ok_or_else(|| self.driver_error().unwrap_or_else(absent))
     }
 
-    fn driver_error(&self) -> Option<InfraError> {
+    pub(super) fn driver_error(&self) -> Option<InfraError> {
         self.discoveries().find_map(|discovery| {
             if let GpuDiscovery::Broken(error) = discovery { Some(error.clone()) } else { None }
         })
@@ -94,7 +94,7 @@ impl Machine {
         self.discoveries().flat_map(GpuDiscovery::devices)
     }
 
-    fn absence(&self, target: &Target) -> String {
+    pub(super) fn absence(&self, target: &Target) -> String {
         if self.devices().next().is_some() {
             format!("no GPU here runs {target}")
         } else if self.lacks_its_gpu() {

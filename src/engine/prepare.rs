@@ -127,7 +127,7 @@ impl Engine {
     }
 
     /// The canary for this cell's toolkit, kind and target, unless the toolkit lacks that target.
-    async fn canary(
+    pub(super) async fn canary(
         &self,
         cell: &Cell,
         toolkit: &Toolkit,

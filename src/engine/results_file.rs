@@ -1,7 +1,6 @@
 //! Results on disk: `results.json`, or the journal of a run that never finished.
 
 use std::{
-    collections::HashMap,
     fs::{self, File},
     io::{self, BufRead, BufReader},
     path::Path,
@@ -14,7 +13,8 @@ use serde::{
 
 use crate::{
     model::{
-        CellId, CellResult, InfraError, Place, RESULTS_SCHEMA, Results, ToolkitInfo, UserError,
+        CellId, CellResult, InfraError, Place, RESULTS_SCHEMA, Results, Rows, ToolkitInfo,
+        UserError,
     },
     process::files,
 };
@@ -41,7 +41,7 @@ pub(super) enum Line {
 pub(super) struct Tally {
     results: Results,
     planned: Vec<CellId>,
-    finished: HashMap<CellId, Box<CellResult>>,
+    finished: Rows,
 }
 
 impl Tally {
@@ -55,19 +55,16 @@ impl Tally {
                 let columns = self.results.toolkits.iter_mut();
                 columns.filter(|old| old.name == info.name).for_each(|old| *old = info.clone());
             }
-            Line::Cell(cell) => drop(self.finished.insert(cell.id.clone(), cell)),
+            Line::Cell(cell) => self.finished.add(cell),
         }
     }
 
     /// Every planned cell, in order. One that never finished is `unknown`.
-    pub fn into_results(mut self) -> Results {
+    pub fn into_results(self) -> Results {
         let unfinished = InfraError::new("the run was stopped before this cell finished")
             .hint("run it again: finished builds are cached");
-        let cell = |id| match self.finished.remove(&id) {
-            Some(result) => *result,
-            None => CellResult::new(id, unfinished.clone().into()),
-        };
-        Results { cells: self.planned.into_iter().map(cell).collect(), ..self.results }
+        let missing = |_, id| CellResult::new(id, unfinished.clone().into());
+        Results { cells: self.finished.in_order(self.planned, missing), ..self.results }
     }
 }
 
@@ -113,7 +110,7 @@ pub(super) fn read_finished(folder: &Path) -> Option<Results> {
     // A journal is there from before the old results go until after the new ones are written.
     match read_journal(&folder.join(JOURNAL_FILE)) {
         Ok(mut tally) => {
-            tally.planned.retain(|id| tally.finished.contains_key(id));
+            tally.planned.retain(|id| tally.finished.has(id));
             Some(tally.into_results())
         }
         Err(_) => read_json(&folder.join(RESULTS_FILE), RESULTS_SCHEMA).ok(),

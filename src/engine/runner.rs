@@ -112,6 +112,17 @@ impl Runner {
         files.iter().map(|it| fs::read(it).ok()).collect()
     }
 
+    /// Proves, once in a run, that what `toolkit` builds runs on `devices`.
+    pub(super) async fn check_canary(
+        &self,
+        canary: &Task,
+        toolkit: &str,
+        devices: &[&Device],
+    ) -> Result<(), InfraError> {
+        let check = async || check_canary(&self.once(devices, canary, ContextUse::Shared).await.0);
+        self.canaries.get(files::key(&(canary, toolkit, devices[0].info.arch)), check).await
+    }
+
     async fn run(&self, run: &Run, result: &mut CellResult) -> Result<(), InfraError> {
         if let Some(canary) = &run.canary {
             self.machine.discover_gpus(canary.image.as_ref(), &self.workspace).await;
@@ -124,10 +135,7 @@ impl Runner {
                     return Ok(());
                 }
             };
-            let check =
-                async || check_canary(&self.once(&devices, canary, ContextUse::Shared).await.0);
-            let key = files::key(&(canary, &result.id.toolkit, devices[0].info.arch));
-            self.canaries.get(key, check).await?;
+            self.check_canary(canary, &result.id.toolkit, &devices).await?;
         }
         let Some(subject) = &run.subject else { return Ok(()) };
         let subject = subject.as_ref().map_err(InfraError::clone)?;

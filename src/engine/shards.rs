@@ -1,8 +1,8 @@
 //! Assigns a run's cells to shards, and merges the shards' results. Pure.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use crate::model::{CellId, CellResult, InfraError, Results, Shard, ShardInfo, ToolkitInfo};
+use crate::model::{CellId, CellResult, InfraError, Results, Rows, Shard, ShardInfo, ToolkitInfo};
 
 /// The shard of each cell, from 1 to `count`.
 ///
@@ -100,11 +100,10 @@ pub(super) fn combine(
         part.notes.into_iter().for_each(|note| add_once(&mut whole.notes, note));
         part.toolkits.into_iter().for_each(|toolkit| add_toolkit(&mut whole, toolkit));
     }
-    let mut found: HashMap<_, _> = whole.cells.drain(..).map(|it| (it.id.clone(), it)).collect();
-    let cell = |(index, id)| {
-        found.remove(&id).unwrap_or_else(|| CellResult::new(id, missing(index).into()))
-    };
-    Results { cells: planned.into_iter().enumerate().map(cell).collect(), ..whole }
+    let mut rows = Rows::default();
+    whole.cells.drain(..).for_each(|cell| rows.add(Box::new(cell)));
+    let cells = rows.in_order(planned, |index, id| CellResult::new(id, missing(index).into()));
+    Results { cells, ..whole }
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {

@@ -65,6 +65,13 @@ impl Lease<'_> {
         &self.device.info
     }
 
+    /// Frees the GPU for a command of the user's, and returns the variable that selects it.
+    pub async fn hand_over(&mut self, in_container: bool) -> (String, String) {
+        self.stop_worker().await;
+        let name = self.device.local_name.as_ref().filter(|_| !in_container);
+        (VISIBLE_DEVICES.into(), name.unwrap_or(&self.device.uuid).clone())
+    }
+
     pub async fn run(
         &mut self,
         task: &Task,

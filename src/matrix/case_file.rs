@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{
     kernel_file::KernelEntry,
+    project_file::ProjectEntry,
     yaml::{At, List, Many, Text},
 };
 
@@ -23,15 +24,15 @@ pub struct CaseFile {
     /// Bug reports and the like.
     #[serde(rename = "links")]
     _links: Option<List>,
-    /// `kernel`, `program` or `compile`. Default: kernel with a `kernel` key, program with a
-    /// `main`, else compile.
+    /// `kernel`, `program`, `compile` or `project`. Default: kernel or project with that key,
+    /// program with a `main`, else compile.
     pub(super) kind: Option<Text>,
     /// Default: every .cu and .cpp in the folder but the reference, and the .c, .cc and .cxx files
     /// that define something that those use.
     pub(super) sources: Option<List>,
     /// For nvcc: a list, or one string that is split as a shell would.
     pub(super) flags: Option<List>,
-    /// Environment variables of the run.
+    /// Environment variables of the run, and of a project's build.
     pub(super) env: Option<BTreeMap<String, Text>>,
     /// Cells that do not meet this are `skip`.
     pub(super) requires: Option<RequiresEntry>,
@@ -39,6 +40,8 @@ pub struct CaseFile {
     pub(super) limits: Option<LimitsEntry>,
     /// Known failures. Anything not listed is expected to pass.
     pub(super) expect: Option<Many<ExpectEntry>>,
+    /// A project with its own build and tests, in place of `sources`.
+    pub(super) project: Option<At<ProjectEntry>>,
     /// The kernel to launch, and its arguments.
     pub(super) kernel: Option<At<KernelEntry>>,
     /// Where the right answer comes from.
@@ -49,7 +52,7 @@ pub struct CaseFile {
     pub(super) args: Option<List>,
     /// A file that a program's standard output must match.
     pub(super) expected: Option<Text>,
-    /// False for a program that needs no GPU: it then runs on any machine.
+    /// False for a program or a project that needs no GPU: it then runs on any machine.
     pub(super) gpu: Option<At<bool>>,
     /// Regular expressions over a program's standard output and error.
     pub(super) output: Option<At<OutputEntry>>,
@@ -78,11 +81,11 @@ pub(super) struct RequiresEntry {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LimitsEntry {
-    /// Default: 5m.
+    /// Default: 5m, and 6h for a project.
     pub(super) build_time: Option<Text>,
-    /// The address space of each compiler process. Default: 8GiB.
+    /// The address space of each compiler process. Default: 8GiB, and 32GiB for a project.
     pub(super) build_memory: Option<Text>,
-    /// Default: 1m.
+    /// Default: 1m, and 2h for a project's tests.
     pub(super) run_time: Option<Text>,
 }
 

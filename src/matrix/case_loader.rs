@@ -13,14 +13,15 @@ use super::{
     data::data_files,
     helpers,
     kernel_file::read_kernel,
+    project_file::read_project,
     sources::{self, CASE_FILE, CaseFolder},
     yaml::{List, Text, Yaml, did_you_mean},
 };
 use crate::{
     model::{
         BuildSpec, Case, Check, Expectation, Kind, Limits, Phase, Place, Program, ProgramRules,
-        Reference, Requires, RunSpec, Tolerance, UserError, Verdict, WorkSpec, cuda_errors,
-        parse_duration,
+        Project, Reference, Requires, RunSpec, Tolerance, UserError, Verdict, WorkSpec,
+        cuda_errors, parse_duration,
     },
     nvcc::{Flag, Role, check_targets, flags},
     verdict::output_pattern,
@@ -45,6 +46,20 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
     let file: CaseFile = yaml.parse()?;
     let reader = Reader { yaml: &yaml, file: &file, dir: &dir };
 
+    if let Some(project) = reader.project()? {
+        return Ok(Case {
+            name,
+            path: path.into(),
+            file: Some(yaml_path.clone()),
+            build: BuildSpec::Project(Box::new(project)),
+            run: None,
+            is_kind_guessed: false,
+            requires: reader.requires()?,
+            limits: reader.limits(Project::LIMITS)?,
+            expect: reader.expect()?,
+            dir,
+        });
+    }
     let reference = reader.reference()?;
     let files = match is_bare {
         true => path.file_name().map(PathBuf::from).into_iter().collect(),
@@ -77,7 +92,7 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
         build: BuildSpec::Nvcc { sources: folder.sources, flags },
         is_kind_guessed: file.kind.is_none() && !file.asks_for_a_run() && phase.is_none(),
         requires: reader.requires()?,
-        limits: reader.limits()?,
+        limits: reader.limits(Limits::default())?,
         expect: reader.expect()?,
         dir,
     })
@@ -113,6 +128,25 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn project(&self) -> Result<Option<Project>, UserError> {
+        let (yaml, file) = (self.yaml, self.file);
+        let Some(entry) = &file.project else { return Ok(None) };
+        let is_other_kind = yaml.optional(&file.kind)?.is_some_and(|it: Kind| it != Kind::Project);
+        let compiles = file.sources.is_some() || file.flags.is_some() || file.tolerance.is_some();
+        if is_other_kind || compiles || file.asks_for_a_run() {
+            let error = yaml.error_at(entry, "a project is built and checked by its own commands");
+            return Err(error.hint(
+                "beside `project`, write only `gpu`, `env`, `requires`, `limits` and `expect`",
+            ));
+        }
+        let without_gpu = file.gpu.as_ref().is_some_and(|gpu| !gpu.value);
+        let env = file.env.iter().flatten().map(|(name, value)| (name.clone(), value.to_string()));
+        Ok(Some(Project {
+            env: env.collect(),
+            ..read_project(yaml, self.dir, entry, without_gpu)?
+        }))
+    }
+
     fn kind(&self, folder: &CaseFolder, phase: Option<&Flag>) -> Result<Kind, UserError> {
         let (yaml, file) = (self.yaml, self.file);
         let runs = file.asks_for_a_run();
@@ -159,8 +193,9 @@ impl Reader<'_> {
         let env = file.env.iter().flatten().map(|(name, value)| (name.clone(), value.to_string()));
         let (work, check) = match (kind, &file.kernel) {
             (Kind::Compile, _) => return Ok(None),
-            (Kind::Kernel, None) => {
-                return Err(UserError::new("a kernel case needs a `kernel` key").at(yaml.whole()));
+            (Kind::Kernel, None) | (Kind::Project, _) => {
+                let message = format!("a {kind} case needs a `{kind}` key");
+                return Err(UserError::new(message).at(yaml.whole()));
             }
             (Kind::Kernel, Some(entry)) => {
                 let kernel = read_kernel(yaml, self.dir, entry)?;
@@ -262,8 +297,7 @@ impl Reader<'_> {
         Ok(Requires { toolkits, arch: self.yaml.range(&entry.arch)? })
     }
 
-    fn limits(&self) -> Result<Limits, UserError> {
-        let mut limits = Limits::default();
+    fn limits(&self, mut limits: Limits) -> Result<Limits, UserError> {
         let Some(entry) = &self.file.limits else { return Ok(limits) };
         let error = |text: &Text, wanted: &str| {
             self.yaml.error_at(text, format!("`{text}` is not {wanted}"))

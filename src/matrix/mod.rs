@@ -11,6 +11,7 @@ mod kernel_file;
 mod matrix_file;
 pub mod npy;
 mod plan;
+mod project_file;
 mod sources;
 mod yaml;
 
@@ -20,4 +21,5 @@ pub use expect_file::{amended_case_file, expect_line};
 pub use import::{Import, LeftOut, OldToolkit, Omission, import, is_guest_header};
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
 pub use plan::plan;
+pub use project_file::{ProjectRequest, one_test_of};
 pub use sources::{CASE_FILE, is_cuda};

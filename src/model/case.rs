@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArchRange, Kernel, Phase, Place, Verdict, Version, VersionRange};
+use super::{ArchRange, Kernel, Phase, Place, Project, Verdict, Version, VersionRange};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Case {
@@ -18,7 +18,7 @@ pub struct Case {
     /// Its `case.yaml`, if it has one.
     pub file: Option<PathBuf>,
     pub build: BuildSpec,
-    /// `None` for a case that passes if it builds.
+    /// `None` for a case that passes if it builds, and for a project.
     pub run: Option<RunSpec>,
     /// Whether its kind was guessed from whether its text has a `main`.
     pub is_kind_guessed: bool,
@@ -30,7 +30,12 @@ pub struct Case {
 /// How a case is built.
 #[derive(Debug, Clone, PartialEq)]
 pub enum BuildSpec {
-    Nvcc { sources: Vec<PathBuf>, flags: Vec<String> },
+    Nvcc {
+        sources: Vec<PathBuf>,
+        flags: Vec<String>,
+    },
+    /// By the project's own commands, which also run its tests.
+    Project(Box<Project>),
 }
 
 /// How what was built is run and checked.
@@ -67,6 +72,7 @@ pub enum Kind {
     Kernel,
     Program,
     Compile,
+    Project,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -164,13 +170,35 @@ impl Case {
         match self.run.as_ref().map(|run| &run.work) {
             Some(WorkSpec::Kernel(_)) => Kind::Kernel,
             Some(WorkSpec::Program(_)) => Kind::Program,
+            None if self.project().is_some() => Kind::Project,
             None => Kind::Compile,
         }
     }
 
+    /// The files that curegress itself compiles. A project has none.
     pub fn sources(&self) -> &[PathBuf] {
-        let BuildSpec::Nvcc { sources, .. } = &self.build;
-        sources
+        match &self.build {
+            BuildSpec::Nvcc { sources, .. } => sources,
+            BuildSpec::Project(_) => &[],
+        }
+    }
+
+    /// The flags for those files.
+    pub fn flags(&self) -> &[String] {
+        match &self.build {
+            BuildSpec::Nvcc { flags, .. } => flags,
+            BuildSpec::Project(_) => &[],
+        }
+    }
+
+    pub fn project(&self) -> Option<&Project> {
+        if let BuildSpec::Project(project) = &self.build { Some(project) } else { None }
+    }
+
+    /// Whether it has something to run, and needs a GPU for that.
+    pub fn needs_gpu(&self) -> bool {
+        let runs = self.run.is_some() || self.project().is_some_and(|it| it.tests.is_some());
+        runs && !self.runs_without_gpu()
     }
 
     pub fn kernel(&self) -> Option<&Kernel> {
@@ -181,9 +209,10 @@ impl Case {
         if let Check::Reference(it) = &self.run.as_ref()?.check { Some(it) } else { None }
     }
 
-    /// Whether it is a program that runs with no GPU.
+    /// Whether it is a program or a project that runs with no GPU.
     pub fn runs_without_gpu(&self) -> bool {
         let work = self.run.as_ref().map(|run| &run.work);
         matches!(work, Some(WorkSpec::Program(program)) if program.rules.without_gpu)
+            || self.project().is_some_and(|project| project.without_gpu)
     }
 }

@@ -10,8 +10,10 @@ mod error;
 mod event;
 mod kernel;
 mod outcome;
+mod project;
 mod range;
 mod results;
+mod rows;
 mod shard;
 pub mod shell;
 mod signature;
@@ -37,8 +39,10 @@ pub use kernel::{Argument, Buffer, Direction, Fill, Kernel, Value};
 pub use outcome::{
     Checked, Difference, Exit, KernelResources, Mismatch, Outcome, Phase, Region, Verdict,
 };
+pub use project::{Project, TEST_SEPARATOR, Tests, WHOLE_SUITE, test_row};
 pub use range::VersionRange;
 pub use results::{Answer, CellResult, GpuInfo, RESULTS_SCHEMA, Results};
+pub use rows::Rows;
 pub use shard::{Shard, ShardInfo};
 pub use signature::{Signature, Stage};
 pub use target::Target;

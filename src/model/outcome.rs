@@ -50,6 +50,8 @@ pub enum Checked {
     Compile,
     /// Ending without a fault.
     Exit,
+    /// A project's own tests.
+    Tests,
     /// Standard output, against a file or a reference program.
     Output,
     /// Buffers, against a reference kernel.

@@ -115,6 +115,16 @@ pub struct CellResult {
     /// The log's path, from the folder of the results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
+    /// In the row of a project's test: the row of that project's build.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// In the row of a whole test command: how many tests passed, if its output says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests_passed: Option<usize>,
+    /// A compile case of the nvcc call at which a project's build failed, from the folder of the
+    /// results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_call: Option<String>,
     /// Further results of the same cell, such as one for each test that it ran. Each becomes a row
     /// of the table, after this one.
     #[serde(skip)]
@@ -132,6 +142,12 @@ impl CellResult {
 
     pub fn verdict(&self) -> Verdict {
         self.outcome.verdict
+    }
+
+    /// The cell that has to be run to get this row.
+    pub fn planned_id(&self) -> CellId {
+        let case = self.project.as_ref().unwrap_or(&self.id.case).clone();
+        CellId { case, ..self.id.clone() }
     }
 
     /// Whether it is known to differ from what was expected.

@@ -23,7 +23,11 @@ pub enum Stage {
     #[strum(to_string = "host compiler")]
     HostCompiler,
     Linker,
+    /// A project's build command, where no compiler failed.
+    Build,
     Device,
+    /// A test of a project.
+    Test,
     Program,
     /// The comparison of what it computed or printed.
     Output,

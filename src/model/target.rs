@@ -18,6 +18,9 @@ pub struct Target {
 }
 
 impl Target {
+    /// A project's build chooses its targets, and may choose others for each toolkit.
+    pub const OF_PROJECT: Self = Self { real: Vec::new(), ptx: Vec::new(), all: false };
+
     pub fn of(arch: Arch) -> Self {
         Self { real: vec![arch], ..Self::default() }
     }
@@ -47,6 +50,8 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<String> = if self.all {
             vec!["all".into()]
+        } else if *self == Self::OF_PROJECT {
+            vec!["own".into()]
         } else if self.real.is_empty() {
             self.ptx.iter().map(|arch| arch.to_string().replace("sm_", "compute_")).collect()
         } else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Flag, Role, flags, targets::target_of};
-use crate::model::{Arch, BuildSpec, Case, Cell, Check, RunSpec, ToolkitSpec, Variant};
+use crate::model::{Arch, BuildSpec, Case, Cell, Check, RunSpec, Target, ToolkitSpec, Variant};
 
 /// Turns off fused multiply-add, as a reference's `-G` does.
 pub const NO_FMA: &str = "-fmad=false";
@@ -15,14 +15,14 @@ pub fn make_cell(
     arch: Arch,
 ) -> Cell {
     // Flags were checked when their file was read.
-    let own_target = target_of(&written(case, variant)).ok().flatten().map(Arc::new);
+    let own_target = target_of(&written(case, variant)).ok().flatten();
+    let own_target = own_target.or(case.project().map(|_| Target::OF_PROJECT)).map(Arc::new);
     let (case, toolkit, variant) = (case.clone(), toolkit.clone(), variant.clone());
     Cell { case, toolkit, variant, arch, own_target, suspect_crash: false }
 }
 
 fn written(case: &Case, variant: &Variant) -> Vec<Flag> {
-    let BuildSpec::Nvcc { flags: own, .. } = &case.build;
-    [flags::parse(own), flags::parse(&variant.flags)].concat()
+    [flags::parse(case.flags()), flags::parse(&variant.flags)].concat()
 }
 
 /// All of a cell's flags, a real architecture included: with no GPU, nvcc would take `-arch=native`

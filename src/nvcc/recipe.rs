@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Flag, Role, cell_flags::cell_flags, flags};
-use crate::model::{BuildSpec, Cell, Kind, Limits, Stage, shell};
+use crate::model::{Cell, Kind, Limits, Stage, shell};
 
 /// Link-time optimisation makes device code relocatable.
 const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
@@ -66,9 +66,9 @@ impl NvccCall {
 impl Recipe {
     pub fn of(cell: &Cell) -> Self {
         let (case, flags) = (&cell.case, cell_flags(cell));
-        let BuildSpec::Nvcc { sources, .. } = case.build.clone();
+        let sources = case.sources().to_vec();
         let product = match case.kind() {
-            Kind::Compile => Product::Check,
+            Kind::Compile | Kind::Project => Product::Check,
             Kind::Program => Product::Program,
             Kind::Kernel => Product::of_kernel(cell),
         };

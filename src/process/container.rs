@@ -49,10 +49,11 @@ pub enum GpuRequest {
 }
 
 pub struct Container {
-    docker: Docker,
+    pub(super) docker: Docker,
     image: String,
     run_id: String,
     gpus: GpuRequest,
+    has_network: bool,
     running: Mutex<Option<Running>>,
     /// Every name that was sent to the engine, recorded first in case the engine never answers.
     names: std::sync::Mutex<Vec<String>>,
@@ -69,7 +70,19 @@ struct Running {
 impl Container {
     pub fn new(docker: Docker, image: &str, run_id: &str, gpus: GpuRequest) -> Self {
         let (running, names) = Default::default();
-        Self { docker, image: image.into(), run_id: run_id.into(), gpus, running, names }
+        Self {
+            docker,
+            image: image.into(),
+            run_id: run_id.into(),
+            gpus,
+            has_network: false,
+            running,
+            names,
+        }
+    }
+
+    pub fn with_network(self, has_network: bool) -> Self {
+        Self { has_network, ..self }
     }
 
     /// The name of the running container.
@@ -129,7 +142,7 @@ impl Container {
     }
 
     /// The ways to ask for the GPUs, in the order to try them.
-    async fn device_requests(&self) -> Vec<Option<DeviceRequest>> {
+    pub(super) async fn device_requests(&self) -> Vec<Option<DeviceRequest>> {
         let ids = match &self.gpus {
             GpuRequest::None | GpuRequest::NoneForPrograms => return vec![None],
             GpuRequest::All => None,
@@ -156,15 +169,20 @@ impl Container {
         vec![Some(classic), Some(cdi)]
     }
 
-    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, InfraError> {
+    pub(super) fn new_name(&self) -> String {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let name = format!("{}-{}", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
         self.names.lock().expect("not poisoned").push(name.clone());
+        name
+    }
+
+    /// The settings of a container that waits for jobs.
+    pub(super) fn settings(&self, gpus: Option<DeviceRequest>) -> ContainerCreateBody {
         // The images demand a driver as new as their toolkit, where an older one of the same
         // major version would do. The canary decides that.
         let env =
             if gpus.is_some() { "NVIDIA_DISABLE_REQUIRE=1" } else { "NVIDIA_VISIBLE_DEVICES=void" };
-        let body = ContainerCreateBody {
+        ContainerCreateBody {
             image: Some(self.image.clone()),
             entrypoint: Some(vec!["cat".into()]),
             cmd: Some(Vec::new()),
@@ -174,21 +192,25 @@ impl Container {
             attach_stdin: Some(true),
             open_stdin: Some(true),
             stdin_once: Some(true),
-            network_disabled: Some(true),
+            network_disabled: Some(!self.has_network),
             // Compilers write a lot, and a volume is faster than the image's layers. It is removed
             // with the container. Programs get none: the engine's disk may be `noexec`.
             volumes: (self.gpus == GpuRequest::None).then(|| vec![JOBS.into()]),
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
                 init: Some(true),
-                network_mode: Some("none".into()),
+                network_mode: (!self.has_network).then(|| "none".into()),
                 cap_drop: Some(vec!["ALL".into()]),
                 security_opt: Some(vec!["no-new-privileges".into()]),
                 device_requests: gpus.map(|request| vec![request]),
                 ..Default::default()
             }),
             ..Default::default()
-        };
+        }
+    }
+
+    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, InfraError> {
+        let (name, body) = (self.new_name(), self.settings(gpus));
         let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
         let created = self.docker.create_container(Some(options), body).await;
         created.context("cannot create a container")?;

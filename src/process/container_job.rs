@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{Component, Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -61,10 +61,14 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
         return Err(InfraError::new("the job left no status: the container's disk may be full"));
     };
     let killed = status == 128 + libc::SIGKILL as u64;
+    let stderr = take("stderr");
+    if let Some(mut log) = job.log {
+        let _ = log.write_all(&stderr);
+    }
     Ok(Finished {
         exit: if killed && is_overdue { Exit::TimedOut } else { Exit::Code(status as i32) },
         stdout: take("stdout"),
-        stderr: take("stderr"),
+        stderr,
         elapsed,
         peak_memory: first_number(take("faults")).map(|pages| pages * PAGE),
         short_of_memory: files.contains_key("short"),

@@ -1,6 +1,6 @@
 //! One command with its limits and its files, and how it ended.
 
-use std::{borrow::Cow, path::PathBuf, time::Duration};
+use std::{borrow::Cow, fs::File, path::PathBuf, time::Duration};
 
 use super::Scratch;
 use crate::model::Exit;
@@ -9,6 +9,8 @@ use crate::model::Exit;
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
 pub(super) const LONGEST_STDERR: usize = 4 << 20;
 
+/// `Job::log` gets no more than this.
+pub(super) const LONGEST_LOG: usize = 256 << 20;
 /// A fixed stack limit. Compilers recurse deeply, so an inherited limit would decide which code
 /// crashes them.
 pub(super) const STACK: u64 = 8 << 20;
@@ -38,6 +40,8 @@ pub struct Job<'a> {
     pub inputs: Vec<PathBuf>,
     /// Shell patterns for the files of the scratch folder that are read afterwards.
     pub outputs: &'a [&'a str],
+    /// A file that gets its standard error too: as it comes, or from a container at its end.
+    pub log: Option<&'a File>,
 }
 
 impl<'a> Job<'a> {
@@ -55,6 +59,7 @@ impl<'a> Job<'a> {
             marked: true,
             inputs: Vec::new(),
             outputs: &[],
+            log: None,
         }
     }
 }

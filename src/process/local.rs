@@ -5,7 +5,8 @@
 
 use std::{
     collections::VecDeque,
-    io,
+    fs::File,
+    io::{self, Write},
     os::unix::process::CommandExt,
     process::{Command, Stdio},
     time::Duration,
@@ -28,7 +29,7 @@ use tokio::{
 
 use super::{
     disk,
-    job::{Finished, Job, LONGEST_STDERR, LONGEST_STDOUT, STACK},
+    job::{Finished, Job, LONGEST_LOG, LONGEST_STDERR, LONGEST_STDOUT, STACK},
     orphans, within,
 };
 use crate::model::{Context, Exit, InfraError};
@@ -149,10 +150,10 @@ struct Drain {
 }
 
 impl Drain {
-    fn new(mut pipe: Receiver, longest: usize) -> Self {
+    fn new(mut pipe: Receiver, longest: usize, mut log: Option<File>) -> Self {
         let (stop, mut stopped) = tokio::sync::oneshot::channel();
         let task = tokio::spawn(async move {
-            let (mut kept, mut chunk) = (VecDeque::new(), vec![0; 1 << 16]);
+            let (mut kept, mut chunk, mut total) = (VecDeque::new(), vec![0; 1 << 16], 0);
             loop {
                 let count = tokio::select! {
                     count = pipe.read(&mut chunk) => count.unwrap_or(0),
@@ -160,6 +161,10 @@ impl Drain {
                 };
                 if count == 0 {
                     return kept.into();
+                }
+                total += count;
+                if let Some(log) = log.as_mut().filter(|_| total <= LONGEST_LOG) {
+                    let _ = log.write_all(&chunk[..count]);
                 }
                 kept.extend(&chunk[..count]);
                 kept.drain(..kept.len().saturating_sub(longest));
@@ -178,9 +183,11 @@ impl Drain {
 }
 
 pub(super) async fn run(job: &Job<'_>) -> Result<Finished, InfraError> {
+    let log = job.log.map(File::try_clone).transpose().context("cannot write a log")?;
     let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(job)?;
     drop(stdin);
-    let (stdout, stderr) = (Drain::new(stdout, LONGEST_STDOUT), Drain::new(stderr, LONGEST_STDERR));
+    let (stdout, stderr) =
+        (Drain::new(stdout, LONGEST_STDOUT, None), Drain::new(stderr, LONGEST_STDERR, log));
     let ended = disk::watch(job.scratch.path(), child.finish(job.time)).await;
     if job.kill_orphans {
         orphans::kill_marked(job.scratch.mark());

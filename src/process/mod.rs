@@ -1,6 +1,7 @@
 //! Starts, limits, times out and reaps a process, on this machine or in a container, and keeps the
 //! folders and files that processes share.
 
+mod attached;
 mod clock;
 mod container;
 mod container_job;
@@ -15,6 +16,7 @@ mod scratch;
 mod shell;
 mod site;
 
+pub use attached::Attached;
 pub use clock::within;
 pub use container::{Container, GpuRequest, remove_stopped};
 pub use job::{Finished, Job};

@@ -122,6 +122,7 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
     let checked = cell.checked.map(|checked| match checked {
         Checked::Compile => "the build alone".into(),
         Checked::Exit => "that it ends without a fault".into(),
+        Checked::Tests => "the project's own tests".into(),
         Checked::Output => "its standard output".into(),
         Checked::Reference => format!(
             "its buffers, against the reference ({}) from {}",

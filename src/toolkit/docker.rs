@@ -1,6 +1,11 @@
 //! The Docker Engine: finding it, its images, and the containers of this run.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use backon::{ExponentialBuilder, Retryable};
 use bollard::{
@@ -66,6 +71,14 @@ impl Image {
         let DockerEngine { docker, run_id, containers, .. } = &*self.engine;
         let new = || Arc::new(Container::new(docker.clone(), &self.id, run_id, gpus.clone()));
         Site::Container(containers.get_now((self.id.clone(), gpus.clone()), new))
+    }
+
+    /// A container that no other job shares. `owner` tells it from others of its kind.
+    pub fn own_container(&self, owner: &Path, gpus: GpuRequest, network: bool) -> Arc<Container> {
+        let DockerEngine { docker, run_id, containers, .. } = &*self.engine;
+        let container = Container::new(docker.clone(), &self.id, run_id, gpus.clone());
+        let key = (owner.display().to_string(), gpus);
+        containers.get_now(key, || Arc::new(container.with_network(network)))
     }
 }
 

@@ -48,7 +48,7 @@ impl Change {
 /// The weakest check among the cells that ran, or `compile` if none did.
 pub fn basis<'a>(cells: impl IntoIterator<Item = &'a CellResult>) -> Checked {
     let used: Vec<_> = cells.into_iter().filter_map(|cell| cell.checked).collect();
-    let weakest_first = [Checked::Exit, Checked::Output, Checked::Reference];
+    let weakest_first = [Checked::Exit, Checked::Tests, Checked::Output, Checked::Reference];
     weakest_first.into_iter().find(|it| used.contains(it)).unwrap_or(Checked::Compile)
 }
 

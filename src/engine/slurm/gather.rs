@@ -27,8 +27,8 @@ impl Submission {
                 unsaved = unsaved.or(copy_logs(&part, &folder, &self.folder).err());
                 parts.push(part);
             }
-            let kind =
-                if self.work.bundle(index).exists() { TaskKind::Run } else { TaskKind::Build };
+            let is_built = batch.builds_on_gpu_node || self.work.bundle(index).exists();
+            let kind = if is_built { TaskKind::Run } else { TaskKind::Build };
             let gap = self.gap(kind, index, states);
             gaps.extend(batch.ids().iter().map(|id| (id, gap.clone())));
         }

@@ -44,6 +44,9 @@ pub struct Batch {
     inputs: String,
     /// The index of the GPU type that runs it. `None` if the build task does all the work.
     pub gpu: Option<usize>,
+    /// Whether the run task also builds it. A project's tests need its whole build folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub builds_on_gpu_node: bool,
 }
 
 impl Plan {
@@ -56,13 +59,15 @@ impl Plan {
         tasks: usize,
     ) -> Self {
         let gpu = |cell: &Cell| {
-            let needs_gpu = cell.case.run.is_some() && !cell.case.runs_without_gpu();
-            gpu_for(&cell.target(), gpus).filter(|_| needs_gpu && !results.compile_only)
+            let needs_gpu = cell.case.needs_gpu() && !results.compile_only;
+            let gpu = gpu_for(&cell.target(), gpus).filter(|_| needs_gpu);
+            (gpu, needs_gpu && cell.case.project().is_some())
         };
-        let batch = |(gpu, cells): (_, Vec<Cell>)| Batch {
+        let batch = |((gpu, builds_on_gpu_node), cells): (_, Vec<Cell>)| Batch {
             inputs: inputs_key(&cells),
             cells: cells.iter().map(Cell::id).collect(),
             gpu,
+            builds_on_gpu_node,
         };
         let batches = split(cells, gpu, tasks).into_iter().map(batch).collect();
         Self { schema: SCHEMA, results, planned, batches }

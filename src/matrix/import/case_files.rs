@@ -123,8 +123,8 @@ mod tests {
             fs::write(dir.path().join(CASE_FILE), text(&source, &replay.flags, USERS_PART)).unwrap();
             let case = load_case(dir.path()).unwrap();
             let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.with_value("").words, it.value.map(|it| it.trim().to_owned()))).collect::<Vec<_>>();
-            let crate::model::BuildSpec::Nvcc { sources, flags: loaded } = case.build;
-            prop_assert_eq!(meaning(&loaded), meaning(&flags::words(replay.flags)));
+            let (sources, loaded) = (case.sources(), case.flags());
+            prop_assert_eq!(meaning(loaded), meaning(&flags::words(replay.flags)));
             prop_assert_eq!(sources, [Path::new(&source)]);
         }
     }

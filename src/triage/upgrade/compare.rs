@@ -5,11 +5,11 @@ use itertools::Itertools;
 
 use super::{
     Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade,
-    pairs::{Pair, pairs},
+    pairs::{Pair, pairs, untested_projects},
     resources::worse_resources,
 };
 use crate::{
-    model::{Arch, CellResult, Results, Target, ToolkitInfo, Verdict},
+    model::{Arch, CellResult, InfraError, Results, Target, ToolkitInfo, Verdict},
     triage::{Change, basis, passes},
     verdict::UNSUPPORTED_HOST,
 };
@@ -47,7 +47,10 @@ fn candidate(
     has_baseline: bool,
 ) -> Candidate {
     let pairs = pairs(results, &old.name, &new.name);
-    let findings = findings(&pairs, results.compile_only);
+    let mut findings = findings(&pairs, results.compile_only);
+    if !results.compile_only && findings.iter().all(|it| it.change > Change::Unchecked) {
+        findings.splice(0..0, untested(&pairs));
+    }
     let has = |change| findings.iter().any(|it| it.change == change);
     let cases = |change| {
         let found = findings.iter().filter(|it| it.change == change).flat_map(|it| &it.cases);
@@ -82,10 +85,8 @@ fn candidate(
 
 fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
     let mut groups: IndexMap<_, Finding> = IndexMap::new();
-    for Pair { before, after } in pairs {
-        let Some(change) = Change::between(&before.outcome, &after.outcome, compile_only) else {
-            continue;
-        };
+    for pair @ Pair { before, after } in pairs {
+        let Some(change) = pair.change(compile_only) else { continue };
         let shown = match (change, before.verdict(), after.verdict()) {
             (Change::Fixed, ..) | (Change::Unchecked, Verdict::Unknown, _) => before,
             (Change::Unchecked, Verdict::Built, new) if new.is_failure() => before,
@@ -107,6 +108,21 @@ fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
     findings.iter_mut().for_each(|it| it.cases = it.cases.drain(..).unique().collect());
     findings.sort_by_key(|it| (it.change, std::cmp::Reverse(it.cases.len())));
     findings
+}
+
+/// A project whose tests all fail or skip on both toolkits has shown nothing of the candidate.
+fn untested(pairs: &[Pair]) -> Option<Finding> {
+    let cases: Vec<_> = untested_projects(pairs).into_iter().map(String::from).collect();
+    let build = pairs.iter().find(|it| cases.first() == Some(&it.after.id.case))?;
+    Some(Finding {
+        change: Change::Unchecked,
+        example: build.after.id.clone(),
+        before: build.before.outcome.clone(),
+        after: InfraError::new("no test passed on both toolkits").into(),
+        log: build.after.log.clone(),
+        reproduce: build.after.reproduce.clone(),
+        cases,
+    })
 }
 
 fn dropped_archs(old: &ToolkitInfo, new: &ToolkitInfo, targets: &[Target]) -> Vec<Arch> {

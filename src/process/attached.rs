@@ -1,0 +1,100 @@
+//! One command in a container of its own, with this process's streams and folder, for `exec`.
+
+use std::{
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use bollard::{
+    container::{AttachContainerResults, LogOutput},
+    errors::Error as EngineError,
+    models::{ContainerCreateBody, DeviceRequest, Mount, MountType},
+    query_parameters::{AttachContainerOptions, CreateContainerOptions, WaitContainerOptions},
+};
+use futures::TryStreamExt;
+use nix::unistd::{getgid, getuid};
+use tokio::io::AsyncWriteExt;
+
+use super::{Container, blocking};
+use crate::model::{Context, InfraError};
+
+const LOST: &str = "lost the container";
+
+/// A command that works in a folder of this machine, as this user.
+pub struct Attached<'a> {
+    pub argv: Vec<String>,
+    /// Added to the image's.
+    pub env: Vec<(String, String)>,
+    pub folder: &'a Path,
+}
+
+impl Container {
+    /// Runs `command` to its end, and returns its exit status.
+    pub async fn run_attached(&self, command: &Attached<'_>) -> Result<i32, InfraError> {
+        let mut started = Err(InfraError::new("no container was asked for"));
+        for gpus in self.device_requests().await {
+            started = self.start_attached(command, gpus).await;
+            if started.is_ok() {
+                break;
+            }
+        }
+        let (name, AttachContainerResults { mut input, mut output }) = started?;
+        tokio::spawn(async move {
+            while let Ok(bytes @ [_, ..]) = blocking(read_stdin).await.as_deref() {
+                let _ = input.write_all(bytes).await;
+            }
+            let _ = input.shutdown().await;
+        });
+        while let Some(chunk) = output.try_next().await.context(LOST)? {
+            let _ = match chunk {
+                LogOutput::StdErr { message } => io::stderr().write_all(&message),
+                other => io::stdout().write_all(&other.into_bytes()).and(io::stdout().flush()),
+            };
+        }
+        let waiting = self.docker.wait_container(&name, None::<WaitContainerOptions>);
+        match std::pin::pin!(waiting).try_next().await {
+            Ok(Some(ended)) => Ok(ended.status_code as i32),
+            Err(EngineError::DockerContainerWaitError { code, .. }) => Ok(code as i32),
+            Ok(None) => Err(InfraError::new(LOST)),
+            Err(error) => Err(error).context(LOST),
+        }
+    }
+
+    async fn start_attached(
+        &self,
+        command: &Attached<'_>,
+        gpus: Option<DeviceRequest>,
+    ) -> Result<(String, AttachContainerResults), InfraError> {
+        let (name, mut body) = (self.new_name(), self.settings(gpus));
+        let folder = Some(command.folder.to_string_lossy().into_owned());
+        let (source, target) = (folder.clone(), folder.clone());
+        let host = body.host_config.get_or_insert_default();
+        host.mounts =
+            Some(vec![Mount { source, target, typ: Some(MountType::BIND), ..Mount::default() }]);
+        // Its status is read after it has ended.
+        host.auto_remove = Some(false);
+        let variables = command.env.iter().map(|(name, value)| format!("{name}={value}"));
+        body.env.get_or_insert_default().extend(variables);
+        let body = ContainerCreateBody {
+            entrypoint: Some(command.argv.clone()),
+            user: Some(format!("{}:{}", getuid(), getgid())),
+            working_dir: folder,
+            ..body
+        };
+        let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
+        let created = self.docker.create_container(Some(options), body).await;
+        created.context("cannot create a container")?;
+        let (stdin, stdout, stderr, stream) = (true, true, true, true);
+        let attach = AttachContainerOptions { stdin, stdout, stderr, stream, ..Default::default() };
+        let streams = self.docker.attach_container(&name, Some(attach)).await.context(LOST)?;
+        self.docker.start_container(&name, None).await.context("cannot start a container")?;
+        Ok((name, streams))
+    }
+}
+
+fn read_stdin() -> io::Result<Vec<u8>> {
+    let mut chunk = vec![0; 1 << 16];
+    let count = io::stdin().read(&mut chunk)?;
+    chunk.truncate(count);
+    Ok(chunk)
+}
