@@ -4,7 +4,9 @@
 mod arch;
 mod case;
 mod cell;
+mod compiler;
 pub mod cuda_errors;
+mod diagnostic;
 mod element;
 mod error;
 mod event;
@@ -32,6 +34,8 @@ pub use case::{
     RunSpec, Tolerance, WorkSpec,
 };
 pub use cell::{Cell, CellId, Variant};
+pub use compiler::Compiler;
+pub use diagnostic::{Diagnostic, Severity};
 pub use element::{Element, Number};
 pub use error::{Context, Error, InfraError, Place, UserError};
 pub use event::{Event, Events};

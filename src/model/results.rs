@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arch, CellId, Checked, KernelResources, Kind, Outcome, ShardInfo, Target, ToolkitInfo, Verdict,
-    Version,
+    Arch, CellId, Checked, Diagnostic, KernelResources, Kind, Outcome, ShardInfo, Target,
+    ToolkitInfo, Verdict, Version,
 };
 
 /// The newest format of results that this release reads, and the one that it writes.
@@ -106,6 +106,9 @@ pub struct CellResult {
     pub run_seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<KernelResources>,
+    /// The errors and warnings of its build.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
     /// The build, as a shell command for the case's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
