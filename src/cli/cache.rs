@@ -18,6 +18,8 @@ use crate::{
     report,
 };
 
+const SCHEMA: u32 = 1;
+
 /// Show the cache's size, prune or clear its builds, or remove toolkits
 #[derive(Args)]
 #[command(
@@ -79,8 +81,13 @@ impl Cache {
         let total = builds + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
         let toolkits = sizes.iter().map(|(bytes, name)| json!({"name": name, "bytes": bytes}));
         let toolkits = toolkits.collect_vec();
-        let value =
-            json!({"folder": folder, "bytes": total, "build_bytes": builds, "toolkits": toolkits});
+        let value = json!({
+            "schema": SCHEMA,
+            "folder": folder,
+            "bytes": total,
+            "build_bytes": builds,
+            "toolkits": toolkits,
+        });
         sizes.extend([(builds, "builds".into()), (total, "total".into())]);
         let rows = sizes.into_iter().map(|(bytes, name)| vec![name, size(bytes)]);
         let table = report::columns(output::terminal(), &[&report::printable(&folder), ""], rows);

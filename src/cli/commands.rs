@@ -8,8 +8,8 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    bisect, bug_report, cache, collect, completions, doctor, exec, import, init, output, pack,
-    reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
+    bisect, bug_report, cache, collect, completions, doctor, exec, fetch, import, init, output,
+    pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
 };
 use crate::{
     engine::slurm,
@@ -55,6 +55,7 @@ enum Command {
     Doctor(doctor::Doctor),
     Selftest(selftest::Selftest),
     Toolkits(toolkits::Toolkits),
+    Fetch(fetch::Fetch),
     Cache(cache::Cache),
     Schema(schema::Schema),
     Completions(completions::Completions),
@@ -83,6 +84,7 @@ impl Command {
             Self::Doctor(command) => command.run().await,
             Self::Selftest(command) => command.run().await,
             Self::Toolkits(command) => command.run().await,
+            Self::Fetch(command) => command.run().await,
             Self::Cache(command) => command.run().await,
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(Cli::command()),

@@ -10,6 +10,7 @@ mod destination;
 mod doctor;
 mod exec;
 mod failing_case;
+mod fetch;
 mod import;
 mod init;
 mod options;

@@ -1,6 +1,7 @@
 //! `curegress toolkits`.
 
 use clap::Args;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{
@@ -15,6 +16,8 @@ use crate::{
     toolkit::Freshness,
 };
 
+const SCHEMA: u32 = 1;
+
 /// List the toolkits that can be had, and those that are installed
 #[derive(Args)]
 #[command(
@@ -25,7 +28,7 @@ pub(super) struct Toolkits {
     #[arg(long)]
     update: bool,
 
-    /// Install these from packages, and print their folders
+    /// Install these from packages, and print their folders; `fetch` gets all that a matrix needs
     #[arg(long, value_name = "LIST")]
     install: Option<String>,
 
@@ -56,8 +59,13 @@ impl Toolkits {
             }
             let (offers, errors) = setup.engine.toolkits.locator.offers(provider, freshness).await;
             setup.progress.clear();
+            setup.journal.early_notes().iter().unique().for_each(|note| output::say(note));
             let text = report::offers(&offers, output::terminal());
-            output::json_or_text(self.format, &json!({"toolkits": offers}), text)?;
+            output::json_or_text(
+                self.format,
+                &json!({"schema": SCHEMA, "toolkits": offers}),
+                text,
+            )?;
             errors.iter().for_each(|infra_error| output::error(&infra_error.clone().into()));
             Ok(if errors.is_empty() { Answer::Yes } else { Answer::Unknown })
         })
@@ -67,7 +75,7 @@ impl Toolkits {
     async fn install(&self, setup: &Setup, list: &str) -> Result<Answer, Error> {
         if matches!(self.provider, Some(Provider::Docker | Provider::Local)) {
             let error = UserError::new("--install takes toolkits from conda or pypi");
-            return Err(error.hint("`curegress run` pulls the images that it needs").into());
+            return Err(error.hint("`curegress fetch` pulls the images of a matrix").into());
         }
         let (toolkits, requests) = (&setup.engine.toolkits, setup.engine.matrix.select(list)?);
         let mut folders = Vec::new();
@@ -76,7 +84,9 @@ impl Toolkits {
             folders.push(folder.display().to_string());
         }
         setup.progress.clear();
-        output::json_or_text(self.format, &json!({"folders": folders}), folders.join("\n") + "\n")?;
+        setup.journal.early_notes().iter().unique().for_each(|note| output::say(note));
+        let value = json!({"schema": SCHEMA, "folders": folders});
+        output::json_or_text(self.format, &value, folders.join("\n") + "\n")?;
         Ok(Answer::Yes)
     }
 }

@@ -72,4 +72,10 @@ impl Prepared {
     pub fn subject(&self) -> Option<&Subject> {
         self.run.as_ref()?.subject.as_ref()?.as_ref().ok()
     }
+
+    /// Why its references could not be built, if so.
+    pub fn reference_error(&self) -> Option<&InfraError> {
+        let Comparison::References(references) = &self.subject()?.comparison else { return None };
+        references.as_ref().err()
+    }
 }

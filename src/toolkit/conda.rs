@@ -8,14 +8,18 @@ use rattler::{install::Installer, package_cache::PackageCache};
 use rattler_conda_types::{Channel, GenericVirtualPackage, MatchSpec, RepoDataRecord, Subdir};
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo::Solver};
+use reqwest::{Request, Response, ResponseBuilderExt, StatusCode};
+use reqwest_middleware::{ClientBuilder, Middleware, Next};
 use url::Url;
 
 use super::{
     Release,
-    download::{Downloader, NETWORK_HINT, shown, source},
+    checksum::Checksum,
+    download::{Downloader, NETWORK_HINT},
+    mirror::Mirror,
 };
 use crate::{
-    model::{Context, InfraError, Provider, Version},
+    model::{Context, Events, InfraError, Provider, Version},
     process::{blocking, glibc_version},
 };
 
@@ -24,7 +28,6 @@ const NVCC: &str = "cuda-nvcc-impl";
 
 pub(super) struct Conda {
     gateway: Gateway,
-    channel: Url,
     downloader: Downloader,
 }
 
@@ -48,11 +51,13 @@ pub(super) fn minor_spec(nvcc: Version) -> String {
 }
 
 impl Conda {
-    pub(super) fn new(cache: PathBuf, downloader: Downloader) -> Result<Self, InfraError> {
-        let gateway = Gateway::builder().with_client(downloader.client.clone());
-        let gateway = gateway.with_cache_dir(cache).finish();
-        let channel = source("CUREGRESS_CONDA_CHANNEL", "https://conda.anaconda.org/conda-forge")?;
-        Ok(Self { gateway, channel, downloader })
+    pub(super) fn new(cache: PathBuf, events: Events) -> Result<Self, InfraError> {
+        let channel = "https://conda.anaconda.org/conda-forge";
+        let mirror = Mirror::named_by("CUREGRESS_CONDA_CHANNEL", channel)?;
+        let downloader = Downloader::new(mirror, events)?;
+        let client = ClientBuilder::new(downloader.client.clone()).with(downloader.clone()).build();
+        let gateway = Gateway::builder().with_client(client).with_cache_dir(cache).finish();
+        Ok(Self { gateway, downloader })
     }
 
     /// The builds of nvcc that can be installed: the channel lists some with missing dependencies.
@@ -62,6 +67,11 @@ impl Conda {
         let nvccs = records.filter(|it| it.name.as_normalized() == NVCC);
         let versions = nvccs.filter_map(|record| record.version.to_string().parse().ok());
         let versions: Vec<Version> = versions.sorted().dedup().collect();
+        if versions.is_empty() {
+            let mirror = &self.downloader.mirror;
+            let cause = format!("{} does not list {NVCC}", mirror.shown(mirror.alias()));
+            return Err(InfraError::new(cause).hint("check CUREGRESS_CONDA_CHANNEL"));
+        }
         blocking(move || {
             let solves = |nvcc: &Version| solve(&available, &toolkit_specs(*nvcc)).is_ok();
             let solvable = versions.into_iter().filter(solves);
@@ -87,12 +97,12 @@ impl Conda {
         let packages = records.iter().map(package).sorted().collect();
 
         let fetch = async |mut record: RepoDataRecord| {
-            let file = record.identifier.to_string();
-            let path = downloads.join(&file);
-            let unhashed =
-                || InfraError::new(format!("the channel lists no SHA-256 hash of {file}"));
-            let sha256 = hex::encode(record.package_record.sha256.ok_or_else(unhashed)?);
-            self.downloader.file(&record.url, &sha256, &path).await?;
+            let path = downloads.join(record.identifier.to_string());
+            let listed = &record.package_record;
+            let (sha256, md5) = (listed.sha256.map(hex::encode), listed.md5.map(hex::encode));
+            let hashes = [Some("sha256").zip(sha256.as_deref()), Some("md5").zip(md5.as_deref())];
+            let checksum = Checksum::best(hashes.into_iter().flatten());
+            self.downloader.file(&record.url, checksum.as_ref(), &path).await?;
             record.url = Url::from_file_path(&path)
                 .map_err(|()| InfraError::new("the cache's path is not absolute"))?;
             Ok::<_, InfraError>(record)
@@ -109,15 +119,36 @@ impl Conda {
 
     async fn query(&self, specs: &[String]) -> Result<Vec<RepoData>, InfraError> {
         let _task = self.downloader.events.step("reading conda-forge's index");
-        let channels = [Channel::from_url(self.channel.clone())];
+        let mirror = &self.downloader.mirror;
+        let channels = [Channel::from_url(mirror.alias().clone())];
         let query = self.gateway.query(channels, [platform(), Subdir::NoArch], parse(specs)?);
-        let what = format!("cannot read the index of {}", shown(&self.channel));
+        let what = format!("cannot read the index of {}", mirror.shown(mirror.alias()));
         let answer = query.recursive(true).await.context(what);
-        let hide_login = |error: InfraError| match self.channel.password() {
-            Some(password) => InfraError { cause: error.cause.replace(password, "***"), ..error },
-            None => error,
-        };
-        Ok(answer.map_err(|error| hide_login(error).hint(NETWORK_HINT))?.repodata)
+        Ok(answer.map_err(|error| mirror.scrub(error).hint(NETWORK_HINT))?.repodata)
+    }
+}
+
+/// Sends the gateway's requests. The gateway stores addresses and quotes them, so it sees only
+/// those that it asked for.
+#[async_trait::async_trait]
+impl Middleware for Downloader {
+    async fn handle(
+        &self,
+        request: Request,
+        _: &mut http::Extensions,
+        _: Next<'_>,
+    ) -> reqwest_middleware::Result<Response> {
+        let (method, url) = (request.method().clone(), request.url());
+        let response = self.send(method, url, request.headers().clone()).await?;
+        let (parts, body) = http::Response::from(response).into_parts();
+        // Only after a 404 does the gateway turn to repodata.json. For a kind of file that it does
+        // not know, a mirror may also answer 400 or 403.
+        let lacks_shards = parts.status.is_client_error() && url.path().contains("repodata_shards");
+        let status = if lacks_shards { StatusCode::NOT_FOUND } else { parts.status };
+        let answer = http::Response::builder().status(status).url(url.clone()).body(body);
+        let mut answer = answer.map_err(reqwest_middleware::Error::middleware)?;
+        *answer.headers_mut() = parts.headers;
+        Ok(answer.into())
     }
 }
 

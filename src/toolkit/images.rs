@@ -53,10 +53,13 @@ fn is_named(release: Version, version: Version) -> bool {
     release == version || version.names(release.nvcc().unwrap_or(release))
 }
 
-/// The image to pull for `version`. An update that the list does not know may still exist.
+/// The image to pull for `version`. An update that the list does not know may still exist, and so
+/// may a minor release that is newer than all in it.
 pub(super) fn tag(version: Version) -> Option<String> {
     let listed = releases().filter(|&release| is_named(release, version)).last();
-    let release = Some(version).filter(|it| it.is_release()).or(listed)?;
+    let is_newer = version.patch.is_none() && releases().all(|it| it.minor_release() < version);
+    let first = is_newer.then(|| version.with_patch(0));
+    let release = Some(version).filter(|it| it.is_release()).or(listed).or(first)?;
     Some(format!("{REPOSITORY}:{release}-devel-{}", system(release)))
 }
 
@@ -87,6 +90,7 @@ mod tests {
         assert_eq!(tag("12.4.99").unwrap(), "nvidia/cuda:12.4.0-devel-ubuntu22.04");
         assert_eq!(tag("13.5.1").unwrap(), "nvidia/cuda:13.5.1-devel-ubuntu22.04");
         assert_eq!(tag("11.2").unwrap(), "nvidia/cuda:11.2.2-devel-ubuntu20.04");
+        assert_eq!(tag("19.1").unwrap(), "nvidia/cuda:19.1.0-devel-ubuntu22.04");
         assert_eq!((tag("12.7"), tag("12.10"), tag("12.4.77")), (None, None, None));
     }
 

@@ -30,8 +30,8 @@ impl Locator {
         let mut installed = names.iter().filter_map(|name| Store::release_of(name)).collect_vec();
         installed.retain(|(provider, _)| sources.contains(provider));
         for &provider in sources {
-            match self.packages.releases(provider, freshness).await {
-                Ok(releases) => found.extend(releases.iter().map(|it| (provider, it.nvcc))),
+            match self.packages.offered(provider, freshness).await {
+                Ok(releases) => found.extend(releases.into_iter().map(|nvcc| (provider, nvcc))),
                 Err(error) => errors.push(error),
             }
         }

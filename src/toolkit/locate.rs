@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use itertools::{Itertools, chain};
+use itertools::{Itertools, chain, iproduct};
 use tokio::sync::OnceCell;
 
 use super::{
@@ -14,7 +14,9 @@ use super::{
     packages::{Packages, package_providers},
 };
 use crate::{
-    model::{Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version},
+    model::{
+        Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version, VersionRange,
+    },
     process::Memo,
 };
 
@@ -69,24 +71,7 @@ impl Locator {
         for request in requests {
             let requested = match request {
                 ToolkitRequest::One(spec) => vec![spec.clone()],
-                ToolkitRequest::Range(range, like) => {
-                    let available = self.available(like.provider, freshness).await?;
-                    let column = |patches: &[Version]| {
-                        let newest = *patches.iter().rfind(|&&patch| range.contains(patch))?;
-                        let minor = newest.minor_release();
-                        // A minor release means its newest patch, so name an older patch in full.
-                        let version = if Some(&newest) == patches.last() { minor } else { newest };
-                        let (name, place) = (minor.to_string(), like.place.clone());
-                        Some(ToolkitSpec { name, place, ..like.sibling(version) })
-                    };
-                    let minors = available.chunk_by(|a, b| a.minor_release() == b.minor_release());
-                    let columns = minors.filter_map(column).collect_vec();
-                    if columns.is_empty() {
-                        let message = format!("no toolkit is in the range `{range}`");
-                        return Err(self.no_such(message, like).await);
-                    }
-                    columns
-                }
+                ToolkitRequest::Range(range, like) => self.in_range(range, like, freshness).await?,
             };
             for spec in requested {
                 if let Err(error @ Error::User(_)) = self.locate(&spec).await {
@@ -104,6 +89,32 @@ impl Locator {
             }
         }
         Ok(specs)
+    }
+
+    async fn in_range(
+        &self,
+        range: &VersionRange,
+        like: &ToolkitSpec,
+        freshness: Freshness,
+    ) -> Result<Vec<ToolkitSpec>, Error> {
+        let mut available = self.available(like.provider, freshness).await?;
+        if freshness < Freshness::Today && may_grow(range, &available) {
+            available = self.available(like.provider, Freshness::Today).await?;
+        }
+        let column = |patches: &[Version]| {
+            let newest = *patches.iter().rfind(|&&patch| range.contains(patch))?;
+            let minor = newest.minor_release();
+            // A minor release means its newest patch, so name an older patch in full.
+            let version = if Some(&newest) == patches.last() { minor } else { newest };
+            let (name, place) = (minor.to_string(), like.place.clone());
+            Some(ToolkitSpec { name, place, ..like.sibling(version) })
+        };
+        let minors = available.chunk_by(|a, b| a.minor_release() == b.minor_release());
+        let columns = minors.filter_map(column).collect_vec();
+        if columns.is_empty() {
+            return Err(self.no_such(format!("no toolkit is in the range `{range}`"), like).await);
+        }
+        Ok(columns)
     }
 
     /// Every available minor release, oldest first, each as a sibling of `like`.
@@ -126,8 +137,7 @@ impl Locator {
     ) -> Result<Vec<Version>, InfraError> {
         let mut versions = BTreeSet::new();
         for &provider in package_providers(provider) {
-            let releases = self.packages.releases(provider, freshness).await?;
-            versions.extend(releases.iter().map(|release| release.nvcc));
+            versions.extend(self.packages.offered(provider, freshness).await?);
         }
         let engine = match provider {
             Provider::Docker => Some(self.engine().await?),
@@ -191,6 +201,31 @@ impl Locator {
             }),
             _ => None,
         };
+        self.in_packages(spec, version, without_docker).await
+    }
+
+    /// Packages for a toolkit whose image could not be pulled, if it was `auto` that chose the image.
+    pub(super) async fn instead_of_image(
+        &self,
+        spec: &ToolkitSpec,
+        failure: Error,
+    ) -> Result<Located, Error> {
+        let (Provider::Auto, None, Some(version)) = (spec.provider, &spec.image, spec.version)
+        else {
+            return Err(failure);
+        };
+        let located = self.in_packages(spec, version, Some(&failure.to_string())).await;
+        // While the registry does not answer, it is not known that there is no such toolkit.
+        located.map_err(|error| if matches!(failure, Error::Infra(_)) { failure } else { error })
+    }
+
+    /// `without_docker` is why `auto` takes no image.
+    async fn in_packages(
+        &self,
+        spec: &ToolkitSpec,
+        version: Version,
+        without_docker: Option<&str>,
+    ) -> Result<Located, Error> {
         let Some(release) = self.packages.in_packages(spec.provider, version).await? else {
             let from = match spec.provider {
                 Provider::Auto => "conda-forge or PyPI".into(),
@@ -230,6 +265,15 @@ impl Locator {
         let hint = format!("use one of {names}, or name an `image` or a `path` in the matrix");
         UserError::new(message).at(spec.place.clone()).hint(hint).into()
     }
+}
+
+/// Whether `range` lacks all of the `known` releases, or reaches past the newest of them.
+fn may_grow(range: &VersionRange, known: &[Version]) -> bool {
+    let Some(newest) = known.last().map(|it| it.minor_release()) else { return true };
+    let coming = iproduct!(newest.major..newest.major + 10, 0..50);
+    let mut coming = coming.map(|(major, minor)| Version::new(major, minor));
+    !known.iter().any(|&it| range.contains(it))
+        || coming.any(|it| it > newest && range.contains(it))
 }
 
 /// The nvcc at the spec's path. With no path, the first found in `/usr/local/cuda-X.Y`,

@@ -77,7 +77,7 @@ impl ToolkitManager {
     }
 
     async fn fetch(&self, spec: &ToolkitSpec) -> Result<Toolkit, Error> {
-        let Located { source, because } = self.locator.locate(spec).await?;
+        let Located { source, because } = self.pull_or_fall_back(spec).await?;
         let info = ToolkitInfo { chosen_because: because, ..spec.info() };
         let toolkit = match source {
             Source::Image(image) => {
@@ -107,6 +107,19 @@ impl ToolkitManager {
             return Err(UserError::new(message).hint(hint).into());
         }
         Ok(toolkit)
+    }
+
+    /// Where the toolkit comes from, once any image has been pulled.
+    async fn pull_or_fall_back(&self, spec: &ToolkitSpec) -> Result<Located, Error> {
+        let located = self.locator.locate(spec).await?;
+        let Source::Image(name) = &located.source else { return Ok(located) };
+        let Err(failure) = self.locator.engine().await?.image(name, &self.events).await else {
+            return Ok(located);
+        };
+        let packages = self.locator.instead_of_image(spec, failure).await?;
+        let note = format!("{} comes from packages, as {name} could not be pulled.", spec.name);
+        self.events.emit(Event::Note(&note));
+        Ok(packages)
     }
 
     async fn on_host(

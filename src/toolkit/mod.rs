@@ -1,6 +1,7 @@
 //! Gets a toolkit that can run nvcc, from `docker`, `conda`, `pypi` or a `local` folder.
 
 mod addons;
+mod checksum;
 mod components;
 mod conda;
 mod cuda_home;
@@ -13,11 +14,15 @@ mod instance;
 mod inventory;
 mod locate;
 mod manager;
+mod mirror;
 mod packages;
 mod pypi;
 mod release;
+mod simple_index;
+mod staging;
 mod store;
 mod swap_ptxas;
+mod wheels;
 
 pub use components::{Component, is_toolkit_header};
 pub use cuda_home::CudaHome;

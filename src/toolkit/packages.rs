@@ -12,7 +12,6 @@ use tokio::sync::Semaphore;
 use super::{
     Installed, Release, Store,
     conda::{self, Conda},
-    download::Downloader,
     pypi::{self, Pypi},
 };
 use crate::{
@@ -26,7 +25,7 @@ const INSTALLS_AT_ONCE: usize = 2;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// How old a saved list may be.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Freshness {
     /// Any age, so that a run needs no network while its toolkits are installed.
     Any,
@@ -106,7 +105,23 @@ impl Packages {
             return Ok(Some(pinned));
         }
         let releases = self.releases(provider, freshness).await?;
-        Ok(releases.iter().rfind(|release| release.is_named_by(version)).cloned())
+        let named = releases.iter().filter(|release| release.is_named_by(version));
+        let allowed = named.filter(|release| release.yanked.is_none() || version.patch.is_some());
+        Ok(allowed.max_by_key(|release| release.yanked.is_none()).cloned())
+    }
+
+    /// The releases that a range or a search may take: none that was yanked, unless it is installed.
+    pub(super) async fn offered(
+        &self,
+        provider: Provider,
+        freshness: Freshness,
+    ) -> Result<Vec<Version>, InfraError> {
+        let is_offered = |release: &&Release| {
+            release.yanked.is_none()
+                || self.store.find(&Store::name(provider, release.nvcc)).is_some()
+        };
+        let releases = self.releases(provider, freshness).await?;
+        Ok(releases.iter().filter(is_offered).map(|release| release.nvcc).collect())
     }
 
     /// The release that `version` means. `None` only if every provider's fresh list lacks it.
@@ -120,7 +135,9 @@ impl Packages {
             return Ok(Some(pinned));
         }
         let mut error = None;
-        for freshness in [Freshness::Any, Freshness::Now] {
+        // A minor release is about to be pinned, so its newest patch should be today's.
+        let first = if version.patch.is_none() { Freshness::Today } else { Freshness::Any };
+        for freshness in [first, Freshness::Now] {
             for &provider in providers {
                 match self.release(provider, version, freshness).await {
                     Ok(Some(release)) => return Ok(Some(release)),
@@ -160,15 +177,21 @@ impl Packages {
         self.installs.get(name.to_owned(), install).await
     }
 
-    /// Moves each minor release to its newest patch. Returns nvcc's versions before and after.
+    /// Moves each minor release to its newest patch that was not yanked. Returns nvcc's versions
+    /// before and after.
     pub async fn update(&self, provider: Provider) -> Result<Vec<(Version, Version)>, InfraError> {
         let mut moved = Vec::new();
         for &provider in package_providers(provider) {
             let releases = self.releases(provider, Freshness::Now).await?;
             let minors = releases.chunk_by(|a, b| a.nvcc.minor_release() == b.nvcc.minor_release());
-            for newest in minors.filter_map(<[_]>::last) {
+            for patches in minors {
+                let Some(newest) = patches.iter().rfind(|it| it.yanked.is_none()) else { continue };
+                let is_outdated = |pinned: &Release| {
+                    let is_listed = patches.iter().any(|it| it.nvcc == pinned.nvcc);
+                    pinned.nvcc < newest.nvcc || (pinned.nvcc > newest.nvcc && is_listed)
+                };
                 let pinned = self.pinned(provider, newest.nvcc.minor_release());
-                if let Some(pinned) = pinned.filter(|pinned| pinned.nvcc < newest.nvcc) {
+                if let Some(pinned) = pinned.filter(is_outdated) {
                     self.pin(newest)?;
                     moved.push((pinned.nvcc, newest.nvcc));
                 }
@@ -195,6 +218,9 @@ impl Packages {
         release: &Release,
     ) -> Result<(PathBuf, Vec<String>), InfraError> {
         let installed = self.install_release(release).await?;
+        if let Some(yanked) = &release.yanked {
+            self.events.emit(Event::Note(&format!("{yanked}.")));
+        }
         let minor = release.nvcc.minor_release();
         if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
             let _ = self.pin(release);
@@ -215,13 +241,12 @@ impl Packages {
     }
 
     pub(super) fn conda(&self) -> Result<&Conda, InfraError> {
-        let new =
-            || Conda::new(self.store.index().join("conda"), Downloader::new(self.events.clone())?);
+        let new = || Conda::new(self.store.index().join("conda"), self.events.clone());
         self.conda.get_or_init(new).as_ref().map_err(InfraError::clone)
     }
 
     pub(super) fn pypi(&self) -> Result<&Pypi, InfraError> {
-        let new = || Pypi::new(Downloader::new(self.events.clone())?);
+        let new = || Pypi::new(self.events.clone());
         self.pypi.get_or_init(new).as_ref().map_err(InfraError::clone)
     }
 

@@ -15,11 +15,13 @@ pub struct Release {
     pub release: Option<Version>,
     /// On PyPI: the projects and versions that each extra of `cuda-toolkit` requires.
     pub(super) extras: BTreeMap<String, Vec<(String, String)>>,
+    /// Says which of its packages was withdrawn, if one was. Only its exact version then names it.
+    pub(super) yanked: Option<String>,
 }
 
 impl Release {
     pub(super) fn new(provider: Provider, nvcc: Version) -> Self {
-        Self { provider, nvcc, release: nvcc.release(), extras: BTreeMap::new() }
+        Self { provider, nvcc, release: nvcc.release(), extras: BTreeMap::new(), yanked: None }
     }
 
     pub fn is_named_by(&self, version: Version) -> bool {

@@ -1,4 +1,4 @@
-//! The cache's folder of installs. Each is staged under a lock, then renamed into place.
+//! The cache's folder of installs. Each is staged, then renamed into place.
 
 use std::{
     fs,
@@ -8,6 +8,7 @@ use std::{
 use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use super::staging;
 use crate::{
     model::{Context, InfraError, Provider, Version},
     process::files,
@@ -105,14 +106,22 @@ impl Store {
             return Ok(installed);
         }
         let what = || format!("cannot install into {}", self.installs().display());
-        let staging = self.staging(name).context(what())?;
+        let staging = staging::create(&self.installs(), name).context(what())?;
         let (prefix, path) = (staging.path().join("prefix"), self.installs().join(name));
         fs::create_dir(&prefix).context(what())?;
         let installed = Installed { packages: fill(&prefix, staging.path(), &path).await?, path };
         files::save(&prefix.join(RECORD), &installed)?;
-        // A folder with no valid record is a damaged install.
-        let _ = fs::rename(&installed.path, staging.path().join("damaged"));
-        fs::rename(&prefix, &installed.path).context(what())?;
+        let publish = || fs::rename(&prefix, &installed.path);
+        if publish().is_err() {
+            // Another node was faster. If not, the folder has no valid record, and is damaged.
+            if let Some(theirs) = self.find(name) {
+                return Ok(theirs);
+            }
+            let _ = fs::rename(&installed.path, staging.path().join("damaged"));
+            if let Err(error) = publish() {
+                return self.find(name).ok_or(error).context(what());
+            }
+        }
         Ok(installed)
     }
 
@@ -120,21 +129,22 @@ impl Store {
     pub async fn remove(&self, name: &str) -> Result<(), InfraError> {
         let _lock = self.lock(name).await?;
         let remove = || {
-            let staging = self.staging(name)?;
+            let staging = staging::create(&self.installs(), name)?;
             fs::rename(self.installs().join(name), staging.path().join("removed"))?;
             staging.close()
         };
         remove().context(format!("cannot remove {name}"))
     }
 
-    /// Removes the partial installs that no live run has locked.
+    /// Removes the partial installs of runs that are gone.
     pub fn sweep(&self) {
         for entry in fs::read_dir(self.installs()).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let Some(name) = name.strip_prefix(files::PARTIAL) else { continue };
+            let folder = entry.path();
+            let Some(name) = staging::abandoned(&folder) else { continue };
+            // The owner may be alive in another container, where its number means another process.
             let lock = fs::File::options().append(true).open(self.lock_path(name));
             if let Some(_held) = lock.ok().filter(|lock| lock.try_lock().is_ok()) {
-                let _ = fs::remove_dir_all(entry.path());
+                let _ = fs::remove_dir_all(&folder);
             }
         }
     }
@@ -161,12 +171,5 @@ impl Store {
 
     async fn lock(&self, name: &str) -> Result<fs::File, InfraError> {
         files::lock(&self.lock_path(name)).await
-    }
-
-    /// An empty staging folder. The caller must hold the lock of `name`.
-    fn staging(&self, name: &str) -> std::io::Result<tempfile::TempDir> {
-        let name = format!("{}{name}", files::PARTIAL);
-        let _ = fs::remove_dir_all(self.installs().join(&name));
-        tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(self.installs())
     }
 }

@@ -13,6 +13,8 @@ use crate::{
     toolkit::Freshness,
 };
 
+const SCHEMA: u32 = 1;
+
 /// A toolkit from packages takes up to half of this.
 const COMFORTABLE_DISK: ByteSize = ByteSize::gib(2);
 
@@ -47,6 +49,7 @@ pub struct Ability {
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
+    pub schema: u32,
     pub checks: Vec<HealthCheck>,
     pub toolkits: Vec<Ability>,
 }
@@ -98,7 +101,7 @@ pub async fn diagnose(engine: &Engine) -> Diagnosis {
         let cannot_run = cannot_run(toolkit, &gpus);
         abilities.push(Ability { toolkit, builds_from, needs_host_compiler, cannot_run });
     }
-    Diagnosis { checks, toolkits: abilities }
+    Diagnosis { schema: SCHEMA, checks, toolkits: abilities }
 }
 
 fn driver(discovery: &GpuDiscovery) -> Vec<HealthCheck> {

@@ -1,59 +1,23 @@
 //! Package sources that fail, played by a PyPI index on this machine with one tiny toolkit.
 
-use std::io::{Cursor, Write};
-
-use sha2::{Digest, Sha256};
-
-use crate::common::{OLD, PLAIN, Project, Server, response};
+use crate::common::{Listing, OLD, PLAIN, Project, Server, pypi_file, response};
 
 type Spoiler = fn(usize, Vec<u8>) -> Vec<u8>;
 
 const INSTALL: &str = "toolkits --provider pypi --install 13.9";
 
-fn wheel(name: &str, text: &str) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    archive.start_file(name, zip::write::SimpleFileOptions::DEFAULT).unwrap();
-    archive.write_all(text.as_bytes()).unwrap();
-    archive.finish().unwrap().into_inner()
-}
-
 /// An index with these patch releases of 13.9. `spoil` gets the number of each request for the
 /// compiler's wheel, and the right response.
 fn index(patches: &'static [u32], spoil: Spoiler) -> Server {
-    let file = |project: &str, patch: u32| match project {
-        "cuda-toolkit" => {
-            let requirement = |extra| {
-                format!("Requires-Dist: nvidia-cuda-nvcc==13.9.{patch}0.*; extra == '{extra}'\n")
-            };
-            (
-                format!("13.9.{patch}"),
-                wheel(
-                    "x.dist-info/METADATA",
-                    &["nvcc", "crt", "nvvm", "cudart", "cccl"].map(requirement).concat(),
-                ),
-            )
+    let releases: Vec<_> = patches.iter().map(|&patch| (9, patch)).collect();
+    let (listing, mut downloads) = (Listing::of(&releases), 0);
+    Server::start(move |path, _| {
+        let whole = response(200, "", &pypi_file(&listing, path).unwrap());
+        if !path.starts_with("/nvidia-cuda-nvcc/x-") {
+            return whole;
         }
-        _ => (format!("13.9.{patch}0"), wheel("nvidia/cu13/bin/nvcc", &format!("patch {patch}"))),
-    };
-    let mut downloads = 0;
-    Server::start(move |path, _| match path.split('/').collect::<Vec<_>>()[..] {
-        ["", project, ""] => {
-            let listed = patches.iter().map(|&patch| {
-                let (version, bytes) = file(project, patch);
-                serde_json::json!({"filename": format!("x-{version}-py3-none-any.whl"), "url": format!("{patch}"), "hashes": {"sha256": hex::encode(Sha256::digest(bytes))}})
-            });
-            response(
-                200,
-                "",
-                serde_json::json!({"files": listed.collect::<Vec<_>>()}).to_string().as_bytes(),
-            )
-        }
-        ["", project, patch] => {
-            let whole = response(200, "", &file(project, patch.parse().unwrap()).1);
-            downloads += usize::from(project != "cuda-toolkit");
-            if project == "cuda-toolkit" { whole } else { spoil(downloads, whole) }
-        }
-        _ => response(404, "", b""),
+        downloads += 1;
+        spoil(downloads, whole)
     })
 }
 
@@ -80,7 +44,7 @@ fn a_download_that_fails_once_is_tried_again() {
     for spoil in spoilers {
         let server = index(&[1], spoil);
         assert_eq!(installed(&served_by(Project::new(), &server)), "patch 1");
-        assert_eq!(server.count("GET /nvidia-cuda-nvcc/1"), 2);
+        assert_eq!(server.count("GET /nvidia-cuda-nvcc/x-"), 2);
     }
 }
 
@@ -112,7 +76,7 @@ fn two_processes_install_once() {
     for running in [INSTALL; 3].map(|line| project.start(line)) {
         running.wait().exits(0);
     }
-    assert_eq!(server.count("GET /nvidia-cuda-nvcc/1"), 1);
+    assert_eq!(server.count("GET /nvidia-cuda-nvcc/x-"), 1);
 }
 
 #[test]

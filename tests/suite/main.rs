@@ -19,6 +19,7 @@ mod gpu;
 mod import;
 mod input;
 mod kernels;
+mod mirrors;
 mod newcomer;
 mod programs;
 mod reduce;
