@@ -22,7 +22,9 @@ use super::{
     scheduler::BuildScheduler,
 };
 use crate::{
-    model::{Context, Error, Event, Events, InfraError, Limits, Stage, UserError, Verdict},
+    model::{
+        Compiler, Context, Error, Event, Events, InfraError, Limits, Stage, UserError, Verdict,
+    },
     nvcc::{Flag, Product, Recipe, Role, arguments, flags, may_name_files},
     process::{Memo, Scratch, Workspace, files},
     toolkit::{Component, Toolkit, ToolkitManager, is_toolkit_header},
@@ -30,7 +32,7 @@ use crate::{
 };
 
 /// Increase this when a change affects how cached builds are read or judged.
-const CACHE_FORMAT: u32 = 2;
+const CACHE_FORMAT: u32 = 3;
 
 /// Whether the caller will use the artefact, or only the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -127,7 +129,7 @@ impl Builder {
         let key = files::key(&(
             (env!("CARGO_PKG_VERSION"), CACHE_FORMAT),
             &toolkit.fingerprint,
-            recipe.product,
+            (recipe.compiler, recipe.product),
             &recipe.sources,
             words,
             limits,
@@ -184,7 +186,7 @@ impl Builder {
             files::write(&dir.join(name), text).map(|()| dir)
         })?;
         let (sources, limits) = (vec![name.into()], Limits::default());
-        Ok(Recipe { dir, sources, flags, product, limits, ours: true })
+        Ok(Recipe { compiler: Compiler::Nvcc, dir, sources, flags, product, limits, ours: true })
     }
 
     /// The flags that find third-party files, such as cuDNN's, from the folders of `other_toolkit`.

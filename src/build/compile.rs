@@ -17,10 +17,11 @@ use super::{
     elf,
     kernel_signature::{self, KernelSignature},
     paths::{Located, Paths, in_toolkit},
+    places::Places,
     probe::Probe,
 };
 use crate::{
-    model::{CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase, Verdict},
+    model::{Compiler, CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase, Verdict},
     nvcc::{Flag, Invocation, NvccCall, ProbeLink, Product, Recipe},
     process::{Finished, Job, Scratch, files},
     toolkit::{Addon, Toolkit},
@@ -63,17 +64,25 @@ impl Attempt<'_> {
             Compiled { build, missing: None, read: Some(Read::default()), cost: Cost::default() };
         let mut probed = false;
         for (index, step) in steps.iter().enumerate() {
+            // After an error, the other sources are still compiled, for their own errors.
+            let goes_on = compiled.build.outcome.verdict == Verdict::Error && !step.links;
+            if !compiled.build.succeeded() && !goes_on {
+                break;
+            }
             let finished;
             (finished, probed) = self.step(&steps, index, &mut compiled.cost).await?;
             compiled.read = compiled.read.and_then(|read| match step.links {
                 true => Some(self.add_linked(read, &finished, &paths)),
                 false => self.add_read(read, index, &paths),
             });
-            if !self.record(step, &finished, &mut compiled) {
-                break;
-            }
+            let text = self.log_text(&finished);
+            let source = self.recipe.sources.get(index).filter(|_| !step.links);
+            let found = self.places(&steps, &paths).diagnostics(&text, source);
+            compiled.build.diagnostics.extend(found);
+            self.record(step, &finished, &text, &mut compiled);
         }
         let build = &mut compiled.build;
+        build.diagnostics = build.diagnostics.drain(..).unique().collect();
         build.seconds = compiled.cost.time.as_millis() as f64 / 1000.0;
         let log = files::both_ends(Cursor::new(&build.log), LONGEST_LOG, "");
         build.log = log.context("cannot shorten the log")?;
@@ -98,6 +107,12 @@ impl Attempt<'_> {
         let sources: Vec<_> = self.recipe.sources.iter().map(|it| paths.file(it)).try_collect()?;
         let in_scratch = |name: &str| self.there().join(name).display().to_string();
         Ok(self.recipe.steps(&flags, &sources, in_scratch))
+    }
+
+    fn places<'a>(&'a self, steps: &'a [NvccCall], paths: &'a Paths) -> Places<'a> {
+        let objects = steps.iter().map(|step| step.output.as_str());
+        let sources = self.recipe.sources.iter().zip(objects).collect();
+        Places { toolkit: self.toolkit, addons: self.addons, paths, scratch: self.there(), sources }
     }
 
     /// The scratch folder, as nvcc sees it.
@@ -158,6 +173,7 @@ impl Attempt<'_> {
             env.push(("SUNPRO_DEPENDENCIES".into(), format!("{} out", file.display())));
         }
         let invocation = Invocation {
+            compiler: recipe.compiler,
             nvcc: &toolkit.nvcc,
             host_compiler: &toolkit.host_compiler,
             call,
@@ -193,23 +209,36 @@ impl Attempt<'_> {
         Ok(finished)
     }
 
-    /// Adds a call's evidence to `compiled`, and says whether the build goes on.
-    fn record(&self, step: &NvccCall, finished: &Finished, compiled: &mut Compiled) -> bool {
-        let text = finished.stderr_text();
-        let text = console::strip_ansi_codes(&text);
-        let (log, build) = (CompilerLog::new(&text), &mut compiled.build);
+    /// What a call printed. `nvcc -v` announces each stage, and the host compiler is given the same.
+    fn log_text(&self, finished: &Finished) -> String {
+        let stage = match self.recipe.compiler {
+            Compiler::Nvcc => String::new(),
+            Compiler::Host => format!("#$ {}\n", self.toolkit.host_compiler.display()),
+        };
+        stage + &console::strip_ansi_codes(&finished.stderr_text())
+    }
+
+    /// Adds a call's evidence to `compiled`. The first failure is the build's outcome.
+    fn record(&self, step: &NvccCall, finished: &Finished, text: &str, compiled: &mut Compiled) {
+        let (log, build) = (CompilerLog::new(text), &mut compiled.build);
         let succeeded = finished.succeeded() && self.output(step).is_file();
         build.log += &log.readable(!succeeded);
         build.resources.extend(log.resources());
-        if !succeeded {
-            let limit = self.recipe.limits.build_memory.as_u64();
-            let is_at_limit = finished.peak_memory.is_some_and(|peak| peak > limit / 4 * 3);
-            let failure = log.failure(finished.exit);
-            build.outcome = with_memory_use(failure, is_at_limit, finished.short_of_memory);
-            build.has_main &= !log.lacks_main();
-            compiled.missing = log.missing();
+        if succeeded {
+            return;
         }
-        succeeded
+        let limit = self.recipe.limits.build_memory.as_u64();
+        let is_at_limit = finished.peak_memory.is_some_and(|peak| peak > limit / 4 * 3);
+        let failure = log.failure(finished.exit);
+        let failure = with_memory_use(failure, is_at_limit, finished.short_of_memory);
+        compiled.missing = compiled.missing.take().or(log.missing());
+        if build.succeeded() {
+            build.outcome = failure;
+            build.has_main &= !log.lacks_main();
+        } else if matches!(failure.verdict, Verdict::Unknown | Verdict::Timeout) {
+            // Its errors are not all known, so the build must stay out of the cache.
+            compiled.read = None;
+        }
     }
 
     fn add_read(&self, mut read: Read, index: usize, paths: &Paths) -> Option<Read> {

@@ -48,6 +48,21 @@ pub(super) struct HeaderTests {
 }
 
 impl HeaderTests {
+    fn of(lines: &[&[u8]]) -> Self {
+        let mut tests = Self::default();
+        let name = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        for line in lines {
+            if let Some(found) = WRAPPER.captures(line).filter(|found| found[2] == found[3]) {
+                tests.wrappers.push(name(&found[1]));
+            } else if line.contains(&b'(') {
+                let calls = CALL.captures_iter(line).filter(|call| call.get(1).is_none());
+                let header = |found: Match| OsStr::from_bytes(found.as_bytes()).into();
+                tests.calls.extend(calls.map(|call| (name(&call[2]), call.get(3).map(header))));
+            }
+        }
+        tests
+    }
+
     /// The name in each test, or `None` where a macro makes it.
     pub fn names<'a>(
         &'a self,
@@ -63,13 +78,13 @@ pub(super) struct Source {
     pub hash: String,
     /// Each name that it may include, and whether the name is in quotes.
     pub includes: Vec<(String, bool)>,
+    header_tests: Arc<HeaderTests>,
 }
 
 #[derive(Default)]
 pub(super) struct FileCache {
     hashes: Memo<PathBuf, Option<Arc<str>>>,
     sources: Memo<PathBuf, Option<Arc<Source>>>,
-    header_tests: Memo<PathBuf, Arc<HeaderTests>>,
     listings: Memo<PathBuf, Arc<[OsString]>>,
 }
 
@@ -81,32 +96,20 @@ impl FileCache {
     pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
         self.sources.get_now(path.to_owned(), || {
             let text = path.is_file().then(|| fs::read(path).ok())??;
-            let lines = NAMING.find_iter(&text);
-            let names = lines.flat_map(|line| NAME.captures_iter(line.as_bytes()));
+            let lines = NAMING.find_iter(&text).map(|line| line.as_bytes()).collect_vec();
+            let names = lines.iter().flat_map(|line| NAME.captures_iter(line));
             let includes = names.filter_map(|found| {
                 let name = String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes());
                 Some((name.into_owned(), found.get(1).is_some()))
             });
             let hash = blake3::hash(&text).to_hex().to_string();
-            Some(Arc::new(Source { hash, includes: includes.collect() }))
+            let header_tests = Arc::new(HeaderTests::of(&lines));
+            Some(Arc::new(Source { hash, includes: includes.collect(), header_tests }))
         })
     }
 
     pub fn header_tests(&self, path: &Path) -> Arc<HeaderTests> {
-        self.header_tests.get_now(path.to_owned(), || {
-            let (text, mut tests) = (fs::read(path).unwrap_or_default(), HeaderTests::default());
-            let name = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-            for line in NAMING.find_iter(&text).map(|line| line.as_bytes()) {
-                if let Some(found) = WRAPPER.captures(line).filter(|found| found[2] == found[3]) {
-                    tests.wrappers.push(name(&found[1]));
-                } else if line.contains(&b'(') {
-                    let calls = CALL.captures_iter(line).filter(|call| call.get(1).is_none());
-                    let header = |found: Match| OsStr::from_bytes(found.as_bytes()).into();
-                    tests.calls.extend(calls.map(|call| (name(&call[2]), call.get(3).map(header))));
-                }
-            }
-            Arc::new(tests)
-        })
+        self.source(path).map(|source| source.header_tests.clone()).unwrap_or_default()
     }
 
     /// The files under `folder` whose paths from there are made of `names` alone. With the names

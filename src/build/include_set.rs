@@ -185,6 +185,7 @@ mod tests {
             files::write(&dir.path().join(name), text).unwrap();
         }
         let recipe = Recipe {
+            compiler: Default::default(),
             dir: dir.path().into(),
             sources: vec!["a.cu".into()],
             flags: vec!["--options-file=flags.rsp".into()],

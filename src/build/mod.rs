@@ -11,6 +11,7 @@ mod kernel_signature;
 mod other_toolkit;
 mod output;
 mod paths;
+mod places;
 mod probe;
 mod scheduler;
 

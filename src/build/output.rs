@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kernel_signature::KernelSignature;
 use crate::{
-    model::{InfraError, KernelResources, Outcome, Verdict},
+    model::{Diagnostic, InfraError, KernelResources, Outcome, Verdict},
     nvcc::Product,
 };
 
@@ -15,6 +15,7 @@ pub struct Build {
     /// `built`, or why not.
     pub outcome: Outcome,
     pub log: String,
+    pub diagnostics: Vec<Diagnostic>,
     pub seconds: f64,
     pub resources: Vec<KernelResources>,
     /// The kernels of a cubin or a fatbin.

@@ -90,7 +90,8 @@ impl Probe {
         for input in inputs {
             // The link may not take the member of an archive that calls the driver, and then needs
             // no `-lcuda`.
-            let may_be_wrapped = |name: &String| name.contains("cuda") || !elf::is_archive(input);
+            let is_archive = elf::is_archive(input);
+            let may_be_wrapped = |name: &String| name.contains("cuda") || !is_archive;
             let is_declared = |name: &String| {
                 self.functions.contains(name.trim_end_matches("_ptsz").trim_end_matches("_ptds"))
             };

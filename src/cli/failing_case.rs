@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{output, setup::Setup};
 use crate::{
-    model::{Answer, Error},
+    model::{Answer, Compiler, Error, UserError},
     triage::{Failing, InitialCheck, OtherToolkits, find_failure},
 };
 
@@ -44,6 +44,13 @@ impl Subject {
         setup: &Setup,
     ) -> Result<(InitialCheck, Option<Failing>), Error> {
         let (case, toolkit) = (setup.case(&self.case)?, setup.toolkit(&self.toolkit).await?);
+        if case.compiler() == Compiler::Host {
+            let error = UserError::new(
+                "this command works on nvcc, and the host compiler builds this case",
+            );
+            let hint = "`run` shows its errors; without `compiler: host`, nvcc builds it";
+            return Err(error.at(case.place()).hint(hint).into());
+        }
         let named = setup.resolve(&setup.requests()?).await?;
         setup.engine.toolkits.host_compilers.share(&[named, vec![toolkit.clone()]].concat());
         Ok(find_failure(&setup.engine, &setup.rows(&case, &toolkit).await?).await)

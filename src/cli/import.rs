@@ -10,9 +10,10 @@ use crate::{
     model::{Answer, Context, Error, Place, UserError},
     process::files,
     report,
+    toolkit::is_toolkit_header,
 };
 
-/// Make a compile case of each CUDA source of a project
+/// Make a compile case of each source of a project that uses CUDA
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  curegress import build/compile_commands.json -o imported\n  curegress upgrade imported --from 12.4"
@@ -33,13 +34,14 @@ pub(super) struct Import {
 
 impl Import {
     pub fn run(self) -> Result<Answer, Error> {
-        let import = matrix::import(&self.database, &self.out)?;
+        let import = matrix::import(&self.database, &self.out, is_toolkit_header)?;
         if import.cases.is_empty() {
             for line in report::left_out(&import.left_out) {
                 output::say(&format!("Left out {line}"));
             }
-            let error = UserError::new("it lists no CUDA source that can be built with nvcc");
-            return Err(error.at(Place::file(&self.database)).into());
+            let error =
+                UserError::new("it lists no CUDA source that nvcc or a host compiler builds");
+            return Err(error.at(Place::file(&self.database)).hint(report::TRY_PROJECT).into());
         }
         for (path, contents) in &import.files {
             files::write(path, contents)?;

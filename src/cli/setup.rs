@@ -15,7 +15,7 @@ use crate::{
     engine::{Bundle, Engine, Journal, Settings},
     matrix::{self, MATRIX_FILE, Matrix, Overrides},
     model::{
-        Arch, ArchChoice, Case, Cell, CellId, Context, Error, Events, InfraError, Place,
+        Arch, ArchChoice, Case, Cell, CellId, Compiler, Context, Error, Events, InfraError, Place,
         RESULTS_SCHEMA, Results, ToolkitInfo, ToolkitRequest, ToolkitSpec, UserError, Version,
         counted,
     },
@@ -231,7 +231,15 @@ impl Setup {
         let cells = matrix::plan(&matrix, cases, columns, &archs)?;
         let is_guessed =
             choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
-        if is_guessed && cells.iter().any(|cell| cell.own_target.is_none()) {
+        let for_nvcc = || cells.iter().filter(|cell| cell.case.compiler() != Compiler::Host);
+        let own = for_nvcc().filter(|it| it.own_target.is_some() && it.case.project().is_none());
+        let own = own.map(|cell| &cell.case.name).unique().count();
+        if own > 0 && !self.options.arch.is_empty() {
+            let cases = counted(own, "case");
+            self.engine
+                .note(&format!("--arch does not apply to {cases}, whose flags name a target."));
+        }
+        if is_guessed && for_nvcc().any(|cell| cell.own_target.is_none()) {
             let arch = Arch::WITHOUT_GPU;
             let note =
                 format!("No GPU was found, so the native architecture is taken to be {arch}.");

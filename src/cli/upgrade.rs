@@ -12,10 +12,11 @@ use super::{
     setup::{Setup, with_engine},
 };
 use crate::{
+    matrix::left_out_of,
     model::{Answer, Cell, Error, ToolkitSpec, UserError, Version},
     process::files,
     report,
-    triage::{UPGRADE_FILE, compare_toolkits, measure_costs},
+    triage::{Scope, UPGRADE_FILE, build_for_other_targets, compare_toolkits, measure_costs},
 };
 
 /// Find the newest toolkit that breaks nothing, or what blocks each
@@ -59,11 +60,16 @@ impl Upgrade {
         let folder = results_folder(self.out.as_deref())?;
         let file = folder.join(UPGRADE_FILE);
         setup.record_cells(Some(&folder), &columns, &cells)?;
+        let (left_out, notes) = left_out_of(&cases);
+        notes.iter().for_each(|note| engine.note(note));
         setup.stop.run_until_cancelled(engine.stream(&cells).count()).await;
 
         let (results, unsaved) = setup.journal.finish();
         let targets: Vec<_> = cells.iter().map(Cell::target).collect();
-        let mut upgrade = compare_toolkits(&results, &from.name, &targets);
+        let rebuilding = build_for_other_targets(engine, &cells, &results, &from.name);
+        let rebuilt = setup.stop.run_until_cancelled(rebuilding).await.unwrap_or_default();
+        let mut upgrade = compare_toolkits(&results, &from.name, &targets, &rebuilt);
+        upgrade.scope = Scope::of(&cells, &results, &from.name, left_out);
         let measuring = measure_costs(engine, &cells, &results, &mut upgrade);
         if setup.stop.run_until_cancelled(measuring).await.is_none() && !results.gpus.is_empty() {
             for candidate in &mut upgrade.candidates {

@@ -160,6 +160,7 @@ fn record_build(
     let result = &mut prepared.result;
     prepared.log = format!("$ {}\n{}", recipe.command(), build.log);
     (result.command, result.resources) = (Some(recipe.command()), build.resources.clone());
+    result.diagnostics = build.diagnostics.clone();
     (result.cached, result.build_seconds) = (build.cached, Some(build.seconds));
     let (kind, outcome) = judge_build(case, &build.outcome, build.has_main)?;
     if kind == Kind::Compile && recipe.product != Product::Check {

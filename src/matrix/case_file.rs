@@ -30,7 +30,10 @@ pub struct CaseFile {
     /// Default: every .cu and .cpp in the folder but the reference, and the .c, .cc and .cxx files
     /// that define something that those use.
     pub(super) sources: Option<List>,
-    /// For nvcc: a list, or one string that is split as a shell would.
+    /// `nvcc`, or `host` for C and C++ that the host compiler builds against the toolkit's
+    /// headers. Default: nvcc.
+    pub(super) compiler: Option<Text>,
+    /// For that compiler: a list, or one string that is split as a shell would.
     pub(super) flags: Option<List>,
     /// Environment variables of the run, and of a project's build.
     pub(super) env: Option<BTreeMap<String, Text>>,

@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::{
     case_file::{CaseFile, ExpectEntry},
+    compiler_key::{host_compiler_flags, read_compiler},
     data::data_files,
     helpers,
     kernel_file::read_kernel,
@@ -19,9 +20,9 @@ use super::{
 };
 use crate::{
     model::{
-        BuildSpec, Case, Check, Expectation, Kind, Limits, Phase, Place, Program, ProgramRules,
-        Project, Reference, Requires, RunSpec, Tolerance, UserError, Verdict, WorkSpec,
-        cuda_errors, parse_duration,
+        BuildSpec, Case, Check, Compiler, Expectation, Kind, Limits, Phase, Place, Program,
+        ProgramRules, Project, Reference, Requires, RunSpec, Tolerance, UserError, Verdict,
+        WorkSpec, cuda_errors, parse_duration,
     },
     nvcc::{Flag, Role, check_targets, flags},
     verdict::output_pattern,
@@ -61,25 +62,17 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
         });
     }
     let reference = reader.reference()?;
-    let files = match is_bare {
-        true => path.file_name().map(PathBuf::from).into_iter().collect(),
-        false => sources::files_in(&dir).map_err(unreadable)?,
+    let mut folder = reader.folder(path, is_bare, &reference)?;
+    let compiler = read_compiler(&yaml, &file)?;
+    let flags = match compiler {
+        Compiler::Nvcc => compiler_flags(&yaml, &file.flags)?,
+        Compiler::Host => host_compiler_flags(&yaml, &file.flags, &folder.sources)?,
     };
-    let sources = match file.sources {
-        Some(_) => reader.files(&file.sources)?,
-        None => sources::by_default(&files, &reference.sources),
-    };
-    if sources.is_empty() {
-        let error = UserError::new("this case has no source").at(yaml.whole());
-        return Err(error.hint("put a case.cu in its folder, or list its `sources`"));
-    }
-    let reference_sources = reference.sources.clone();
-    let mut folder = CaseFolder { dir: dir.clone(), is_bare, files, sources, reference_sources };
-    let flags = compiler_flags(&yaml, &file.flags)?;
     // With this flag, nvcc makes something other than a program.
     let phase =
         flags::parse(&flags).into_iter().find(|it| it.is_any(&[Role::Phase, Role::LinkPhase]));
-    let kind = reader.kind(&folder, phase.as_ref())?;
+    let is_host = compiler == Compiler::Host;
+    let kind = if is_host { Kind::Compile } else { reader.kind(&folder, phase.as_ref())? };
     let links = kind == Kind::Program || phase.as_ref().is_some_and(|it| it.is(Role::LinkPhase));
     if file.sources.is_none() && links {
         folder.sources.extend(helpers::needed_by(&folder));
@@ -89,8 +82,11 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
         path: path.into(),
         file: has_file.then(|| yaml_path.clone()),
         run: reader.run(kind, &folder, reference)?,
-        build: BuildSpec::Nvcc { sources: folder.sources, flags },
-        is_kind_guessed: file.kind.is_none() && !file.asks_for_a_run() && phase.is_none(),
+        build: BuildSpec::Sources { compiler, sources: folder.sources, flags },
+        is_kind_guessed: file.kind.is_none()
+            && !file.asks_for_a_run()
+            && phase.is_none()
+            && !is_host,
         requires: reader.requires()?,
         limits: reader.limits(Limits::default())?,
         expect: reader.expect()?,
@@ -132,7 +128,10 @@ impl Reader<'_> {
         let (yaml, file) = (self.yaml, self.file);
         let Some(entry) = &file.project else { return Ok(None) };
         let is_other_kind = yaml.optional(&file.kind)?.is_some_and(|it: Kind| it != Kind::Project);
-        let compiles = file.sources.is_some() || file.flags.is_some() || file.tolerance.is_some();
+        let compiles = file.sources.is_some()
+            || file.flags.is_some()
+            || file.tolerance.is_some()
+            || file.compiler.is_some();
         if is_other_kind || compiles || file.asks_for_a_run() {
             let error = yaml.error_at(entry, "a project is built and checked by its own commands");
             return Err(error.hint(
@@ -145,6 +144,30 @@ impl Reader<'_> {
             env: env.collect(),
             ..read_project(yaml, self.dir, entry, without_gpu)?
         }))
+    }
+
+    fn folder(
+        &self,
+        path: &Path,
+        is_bare: bool,
+        reference: &Reference,
+    ) -> Result<CaseFolder, UserError> {
+        let files = match is_bare {
+            true => path.file_name().map(PathBuf::from).into_iter().collect(),
+            false => {
+                sources::files_in(self.dir).map_err(|it| UserError::unreadable_file(path, &it))?
+            }
+        };
+        let sources = match self.file.sources {
+            Some(_) => self.files(&self.file.sources)?,
+            None => sources::by_default(&files, &reference.sources),
+        };
+        if sources.is_empty() {
+            let error = UserError::new("this case has no source").at(self.yaml.whole());
+            return Err(error.hint("put a case.cu in its folder, or list its `sources`"));
+        }
+        let reference_sources = reference.sources.clone();
+        Ok(CaseFolder { dir: self.dir.into(), is_bare, files, sources, reference_sources })
     }
 
     fn kind(&self, folder: &CaseFolder, phase: Option<&Flag>) -> Result<Kind, UserError> {

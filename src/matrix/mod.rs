@@ -2,6 +2,7 @@
 
 mod case_file;
 mod case_loader;
+mod compiler_key;
 mod data;
 mod discover;
 mod expect_file;
@@ -18,7 +19,7 @@ mod yaml;
 pub use case_file::CaseFile;
 pub use discover::find_cases;
 pub use expect_file::{amended_case_file, expect_line};
-pub use import::{Import, LeftOut, OldToolkit, Omission, import, is_guest_header};
+pub use import::{Import, LeftOut, OldToolkit, Omission, import, is_guest_header, left_out_of};
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
 pub use plan::plan;
 pub use project_file::{ProjectRequest, one_test_of};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Matrix;
 use crate::{
-    model::{Arch, Case, Cell, ToolkitSpec, UserError},
+    model::{Arch, Case, Cell, Compiler, ToolkitSpec, UserError},
     nvcc::make_cell,
 };
 
@@ -27,10 +27,10 @@ pub fn plan(
         for variant in &matrix.variants {
             for &arch in archs {
                 let row = toolkits.iter().map(|toolkit| make_cell(case, toolkit, variant, arch));
-                // A case that names its own target has one row, whatever the matrix lists.
+                // A case that names its own target, or has none, has one row, whatever the matrix lists.
                 let has_own_target = row.clone().next().is_some_and(|it| it.own_target.is_some());
                 cells.extend(row.filter(|cell| !matrix.excludes(cell)));
-                if has_own_target {
+                if has_own_target || case.compiler() == Compiler::Host {
                     break;
                 }
             }

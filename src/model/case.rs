@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArchRange, Kernel, Phase, Place, Project, Verdict, Version, VersionRange};
+use super::{ArchRange, Compiler, Kernel, Phase, Place, Project, Verdict, Version, VersionRange};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Case {
@@ -30,8 +30,10 @@ pub struct Case {
 /// How a case is built.
 #[derive(Debug, Clone, PartialEq)]
 pub enum BuildSpec {
-    Nvcc {
+    Sources {
+        compiler: Compiler,
         sources: Vec<PathBuf>,
+        /// As nvcc would take them, whichever the compiler.
         flags: Vec<String>,
     },
     /// By the project's own commands, which also run its tests.
@@ -178,7 +180,7 @@ impl Case {
     /// The files that curegress itself compiles. A project has none.
     pub fn sources(&self) -> &[PathBuf] {
         match &self.build {
-            BuildSpec::Nvcc { sources, .. } => sources,
+            BuildSpec::Sources { sources, .. } => sources,
             BuildSpec::Project(_) => &[],
         }
     }
@@ -186,8 +188,15 @@ impl Case {
     /// The flags for those files.
     pub fn flags(&self) -> &[String] {
         match &self.build {
-            BuildSpec::Nvcc { flags, .. } => flags,
+            BuildSpec::Sources { flags, .. } => flags,
             BuildSpec::Project(_) => &[],
+        }
+    }
+
+    pub fn compiler(&self) -> Compiler {
+        match &self.build {
+            BuildSpec::Sources { compiler, .. } => *compiler,
+            BuildSpec::Project(_) => Compiler::default(),
         }
     }
 

@@ -43,7 +43,8 @@ pub fn add_flags(cell: &Cell, more: &[&str]) -> Cell {
 
 /// The same cell with `flags` in place of all its own, and with the reference that it had.
 pub fn replace_flags(cell: &Cell, flags: Vec<String>) -> Cell {
-    let build = BuildSpec::Nvcc { sources: cell.case.sources().into(), flags: Vec::new() };
+    let (compiler, sources) = (cell.case.compiler(), cell.case.sources().into());
+    let build = BuildSpec::Sources { compiler, sources, flags: Vec::new() };
     let mut case = Case { build, ..Case::clone(&cell.case) };
     if let Some(RunSpec { check: Check::Reference(reference), .. }) = &mut case.run {
         reference.flags = Some(reference_flags(&cell.case));

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Flag, NvccCall};
+use super::{Flag, NvccCall, host_flags::host_call};
+use crate::model::Compiler;
 
 /// The arguments of the calls that we make for ourselves.
 pub mod arguments {
@@ -26,6 +27,7 @@ pub struct ProbeLink {
 
 /// All paths are as nvcc sees them, on the host or in a container.
 pub struct Invocation<'a> {
+    pub compiler: Compiler,
     pub nvcc: &'a Path,
     pub host_compiler: &'a Path,
     pub call: &'a NvccCall,
@@ -49,6 +51,23 @@ impl Invocation<'_> {
     }
 
     pub fn argv(&self) -> Vec<String> {
+        match self.compiler {
+            Compiler::Nvcc => self.for_nvcc(),
+            Compiler::Host => self.for_host_compiler(),
+        }
+    }
+
+    /// The folders of components need no flag here: `$CUDA_HOME/include` stands for them too.
+    fn for_host_compiler(&self) -> Vec<String> {
+        let mut argv = vec![self.host_compiler.display().to_string()];
+        argv.extend(host_call(&self.call.words));
+        if let Some(file) = &self.dependency_file {
+            argv.extend(["-MD".into(), "-MF".into(), file.display().to_string()]);
+        }
+        argv
+    }
+
+    fn for_nvcc(&self) -> Vec<String> {
         let text = |path: &Path| path.display().to_string();
         let has = |names: &[&str]| self.flags.iter().any(|flag| flag.named(names));
         let mut argv =

@@ -3,21 +3,25 @@
 mod cell_flags;
 mod flag_changes;
 pub mod flags;
+mod host_flags;
 mod invocation;
 mod named_files;
 mod options;
 mod options_file;
 mod passed_on;
 mod recipe;
+mod retarget;
 mod targets;
 
 pub use cell_flags::{NO_FMA, add_flags, make_cell, reference_flags, replace_flags, target_flags};
 pub use flag_changes::{FlagChange, flag_changes, optimisation_levels};
 pub use flags::Flag;
+pub use host_flags::{HOST_SOURCES, from_host_words, host_words};
 pub use invocation::{Invocation, ProbeLink, arguments};
 pub use named_files::{may_name_files, with_passed_on};
 pub use options::{CUDA_HOME, LINKED, Role, SOURCES};
 pub use options_file::expand_options;
 pub use passed_on::out_of_host_options;
 pub use recipe::{NvccCall, Product, Recipe, as_argument, preprocessing, stopping_after};
+pub use retarget::for_known_targets;
 pub use targets::{check_targets, target_of};

@@ -17,13 +17,18 @@ pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -
             plain.extend_from_slice(group);
             continue;
         }
-        let quoted = |word: String| shell::quote(&word).replace(',', r"\,");
-        plain.extend(flags::words(others).into_iter().map(|it| group[0].with_value(&quoted(it))));
+        plain.extend(flags::words(others).iter().map(|word| to_host(word)));
         // nvcc does not know each spelling of the host compiler's, such as `-iquotefolder`.
         let respelled = |flag: &Flag| Some(flag.with_value(flag.value.as_deref()?));
         plain.extend(own.into_iter().map(|flag| respelled(&flag).unwrap_or(flag)));
     }
     plain
+}
+
+/// The flag that hands one word to the host compiler.
+pub(super) fn to_host(word: &str) -> Flag {
+    let (name, value) = ("-Xcompiler".to_owned(), shell::quote(word).replace(',', r"\,"));
+    Flag { words: vec![name.clone(), value.clone()], name: Some(name), value: Some(value) }
 }
 
 /// The words that a stage receives from a list: nvcc splits at commas, and then a shell at spaces.

@@ -5,8 +5,13 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Flag, Role, cell_flags::cell_flags, flags};
-use crate::model::{Cell, Kind, Limits, Stage, shell};
+use super::{
+    Flag, Role,
+    cell_flags::cell_flags,
+    flags,
+    host_flags::{for_host_build, host_call},
+};
+use crate::model::{Cell, Compiler, Kind, Limits, Stage, shell};
 
 /// Link-time optimisation makes device code relocatable.
 const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
@@ -36,6 +41,7 @@ impl Product {
 
 #[derive(Debug, Clone)]
 pub struct Recipe {
+    pub compiler: Compiler,
     /// The absolute folder in which nvcc runs.
     pub dir: PathBuf,
     pub sources: Vec<PathBuf>,
@@ -65,14 +71,24 @@ impl NvccCall {
 
 impl Recipe {
     pub fn of(cell: &Cell) -> Self {
-        let (case, flags) = (&cell.case, cell_flags(cell));
+        let (case, compiler) = (&cell.case, cell.case.compiler());
+        let flags = match compiler {
+            Compiler::Nvcc => cell_flags(cell),
+            Compiler::Host => for_host_build(&cell_flags(cell)),
+        };
         let sources = case.sources().to_vec();
         let product = match case.kind() {
             Kind::Compile | Kind::Project => Product::Check,
             Kind::Program => Product::Program,
             Kind::Kernel => Product::of_kernel(cell),
         };
-        Self { dir: case.dir.clone(), sources, flags, product, limits: case.limits, ours: false }
+        let (dir, limits) = (case.dir.clone(), case.limits);
+        Self { compiler, dir, sources, flags, product, limits, ours: false }
+    }
+
+    /// Whether a flag such as `-shared` has its objects linked, though nothing is run.
+    pub fn links_a_library(&self) -> bool {
+        self.product == Product::Check && self.phases(&flags::parse(&self.flags)).1.is_some()
     }
 
     /// The flag that takes one source of a kernel through the same stages as this recipe does.
@@ -87,7 +103,11 @@ impl Recipe {
 
     /// The same build as a shell command for people, to be run in its folder.
     pub fn command(&self) -> String {
-        self.calls().into_iter().map(|words| format!("nvcc {}", shell::join(words))).join(" && ")
+        let command = |words: Vec<String>| match self.compiler {
+            Compiler::Nvcc => format!("nvcc {}", shell::join(words)),
+            Compiler::Host => format!("c++ {}", shell::join(host_call(&words))),
+        };
+        self.calls().into_iter().map(command).join(" && ")
     }
 
     /// The arguments of each call in that command. A program is `a.out`.
@@ -217,8 +237,16 @@ mod tests {
     fn command(product: Product, sources: &[&str], flags: &str) -> String {
         let (sources, flags) =
             (sources.iter().map(PathBuf::from).collect(), shlex::split(flags).unwrap());
-        Recipe { dir: "/".into(), sources, flags, product, limits: Limits::default(), ours: false }
-            .command()
+        Recipe {
+            compiler: Compiler::Nvcc,
+            dir: "/".into(),
+            sources,
+            flags,
+            product,
+            limits: Limits::default(),
+            ours: false,
+        }
+        .command()
     }
 
     #[test]

@@ -7,14 +7,29 @@ use itertools::Itertools;
 use super::{summary::grouped, text::printable_lines, upgrade_words::some_of};
 use crate::{
     matrix::{Import, LeftOut, Omission},
-    model::{counted, shell},
+    model::{Compiler, counted, shell},
 };
+
+/// The cure for all that an import cannot replay.
+pub const TRY_PROJECT: &str = "`curegress upgrade --from VERSION --project DIR` runs the project's own build, whatever its compilers, and links too";
 
 pub fn imported(import: &Import, folder: &Path) -> String {
     let folder = shell::quote(&folder.to_string_lossy());
     let mut lines =
         vec![format!("Imported {} into {folder}.", counted(import.cases.len(), "case"))];
+    let by_host = import.cases.iter().filter(|case| case.compiler == Compiler::Host);
+    let by_host = by_host.map(|case| case.name.clone()).collect_vec();
+    if !by_host.is_empty() {
+        lines.push(format!(
+            "The host compiler builds {} of them: {}",
+            by_host.len(),
+            some_of(&by_host)
+        ));
+    }
     lines.extend(left_out(&import.left_out).iter().map(|it| format!("Left out {it}")));
+    if import.left_out.iter().any(|it| it.omission.is_a_gap()) {
+        lines.push(format!("To check those too: {TRY_PROJECT}."));
+    }
     let remapped = import.remapped.iter();
     lines.extend(remapped.map(|path| format!("Each toolkit's own headers replace {path}")));
     if !import.removed.is_empty() {
@@ -39,7 +54,7 @@ pub fn left_out(entries: &[LeftOut]) -> Vec<String> {
     let line = |(omission, entries): (Omission, Vec<&LeftOut>)| {
         let why = match &omission {
             Omission::NotCuda => "not CUDA",
-            Omission::NotNvcc => "built by another compiler than nvcc",
+            Omission::NotNvcc(name) => &format!("CUDA code that {name} builds, not nvcc"),
             Omission::NotCompiled => "only linked or preprocessed",
             Omission::MissingSource => "not on the disk; if generated, build the project first",
             Omission::Duplicate => "listed again with the same flags",

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{
@@ -45,7 +46,15 @@ pub fn junit(outline: &Outline) -> String {
         let weight = if outline.answer == Answer::No { Weight::Fails } else { Weight::Open };
         rest.add_test_case(TestCase::new("answer", failed(weight, &outline.headline)));
     }
-    if rest.tests > 0 {
+    let lists = outline.sections().filter(|it| it.is_list).flat_map(|section| {
+        let findings = section.findings.iter().flat_map(|it| chain([&it.title], &it.evidence));
+        chain([&section.heading], findings)
+    });
+    let lists = lists.map(|text| line(text)).join("\n");
+    if !lists.is_empty() {
+        rest.set_system_out(lists);
+    }
+    if rest.tests > 0 || rest.system_out.is_some() {
         report.add_test_suite(rest);
     }
     report.to_string().expect("it is written to memory")

@@ -18,6 +18,8 @@ const MOST_FINDINGS: usize = 20;
 const MOST_CELLS: usize = 8;
 const MOST_LINES: usize = 12;
 const LONGEST_LINE: usize = 400;
+/// The room for a list. GitHub takes 65,536 characters in a comment.
+const LIST_BYTES: usize = 40_000;
 
 pub fn markdown(outline: &Outline) -> String {
     let mut blocks =
@@ -34,7 +36,11 @@ pub fn markdown(outline: &Outline) -> String {
     blocks.extend(list(&outline.notes));
     for section in outline.sections() {
         blocks.push(format!("### {}", plain(&section.heading)));
-        blocks.extend(section.findings.iter().take(MOST_FINDINGS).flat_map(finding));
+        for it in section.findings.iter().take(MOST_FINDINGS) {
+            let room = LIST_BYTES / section.findings.len();
+            let most_lines = if section.is_list { fitting(&it.evidence, room) } else { MOST_LINES };
+            blocks.extend(finding(it, most_lines));
+        }
         if let left @ 1.. = section.findings.len().saturating_sub(MOST_FINDINGS) {
             blocks.push(format!("And {left} more: `--format html` shows them all."));
         }
@@ -96,7 +102,14 @@ fn rows_to_show<'a, 'b>(
     rows
 }
 
-fn finding(finding: &Finding) -> Vec<String> {
+/// How many of the first `lines` fit in `room` bytes.
+fn fitting(lines: &[String], room: usize) -> usize {
+    let left =
+        lines.iter().scan(room, |left, line| left.checked_sub(line.len()).map(|it| *left = it));
+    left.count()
+}
+
+fn finding(finding: &Finding, most_lines: usize) -> Vec<String> {
     let quoted =
         finding.quoted.as_ref().map(|it| format!(": {}", code(&shortened(it, LONGEST_LINE))));
     let mut blocks = vec![format!("**{}**{}", plain(&finding.title), quoted.unwrap_or_default())];
@@ -106,10 +119,10 @@ fn finding(finding: &Finding) -> Vec<String> {
         cells.push(format!("- and {left} more"));
     }
     blocks.extend((!cells.is_empty()).then(|| cells.join("\n")));
-    let lines = finding.evidence.iter().take(MOST_LINES);
+    let lines = finding.evidence.iter().take(most_lines);
     let mut lines: Vec<_> = lines.map(|it| printable(it)).collect();
     if let left @ 1.. = finding.evidence.len() - lines.len() {
-        lines.push(format!("and {left} more"));
+        lines.push(format!("and {left} more: `--format html` shows them all"));
     }
     if !lines.is_empty() {
         blocks.push(fenced("text", &lines.join("\n")));

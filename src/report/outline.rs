@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::summary::{self, grouped};
 use crate::model::{Answer, CellId, CellResult, Results, Verdict};
 
@@ -33,6 +35,8 @@ pub(super) struct Section<'a> {
     pub heading: String,
     pub weight: Weight,
     pub findings: Vec<Finding<'a>>,
+    /// Whether its evidence is the point, and is shown in full in every format.
+    pub is_list: bool,
 }
 
 /// One cause, however many cells share it.
@@ -48,7 +52,11 @@ pub(super) struct Finding<'a> {
 
 impl<'a> Section<'a> {
     pub fn new(heading: &str, weight: Weight, findings: Vec<Finding<'a>>) -> Self {
-        Self { heading: heading.into(), weight, findings }
+        Self { heading: heading.into(), weight, findings, is_list: false }
+    }
+
+    pub fn list(heading: &str, findings: Vec<Finding<'a>>) -> Self {
+        Self { is_list: true, ..Self::new(heading, Weight::Remark, findings) }
     }
 }
 
@@ -113,13 +121,15 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// One finding for each title and signature, with the evidence of its first cell.
+/// One finding for each title and signature, with all its errors and the evidence of its first cell.
 fn by_signature<'a>(
     cells: impl IntoIterator<Item = &'a CellResult>,
     title: impl Fn(&CellResult) -> String,
 ) -> Vec<Finding<'a>> {
     let finding = |((title, quoted), cells): (_, Vec<&'a CellResult>)| {
-        let evidence = summary::evidence_and_command(cells[0]);
+        // Cells that share their first error may differ in the rest.
+        let errors = cells.iter().flat_map(|cell| summary::errors(cell));
+        let evidence = errors.chain(summary::evidence_and_command(cells[0])).unique().collect();
         Finding { title, quoted, cells, evidence }
     };
     let groups =

@@ -120,7 +120,17 @@ pub(super) fn surprise(cell: &CellResult) -> String {
 /// What there is to say of a failure, after its signature.
 pub(super) fn evidence(cell: &CellResult) -> Vec<String> {
     let detail = cell.outcome.detail.clone().filter(|_| cell.verdict().is_failure());
-    detail.into_iter().chain(cell.outcome.differences.iter().flat_map(difference)).collect()
+    let differences = cell.outcome.differences.iter().flat_map(difference);
+    errors(cell).chain(detail).chain(differences).collect()
+}
+
+/// Each error of a build that the compiler refused, as `file:line: error: message`.
+pub(super) fn errors(cell: &CellResult) -> impl Iterator<Item = String> {
+    let is_refused = cell.verdict() == Verdict::Error;
+    cell.diagnostics.iter().filter(move |it| is_refused && it.is_error()).map(|error| {
+        let place = error.place().map(|place| format!("{place}: ")).unwrap_or_default();
+        format!("{place}error: {}", error.message)
+    })
 }
 
 pub(super) fn evidence_and_command(cell: &CellResult) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Terminal, columns, summary, text::printable_lines, upgrade_words as words};
+use super::{Terminal, columns, porting, summary, text::printable_lines, upgrade_words as words};
 use crate::{
     model::Results,
     triage::{Candidate, Change, Upgrade},
@@ -29,7 +29,9 @@ pub fn upgrade_table(
     lines.push(String::new());
     lines.extend(summary::provenance(results));
     let counts = upgrade.candidates.iter().map(words::counts);
-    let answer = [words::conclusion(upgrade)].into_iter().chain(summary::caveats(results));
+    let answer =
+        [vec![words::conclusion(upgrade)], porting::limits(upgrade), summary::caveats(results)]
+            .concat();
     let table = columns(terminal, &words::COUNT_HEADINGS, counts);
     format!("{}\n{table}\n{}\n", printable_lines(answer), printable_lines(lines).trim_end())
 }
@@ -52,6 +54,10 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
         if costs.len() > MOST_COSTS {
             lines.push(format!("{name}: {} others, listed in the JSON", costs.len() - MOST_COSTS));
         }
+    }
+    if !candidate.porting.is_empty() {
+        lines.push(format!("to port: {}", porting::totals(candidate)));
+        lines.extend(porting::list(upgrade, candidate).iter().map(|line| format!("  {line}")));
     }
     lines
 }

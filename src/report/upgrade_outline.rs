@@ -7,12 +7,13 @@ use itertools::{Itertools, chain};
 use super::{
     Outline,
     outline::{Finding, Section, Weight},
+    porting,
     summary::{self, grouped},
     upgrade_words as words,
 };
 use crate::{
     model::{CellId, CellResult, Outcome, Results, Verdict},
-    triage::{self, Change, Upgrade},
+    triage::{self, Candidate, Change, Upgrade},
 };
 
 /// A candidate's cell, beside the outcome of the same row on the toolkit in use.
@@ -36,6 +37,10 @@ impl<'a> Outline<'a> {
             };
             sections[place].findings.push(finding);
         }
+        sections.insert(2, Section::list("What to port", porting_lists(upgrade)));
+        let limit = |title| Finding { title, ..Finding::default() };
+        let limits = porting::limits(upgrade).into_iter().map(limit).collect();
+        sections.insert(2, Section::list("What the answer does not cover", limits));
         let headings = words::COUNT_HEADINGS.map(String::from).into();
         Self {
             title: format!("CUDA upgrade from {}", upgrade.from),
@@ -101,6 +106,16 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
         (change, Finding { title, quoted, cells, evidence })
     };
     groups.into_iter().map(finding).collect()
+}
+
+fn porting_lists(upgrade: &Upgrade) -> Vec<Finding<'static>> {
+    let with_any = upgrade.candidates.iter().filter(|it| !it.porting.is_empty());
+    let finding = |(evidence, same): (_, Vec<&Candidate>)| {
+        let toolkits = same.iter().map(|it| &it.toolkit).join(", ");
+        let title = format!("{toolkits}: {}", porting::totals(same[0]));
+        Finding { title, evidence, ..Finding::default() }
+    };
+    grouped(with_any, |it| porting::list(upgrade, it)).into_iter().map(finding).collect()
 }
 
 fn demands(upgrade: &Upgrade) -> Vec<Finding<'static>> {

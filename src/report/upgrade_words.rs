@@ -4,6 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
 
+use super::summary::grouped;
 use crate::{
     model::{CellId, Checked, Variant, counted},
     triage::{Candidate, Change, Finding, MovedFloats, ResourceChange, Safety, Slowdown, Upgrade},
@@ -76,6 +77,11 @@ pub(super) fn demands(upgrade: &Upgrade, candidate: &Candidate) -> Vec<String> {
         let archs = candidate.dropped_archs.iter().join(", ");
         lines.push(format!("drops {archs}, which the cases target"));
     }
+    let others = grouped(&candidate.other_targets, |it| (it.cell.arch.clone(), it.verdict));
+    lines.extend(others.into_iter().map(|((arch, verdict), same)| {
+        let cases = same.iter().map(|it| it.cell.case.clone()).unique().collect_vec();
+        format!("for {arch} instead: {verdict}, in {}", some_of(&cases))
+    }));
     lines.extend(candidate.driver.map(|it| format!("needs NVIDIA driver {it} or newer")));
     if let Some(host) = &candidate.host_compiler {
         if !host.supported {
@@ -145,8 +151,21 @@ fn obstacle(upgrade: &Upgrade, candidate: &Candidate) -> String {
     }
 }
 
-/// The answer: the newest safe toolkit, and what stands in the way of each newer one.
+/// The answer, and how much of an imported project it says nothing of.
 pub(super) fn conclusion(upgrade: &Upgrade) -> String {
+    let gaps = upgrade.scope.left_out.iter().filter(|it| it.omission.is_a_gap());
+    match gaps.map(|it| &it.file).unique().count() {
+        0 => advice(upgrade),
+        count => format!(
+            "{} Not checked: {} that the import left out.",
+            advice(upgrade),
+            counted(count, "file")
+        ),
+    }
+}
+
+/// The newest safe toolkit, and what stands in the way of each newer one.
+fn advice(upgrade: &Upgrade) -> String {
     let is_recommended = |it: &Candidate| Some(&it.toolkit) == upgrade.recommended.as_ref();
     let newer = upgrade.candidates.rsplit(is_recommended).next().unwrap_or_default();
     let not_safe = newer.iter().filter(|candidate| candidate.status != Safety::Safe);

@@ -25,8 +25,9 @@ pub use run_diff::{CellDiff, ChangeKind, RunDiff};
 pub use selftest::{ControlResult, Selftest, newest_that_runs, selftest};
 pub use trial::Trial;
 pub use upgrade::{
-    Candidate, Finding, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,
-    UPGRADE_SCHEMA, Upgrade, compare_toolkits, measure_costs,
+    Candidate, Finding, MovedFloats, Occurrence, PortingItem, ResourceChange, Safety, Scope,
+    Slowdown, UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade, build_for_other_targets, compare_toolkits,
+    measure_costs,
 };
 pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};
 pub use workaround::{Cost, Culprit, FlagTrial, StageSwap, Workarounds, workarounds};

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::Compiler;
 
 pub(super) const SCHEMA: u32 = 1;
 
@@ -14,7 +17,7 @@ pub struct Import {
     pub left_out: Vec<LeftOut>,
     /// The old toolkit's include folders, which now stand for those of the toolkit under test.
     pub remapped: IndexSet<String>,
-    /// What the commands named with `-ccbin`. A case cannot choose its host compiler.
+    /// What the commands named with `-ccbin`, and any clang that built a case. A case cannot choose its host compiler.
     pub host_compilers: IndexSet<String>,
     /// Cases of an earlier import that the project no longer has.
     pub removed: Vec<String>,
@@ -29,9 +32,10 @@ pub struct Import {
 pub struct Imported {
     pub name: String,
     pub source: String,
+    pub compiler: Compiler,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct LeftOut {
     pub file: String,
     #[serde(flatten)]
@@ -39,12 +43,13 @@ pub struct LeftOut {
 }
 
 /// Why an entry of the database did not become a case.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "reason", content = "detail", rename_all = "kebab-case")]
 pub enum Omission {
+    /// It includes no header of the toolkit.
     NotCuda,
-    /// A `.cu` file that another compiler builds.
-    NotNvcc,
+    /// It uses CUDA, and this program builds it, whose command cannot be replayed.
+    NotNvcc(String),
     /// It links, preprocesses or lists dependencies.
     NotCompiled,
     MissingSource,
@@ -52,4 +57,11 @@ pub enum Omission {
     Duplicate,
     /// The command cannot be replayed, for this cause.
     Unusable(String),
+}
+
+impl Omission {
+    /// Whether a toolkit could break the file, and no case would show it.
+    pub fn is_a_gap(&self) -> bool {
+        matches!(self, Self::NotNvcc(_) | Self::MissingSource | Self::Unusable(_))
+    }
 }

@@ -10,7 +10,8 @@ use itertools::Itertools;
 
 use crate::{
     matrix::CASE_FILE,
-    nvcc::{Flag, flags},
+    model::Compiler,
+    nvcc::{Flag, flags, host_words},
 };
 
 const BEGINNING: &str = "# Written by `curegress import`, which will write it again.\n";
@@ -21,9 +22,10 @@ pub(super) const USERS_PART: &str = "limits: {build_time: 30m}\n";
 
 const MAX_NAME_LEN: usize = 200;
 
-pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
+pub(super) fn text(source: &str, compiler: Compiler, flags: &[Flag], users_part: &str) -> String {
     let line = |flag: &Flag| {
         let words = match &flag.words[..] {
+            words if compiler == Compiler::Host => host_words(words),
             // A `case.yaml` would split such a value in two.
             [name, value] if flags::separate(vec![value.clone()]).len() > 1 => {
                 vec![format!("{name}={value}")]
@@ -33,8 +35,12 @@ pub(super) fn text(source: &str, flags: &[Flag], users_part: &str) -> String {
         format!("  {},\n", words.iter().map(|word| quoted(word)).join(", "))
     };
     let (source, flags) = (quoted(source), flags.iter().map(line).collect::<String>());
+    let compiler = match compiler {
+        Compiler::Nvcc => String::new(),
+        other => format!("compiler: {other}\n"),
+    };
     format!(
-        "{BEGINNING}kind: compile\nsources: [{source}]\nflags: [\n{flags}  ]\n{END}{users_part}"
+        "{BEGINNING}kind: compile\n{compiler}sources: [{source}]\nflags: [\n{flags}  ]\n{END}{users_part}"
     )
 }
 
@@ -51,11 +57,17 @@ fn quoted(text: &str) -> String {
 /// The user's part of each case that an import wrote into `folder`, by its name.
 pub(super) fn earlier(folder: &Path) -> BTreeMap<String, String> {
     let read = |entry: fs::DirEntry| {
-        let text = fs::read_to_string(entry.path().join(CASE_FILE)).ok()?.replace("\r\n", "\n");
-        let (_, users_part) = text.strip_prefix(BEGINNING)?.split_once(END)?;
-        Some((entry.file_name().into_string().ok()?, users_part.to_owned()))
+        Some((entry.file_name().into_string().ok()?, users_part(&entry.path())?))
     };
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+/// The user's part of the case in the folder `home`, if an import wrote that case.
+pub(super) fn users_part(home: &Path) -> Option<String> {
+    let text = fs::read_to_string(home.join(CASE_FILE)).ok()?.replace("\r\n", "\n");
+    let (_, users_part) =
+        text.trim_start_matches('\u{feff}').strip_prefix(BEGINNING)?.split_once(END)?;
+    Some(users_part.to_owned())
 }
 
 /// A case name for each source: its stem, prefixed with enough parent folders to be unique.
@@ -81,7 +93,11 @@ fn candidate_names(source: &Path) -> Vec<String> {
         let part = Some(part.trim_start_matches(['.', '-'])).filter(|it| !it.is_empty());
         part.map_or("_", |it| &it[..it.floor_char_boundary(MAX_NAME_LEN)]).to_owned()
     };
-    let mut names = vec![plain(source.file_stem().unwrap_or_default())];
+    // The source of a case's own folder is named by that.
+    let named =
+        source.parent().filter(|it| source.ends_with("case.cu") && it.file_name().is_some());
+    let (source, own) = named.map_or((source, source.file_stem()), |it| (it, it.file_name()));
+    let mut names = vec![plain(own.unwrap_or_default())];
     for folder in source.ancestors().skip(1).filter_map(Path::file_name) {
         names.push(format!("{}-{}", plain(folder), names[names.len() - 1]));
     }
@@ -103,6 +119,7 @@ mod tests {
     fn a_name_is_as_short_as_tells_it_apart() {
         let sources = ["/p/a b/k.cu", "/p/c/k.cu", "/p/c/.main.cu", "/p/c/k.cu"].map(Path::new);
         assert_eq!(names(&sources), ["a_b-k", "c-k", "main", "c-k-2"]);
+        assert_eq!(names(&["/p/saxpy/case.cu", "/case.cu"].map(Path::new)), ["saxpy", "case"]);
     }
 
     proptest! {
@@ -120,7 +137,7 @@ mod tests {
             let Ok(replay) = replayed(&line) else { return Ok(()) };
             let dir = tempfile::tempdir().unwrap();
             fs::write(dir.path().join(&source), "").unwrap();
-            fs::write(dir.path().join(CASE_FILE), text(&source, &replay.flags, USERS_PART)).unwrap();
+            fs::write(dir.path().join(CASE_FILE), text(&source, replay.compiler, &replay.flags, USERS_PART)).unwrap();
             let case = load_case(dir.path()).unwrap();
             let meaning = |words: &[String]| flags::parse(words).into_iter().map(|it| (it.with_value("").words, it.value.map(|it| it.trim().to_owned()))).collect::<Vec<_>>();
             let (sources, loaded) = (case.sources(), case.flags());

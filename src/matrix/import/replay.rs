@@ -1,4 +1,4 @@
-//! Turns a call of nvcc into the flags of a case. It keeps the flags that decide whether the source
+//! Turns a call of a compiler into the flags of a case. It keeps the flags that decide whether the source
 //! compiles, makes paths valid from any folder, and drops flags that would write into the project.
 
 use std::path::{Path, PathBuf};
@@ -10,9 +10,10 @@ use super::{
 };
 use crate::{
     matrix::sources::has_extension,
+    model::Compiler,
     nvcc::{
-        CUDA_HOME, Flag, LINKED, Role, SOURCES, expand_options, flags, out_of_host_options,
-        target_of,
+        CUDA_HOME, Flag, HOST_SOURCES, LINKED, Role, SOURCES, expand_options, flags,
+        from_host_words, out_of_host_options, target_of,
     },
 };
 
@@ -21,25 +22,34 @@ pub(super) const GUESTS: &str = "../.headers";
 
 #[derive(Debug, Default)]
 pub(super) struct Replay {
+    pub compiler: Compiler,
+    /// As nvcc would take them.
     pub flags: Vec<Flag>,
     pub host_compiler: Option<String>,
     pub guests: Vec<PathBuf>,
 }
 
 pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result<Replay, Omission> {
-    let written = expand_options(call.arguments, &call.dir)
+    let mut written = expand_options(call.arguments, &call.dir)
         .map_err(|error| Omission::Unusable(error.to_string()))?;
-    let is_source =
-        has_extension(source, SOURCES) || written.iter().any(|it| it.is(Role::Language));
+    let mut replay = Replay::default();
+    if !call.is_nvcc() {
+        written = host_flags(call, source, &flags::words(written));
+        replay.compiler = Compiler::Host;
+        // Another g++ takes the same flags, and clang's it may not.
+        let is_clang = call.name().contains("clang++");
+        replay.host_compiler = is_clang.then(|| host_compiler(call.program, &call.dir));
+    }
+    let is_known = |path: &Path| has_extension(path, SOURCES) || has_extension(path, HOST_SOURCES);
+    let is_source = is_known(source) || written.iter().any(|it| it.is(Role::Language));
     if !is_source || written.iter().any(|it| it.is(Role::Preprocess) || it.is(Role::NoBuild)) {
         return Err(Omission::NotCompiled);
     }
-    let mut replay = Replay::default();
     for flag in out_of_host_options(written, has_path) {
         let word = &flag.words[0];
         if flag.is(Role::Input) {
             let path = Path::new(word);
-            let is_input = has_extension(path, SOURCES) || has_extension(path, LINKED);
+            let is_input = is_known(path) || has_extension(path, LINKED);
             if !is_input && !call.dir.join(path).is_file() {
                 return Err(Omission::Unusable(format!("`{word}` is no option and no input")));
             }
@@ -62,6 +72,27 @@ pub(super) fn replay(call: &Call, source: &Path, old: &mut OldToolkit) -> Result
     }
     target_of(&replay.flags).map_err(Omission::Unusable)?;
     Ok(replay)
+}
+
+/// The host compiler's `words` as flags of nvcc.
+fn host_flags(call: &Call, source: &Path, words: &[String]) -> Vec<Flag> {
+    let mut words = words.to_vec();
+    // clang's precompiled header was made with the old toolkit. CMake names its source as well.
+    if let Some(at) =
+        words.windows(4).position(|it| it[..3] == ["-Xclang", "-include-pch", "-Xclang"])
+    {
+        words.drain(at..at + 4);
+    }
+    if let Some(at) = words.windows(4).position(|it| it[..3] == ["-Xclang", "-include", "-Xclang"])
+    {
+        words.splice(at..at + 3, ["-include".into()]);
+    }
+    let mut converted = from_host_words(&words);
+    let is_c_as_cpp = call.name().contains("++") && has_extension(source, &["c"]);
+    if is_c_as_cpp && !converted.iter().any(|flag| flag.is(Role::Language)) {
+        converted.push(Flag::new(Role::Language, "c++"));
+    }
+    converted
 }
 
 fn has_path(flag: &Flag) -> bool {
@@ -135,8 +166,8 @@ pub(super) mod tests {
     use super::*;
 
     pub fn replayed(arguments: &[String]) -> Result<Replay, Omission> {
-        let call = Call { dir: "/gone/build".into(), nvcc: "/gone/sdk/bin/nvcc", arguments };
-        replay(&call, Path::new("/gone/a.cu"), &mut OldToolkit::new([call.nvcc.into()]))
+        let call = Call { dir: "/gone/build".into(), program: "/gone/sdk/bin/nvcc", arguments };
+        replay(&call, Path::new("/gone/a.cu"), &mut OldToolkit::new([call.program.into()]))
     }
 
     /// Command lines made of what matters to a replay, in any order and spelling.

@@ -13,8 +13,10 @@ use super::{
     answer::{Imported, SCHEMA},
     case_files::{self, USERS_PART},
     command::{Call, find_call},
-    database::{self, CompileCommand},
+    database,
+    host_files::HostFiles,
     old_toolkit::OldToolkit,
+    record,
     replay::{GUESTS, Replay, in_real_folder, replay},
 };
 use crate::{
@@ -24,21 +26,29 @@ use crate::{
 };
 
 /// The cases of the database at `path`, for `folder`, where they replace an earlier import's.
-pub fn import(path: &Path, folder: &Path) -> Result<Import, UserError> {
+/// `is_toolkit_header` knows the names at the top of a toolkit's `include`.
+pub fn import(
+    path: &Path,
+    folder: &Path,
+    is_toolkit_header: fn(&str) -> bool,
+) -> Result<Import, UserError> {
     let entries = database::read(&database::locate(path))?;
     let calls: Vec<_> =
         entries.iter().map(|entry| find_call(entry.words.as_ref()?, &entry.directory)).collect();
-    let mut old = OldToolkit::new(calls.iter().flatten().map(|it| it.dir.join(it.nvcc)));
+    let of_nvcc = calls.iter().flatten().filter(|call| call.is_nvcc());
+    let mut old = OldToolkit::new(of_nvcc.map(|call| call.dir.join(call.program)));
+    let mut host_files = HostFiles::new(is_toolkit_header);
     let mut import = Import { schema: SCHEMA, ..Import::default() };
     let mut units = IndexMap::new();
     for (entry, call) in entries.iter().zip(&calls) {
         let source = in_real_folder(&entry.directory.join(&entry.file));
-        let added = unit(entry, call.as_ref(), &source, &mut old).and_then(|replay| {
-            match units.entry((source.clone(), flags::words(replay.flags.clone()))) {
+        let added =
+            unit(call.as_ref(), &source, &mut old, &mut host_files).and_then(|replay| match units
+                .entry((source.clone(), flags::words(replay.flags.clone())))
+            {
                 Slot::Vacant(slot) => Ok(slot.insert(replay).host_compiler.clone()),
                 Slot::Occupied(_) => Err(Omission::Duplicate),
-            }
-        });
+            });
         match added {
             Ok(host_compiler) => import.host_compilers.extend(host_compiler),
             Err(omission) => {
@@ -50,23 +60,34 @@ pub fn import(path: &Path, folder: &Path) -> Result<Import, UserError> {
     let units: Vec<_> = units.into_iter().map(|((source, _), replay)| (source, replay)).collect();
     add_cases(&mut import, &units, folder)?;
     add_guests(&mut import, &units, folder)?;
+    import.files.push(record::file(&import.left_out, folder));
     Ok(import)
 }
 
 fn unit(
-    entry: &CompileCommand,
     call: Option<&Call>,
     source: &Path,
     old: &mut OldToolkit,
+    host_files: &mut HostFiles,
 ) -> Result<Replay, Omission> {
-    let call = call.ok_or_else(|| match (is_cuda(source), &entry.words) {
-        (false, _) => Omission::NotCuda,
-        (true, Some(_)) => Omission::NotNvcc,
-        (true, None) => Omission::Unusable("a quote of its command is not closed".into()),
-    })?;
+    let unusable = |cause: &str| Omission::Unusable(cause.into());
+    let call =
+        call.ok_or_else(|| unusable("its command names no program, or has an open quote"))?;
+    let by_another = || Omission::NotNvcc(call.name().into());
+    if !call.is_nvcc() && (is_cuda(source) || call.compiles_device_code()) {
+        return Err(by_another());
+    }
     let replay = replay(call, source, old)?;
+    if !call.is_nvcc() {
+        if !host_files.may_use_toolkit(source, &replay.flags) {
+            return Err(Omission::NotCuda);
+        }
+        if !call.is_host_compiler() {
+            return Err(by_another());
+        }
+    }
     if source.to_str().is_none() {
-        return Err(Omission::Unusable("its path is not UTF-8".into()));
+        return Err(unusable("its path is not UTF-8"));
     }
     if source.is_file() { Ok(replay) } else { Err(Omission::MissingSource) }
 }
@@ -87,9 +108,9 @@ fn add_cases(
         }
         let source = source.display().to_string();
         let users_part = users_part.as_deref().unwrap_or(USERS_PART);
-        let text = case_files::text(&source, &replay.flags, users_part);
+        let text = case_files::text(&source, replay.compiler, &replay.flags, users_part);
         import.files.push((home.join(CASE_FILE), text.into_bytes()));
-        import.cases.push(Imported { name, source });
+        import.cases.push(Imported { name, source, compiler: replay.compiler });
     }
     for (name, users_part) in earlier.into_iter().filter(|_| !units.is_empty()) {
         let is_alone = fs::read_dir(folder.join(&name)).is_ok_and(|it| it.count() == 1);

@@ -189,7 +189,8 @@ impl ReproducerDraft {
     fn cell(&self, original: &Cell, folder: &Scratch) -> Result<Cell, InfraError> {
         let cell = replace_flags(original, self.flags.clone());
         let sources = self.sources.iter().map(|(name, text)| folder.write(name, text));
-        let build = BuildSpec::Nvcc { sources: sources.try_collect()?, flags: vec![] };
+        let (compiler, sources) = (cell.case.compiler(), sources.try_collect()?);
+        let build = BuildSpec::Sources { compiler, sources, flags: vec![] };
         let run = self.run.clone();
         let mut case = Case { build, run, is_kind_guessed: false, ..Case::clone(&cell.case) };
         match (&mut case.run, cell.case.reference()) {

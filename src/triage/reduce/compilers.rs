@@ -194,8 +194,15 @@ impl<'a> Compilers<'a> {
         let scratch = self.engine.workspace.scratch()?;
         scratch.write(self.form.file, &candidate.text)?;
         let (dir, sources) = (scratch.path().into(), vec![self.form.file.into()]);
-        let recipe =
-            Recipe { dir, sources, flags: candidate.flags.clone(), product, limits, ours: false };
+        let recipe = Recipe {
+            compiler: Default::default(),
+            dir,
+            sources,
+            flags: candidate.flags.clone(),
+            product,
+            limits,
+            ours: false,
+        };
         self.engine.build_fresh(toolkit, &recipe).await
     }
 }

@@ -209,6 +209,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         texts.iter().for_each(|(name, text)| files::write(&dir.path().join(name), text).unwrap());
         let recipe = Recipe {
+            compiler: Default::default(),
             dir: dir.path().into(),
             sources: vec!["a.cu".into()],
             flags: shlex::split(flags).unwrap(),

@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{porting::PortingItem, scope::Scope};
 use crate::{
     model::{
         Answer, Arch, CellId, Checked, HostCompiler, KernelResources, Mismatch, Outcome,
-        ToolkitInfo,
+        ToolkitInfo, Verdict,
     },
     triage::Change,
 };
@@ -33,6 +34,9 @@ pub struct Upgrade {
     pub cases: usize,
     /// How many of the cases have a cell that passes on `from`.
     pub passing: usize,
+    /// What the answer does not cover.
+    #[serde(default)]
+    pub scope: Scope,
     /// Oldest first.
     pub candidates: Vec<Candidate>,
     pub toolkits: Vec<ToolkitInfo>,
@@ -65,8 +69,14 @@ pub struct Candidate {
     pub unchecked: Vec<String>,
     /// The same cases by signature, gravest first.
     pub findings: Vec<Finding>,
+    /// Every error, and every warning that `from` does not give.
+    #[serde(default)]
+    pub porting: Vec<PortingItem>,
     /// Architectures that the cases target, that `from` has, and that this toolkit lacks.
     pub dropped_archs: Vec<Arch>,
+    /// The builds of the cells that it skipped for those architectures, without them.
+    #[serde(default)]
+    pub other_targets: Vec<OtherTarget>,
     /// The oldest driver branch that it needs, if `from` can do with an older one.
     pub driver: Option<u32>,
     pub host_compiler: Option<HostChange>,
@@ -93,6 +103,13 @@ pub struct Finding {
     pub log: Option<String>,
     /// A curegress command that gives the example again.
     pub reproduce: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OtherTarget {
+    #[serde(flatten)]
+    pub cell: CellId,
+    pub verdict: Verdict,
 }
 
 /// The candidate has another host compiler than `from`, or refuses the one that it was given.

@@ -1,11 +1,15 @@
 //! Turns the results of a run into the answer to `upgrade`. Pure.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{
-    Candidate, Finding, HostChange, Safety, UPGRADE_SCHEMA, Upgrade,
+    Candidate, Finding, HostChange, OtherTarget, Safety, Scope, UPGRADE_SCHEMA, Upgrade,
+    other_targets::Rebuilt,
     pairs::{Pair, pairs, untested_projects},
+    porting::porting_list,
     resources::worse_resources,
 };
 use crate::{
@@ -15,7 +19,12 @@ use crate::{
 };
 
 /// Sets each other toolkit of `results` against `from`. `targets` are those of the cells.
-pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Upgrade {
+pub fn compare_toolkits(
+    results: &Results,
+    from: &str,
+    targets: &[Target],
+    rebuilt: &[Rebuilt],
+) -> Upgrade {
     let absent = ToolkitInfo { name: from.into(), ..ToolkitInfo::default() };
     let old = results.toolkits.iter().find(|it| it.name == from).unwrap_or(&absent);
     let count = |wanted: &dyn Fn(&&CellResult) -> bool| {
@@ -23,8 +32,9 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
     };
     let passing = count(&|it| it.id.toolkit == from && passes(&it.outcome, results.compile_only));
     let others = || results.toolkits.iter().filter(|it| it.name != from);
-    let candidates: Vec<_> =
-        others().map(|new| candidate(results, [old, new], targets, passing > 0)).collect();
+    let candidates: Vec<_> = others()
+        .map(|new| candidate(results, [old, new], (targets, rebuilt), passing > 0))
+        .collect();
     let safe = others().zip(&candidates).filter(|(_, it)| it.status == Safety::Safe);
     Upgrade {
         schema: UPGRADE_SCHEMA,
@@ -35,6 +45,7 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
         is_user_error: results.cells.iter().any(|cell| cell.is_user_error),
         cases: count(&|_| true),
         passing,
+        scope: Scope::default(),
         candidates,
         toolkits: results.toolkits.clone(),
     }
@@ -43,10 +54,16 @@ pub fn compare_toolkits(results: &Results, from: &str, targets: &[Target]) -> Up
 fn candidate(
     results: &Results,
     [old, new]: [&ToolkitInfo; 2],
-    targets: &[Target],
+    (targets, rebuilt): (&[Target], &[Rebuilt]),
     has_baseline: bool,
 ) -> Candidate {
-    let pairs = pairs(results, &old.name, &new.name);
+    let mut pairs = pairs(results, &old.name, &new.name);
+    let retargeted = with_old_side(rebuilt, &pairs);
+    let other_target =
+        |it: &Pair| OtherTarget { cell: it.after.id.clone(), verdict: it.after.verdict() };
+    let other_targets = retargeted.iter().map(other_target).collect();
+    let porting = porting_list(pairs.iter().chain(&retargeted));
+    pairs.extend(retargeted.into_iter().filter(|it| it.after.verdict().is_failure()));
     let mut findings = findings(&pairs, results.compile_only);
     if !results.compile_only && findings.iter().all(|it| it.change > Change::Unchecked) {
         findings.splice(0..0, untested(&pairs));
@@ -79,8 +96,19 @@ fn candidate(
         slower: Vec::new(),
         moved_floats: Vec::new(),
         unmeasured: Vec::new(),
+        porting,
+        other_targets,
         findings,
     }
+}
+
+/// Each of `rebuilt` that stands for a cell of these `pairs`, beside that cell on the old toolkit.
+fn with_old_side(rebuilt: &[Rebuilt], pairs: &[Pair]) -> Vec<Pair> {
+    let old: HashMap<_, _> = pairs.iter().map(|it| (&it.after.id, &it.before)).collect();
+    let pair = |Rebuilt { skipped, result }: &Rebuilt| {
+        Some(Pair { before: (*old.get(skipped)?).clone(), after: result.clone() })
+    };
+    rebuilt.iter().filter_map(pair).collect()
 }
 
 fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
@@ -184,7 +212,7 @@ mod tests {
             |text: &str| vec![pass(), Outcome::failure(Verdict::Error, Phase::Build, text.into())];
         let mut rows = vec![error("cudafe++: other")];
         rows.extend(vec![error("cudafe++: the header"); 300]);
-        let upgrade = compare_toolkits(&results(&rows, false), "12.0", &[]);
+        let upgrade = compare_toolkits(&results(&rows, false), "12.0", &[], &[]);
         let sizes = upgrade.candidates[0].findings.iter().map(|it| it.cases.len()).collect_vec();
         assert_eq!(sizes, [300, 1]);
         assert_eq!(upgrade.answer(), Answer::No);
@@ -192,8 +220,12 @@ mod tests {
 
     #[test]
     fn an_excluded_cell_does_not_vouch_for_its_toolkit() {
-        let upgrade =
-            compare_toolkits(&results(&[vec![pass(), pass()], vec![pass()]], false), "12.0", &[]);
+        let upgrade = compare_toolkits(
+            &results(&[vec![pass(), pass()], vec![pass()]], false),
+            "12.0",
+            &[],
+            &[],
+        );
         assert_eq!(upgrade.candidates[0].skipped, ["case1"]);
         assert_eq!(upgrade.recommended, None);
     }
@@ -201,7 +233,7 @@ mod tests {
     #[test]
     fn a_refused_host_compiler_is_named_and_is_no_regression() {
         let refused = InfraError::new(UNSUPPORTED_HOST).during("the canary").into();
-        let upgrade = compare_toolkits(&results(&[vec![pass(), refused]], false), "12.0", &[]);
+        let upgrade = compare_toolkits(&results(&[vec![pass(), refused]], false), "12.0", &[], &[]);
         assert!(upgrade.candidates[0].host_compiler.as_ref().is_some_and(|it| !it.supported));
         assert_eq!(upgrade.answer(), Answer::Unknown);
     }
@@ -216,7 +248,7 @@ mod tests {
             ),
             only: bool,
         ) {
-            let upgrade = compare_toolkits(&results(&rows, only), "12.0", &[]);
+            let upgrade = compare_toolkits(&results(&rows, only), "12.0", &[], &[]);
             let passed = || rows.iter().filter(|row| passes(&row[0], only));
             if let Some(name) = &upgrade.recommended {
                 let index = name.parse::<Version>().unwrap().minor as usize;

@@ -3,12 +3,18 @@
 mod answer;
 mod compare;
 mod measure;
+mod other_targets;
 mod pairs;
+mod porting;
 mod resources;
+mod scope;
 
 pub use answer::{
-    Candidate, Finding, HostChange, MovedFloats, ResourceChange, Safety, Slowdown, UPGRADE_FILE,
-    UPGRADE_SCHEMA, Upgrade,
+    Candidate, Finding, HostChange, MovedFloats, OtherTarget, ResourceChange, Safety, Slowdown,
+    UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade,
 };
 pub use compare::compare_toolkits;
 pub use measure::measure_costs;
+pub use other_targets::build_for_other_targets;
+pub use porting::{Occurrence, PortingItem};
+pub use scope::Scope;

@@ -1,0 +1,53 @@
+//! Reads the `compiler` of a case, and what follows from it for its flags and its sources.
+
+use std::path::PathBuf;
+
+use super::{
+    case_file::CaseFile,
+    sources::has_extension,
+    yaml::{List, Yaml},
+};
+use crate::{
+    model::{Compiler, Kind, UserError},
+    nvcc::{Flag, HOST_SOURCES, Role, flags, from_host_words},
+};
+
+pub(super) fn read_compiler(yaml: &Yaml, file: &CaseFile) -> Result<Compiler, UserError> {
+    let compiler = yaml.optional(&file.compiler)?.unwrap_or_default();
+    let kind: Option<Kind> = yaml.optional(&file.kind)?;
+    let runs = file.asks_for_a_run() || kind.is_some_and(|kind| kind != Kind::Compile);
+    match file.compiler.as_ref().filter(|_| compiler == Compiler::Host && runs) {
+        Some(key) => {
+            let error = yaml.error_at(key, "`compiler: host` builds only compile cases");
+            Err(error.hint("without that key, nvcc hands .cpp files to the host compiler"))
+        }
+        None => Ok(compiler),
+    }
+}
+
+/// The `flags` of a case that the host compiler builds from `sources`, as nvcc would take them.
+pub(super) fn host_compiler_flags(
+    yaml: &Yaml,
+    list: &Option<List>,
+    sources: &[PathBuf],
+) -> Result<Vec<String>, UserError> {
+    let words = list.as_ref().map_or(Ok(Vec::new()), |list| yaml.words(list))?;
+    let mut parsed = from_host_words(&flags::separate(words));
+    parsed.retain(|flag| !flag.is_any(&[Role::Output, Role::Compile]));
+    let is_misplaced = |flag: &&Flag| {
+        let is_file = flag.is(Role::Input) && !flag.words[0].starts_with('@');
+        is_file || flag.is_any(&[Role::NoBuild, Role::Preprocess])
+    };
+    if let Some((flag, list)) = parsed.iter().find(is_misplaced).zip(list.as_ref()) {
+        let message = format!("`{}` is no option for compiling a source", flag.words[0]);
+        return Err(yaml.error_at(list, message));
+    }
+    let has_language = parsed.iter().any(|flag| flag.is(Role::Language));
+    match sources.iter().find(|it| !has_language && !has_extension(it, HOST_SOURCES)) {
+        Some(source) => {
+            let message = format!("the host compiler does not compile `{}`", source.display());
+            Err(UserError::new(message).at(yaml.whole()).hint("list the C and C++ `sources`"))
+        }
+        None => Ok(flags::words(parsed)),
+    }
+}

@@ -1,0 +1,50 @@
+//! What an import left out, kept beside its cases so that an answer about them can say so.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{LeftOut, Omission, answer::SCHEMA, case_files};
+use crate::model::Case;
+
+const RECORD_FILE: &str = ".import.json";
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    schema: u32,
+    left_out: Vec<LeftOut>,
+}
+
+/// The record's path in `folder`, and its contents.
+pub(super) fn file(left_out: &[LeftOut], folder: &Path) -> (PathBuf, Vec<u8>) {
+    // Such an entry is another step for a source that has its own.
+    let is_unit =
+        |it: &&LeftOut| !matches!(it.omission, Omission::Duplicate | Omission::NotCompiled);
+    let left_out = left_out.iter().filter(is_unit).unique().cloned().collect();
+    let text = serde_json::to_vec_pretty(&Record { schema: SCHEMA, left_out });
+    (folder.join(RECORD_FILE), text.expect("it holds only text"))
+}
+
+/// What the imports that wrote `cases` left out, and a note for each that does not say.
+pub fn left_out_of(cases: &[Arc<Case>]) -> (Vec<LeftOut>, Vec<String>) {
+    let imported = cases.iter().filter(|case| case_files::users_part(&case.dir).is_some());
+    let read = |folder: &Path| {
+        let text = fs::read_to_string(folder.join(RECORD_FILE))?;
+        Ok(serde_json::from_str::<Record>(text.trim_start_matches('\u{feff}'))?.left_out)
+    };
+    let note = |folder: &Path, error: io::Error| {
+        let file = folder.join(RECORD_FILE);
+        format!(
+            "What the import left out is not known ({}: {error}). Import again.",
+            file.display()
+        )
+    };
+    let folders = imported.filter_map(|case| case.dir.parent()).unique();
+    let records = folders.map(|folder| read(folder).map_err(|error| note(folder, error)));
+    records.flatten_ok().partition_result()
+}
