@@ -5,6 +5,8 @@
 
 mod build;
 mod cli;
+#[allow(dead_code, unused_imports)]
+mod code;
 mod engine;
 mod gpu;
 mod matrix;
