@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Mutex, time::Duration};
 
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate};
 use tokio::sync::oneshot;
 
 use super::cache::Cost;
@@ -36,13 +37,21 @@ impl BuildScheduler {
         Self { jobs, memory, state: Mutex::default() }
     }
 
-    /// The memory that is free now, within this process's control group.
+    /// The memory that is free now, within this process's control group and its Slurm job.
     pub fn free_memory() -> u64 {
-        let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+        let allocated = slurm_memory().unwrap_or(u64::MAX);
+        let Ok(mut system) = sysinfo::System::new() else { return allocated };
         system.refresh_memory();
-        let group =
-            system.cgroup_limits().map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
-        system.available_memory().min(group)
+        let own = [Pid::from_u32(std::process::id())];
+        let _ = system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&own),
+            false,
+            ProcessRefreshKind::nothing(),
+        );
+        let groups =
+            [system.cgroup_limits(), system.process(own[0]).and_then(Process::cgroup_limits)];
+        let left = groups.into_iter().flatten().map(|it| it.total_memory.saturating_sub(it.rss));
+        left.fold(system.available_memory().min(allocated), u64::min)
     }
 
     pub async fn enter(&self, cost: Cost) -> Permit<'_> {
@@ -73,6 +82,14 @@ impl BuildScheduler {
             let _ = open.send(());
         }
     }
+}
+
+/// What `--mem` or `--mem-per-cpu` gave this job. A cluster may enforce it without a control group.
+fn slurm_memory() -> Option<u64> {
+    // Zero stands for all of a node's memory.
+    let number = |name| std::env::var(name).ok()?.parse::<u64>().ok().filter(|&it| it > 0);
+    let by_cpu = || number("SLURM_MEM_PER_CPU")?.checked_mul(number("SLURM_CPUS_ON_NODE")?);
+    number("SLURM_MEM_PER_NODE").or_else(by_cpu)?.checked_mul(1 << 20)
 }
 
 impl Drop for Permit<'_> {

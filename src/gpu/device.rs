@@ -86,7 +86,11 @@ impl Lease<'_> {
                 }
                 let gpu = GpuRequest::Uuids(vec![self.device.uuid.clone()]);
                 let (site, env) = match &task.image {
-                    Some(image) => (image.site(gpu), task.env.clone()),
+                    // WSL gives a container every GPU, whichever it asks for.
+                    Some(image) => {
+                        let own = (VISIBLE_DEVICES.into(), self.device.uuid.clone());
+                        (image.site(gpu), task.env.clone().into_iter().chain([own]).collect())
+                    }
                     None => (Site::Host, self.environment(task)),
                 };
                 Program { task, work, site, env, workspace }.run().await

@@ -8,8 +8,8 @@ use std::{
 use bollard::{
     container::{AttachContainerResults, LogOutput},
     errors::Error as EngineError,
-    models::{ContainerCreateBody, DeviceRequest, Mount, MountType},
-    query_parameters::{AttachContainerOptions, CreateContainerOptions, WaitContainerOptions},
+    models::{ContainerCreateBody, Mount, MountType},
+    query_parameters::WaitContainerOptions,
 };
 use futures::TryStreamExt;
 use nix::unistd::{getgid, getuid};
@@ -31,13 +31,7 @@ pub struct Attached<'a> {
 impl Container {
     /// Runs `command` to its end, and returns its exit status.
     pub async fn run_attached(&self, command: &Attached<'_>) -> Result<i32, InfraError> {
-        let mut started = Err(InfraError::new("no container was asked for"));
-        for gpus in self.device_requests().await {
-            started = self.start_attached(command, gpus).await;
-            if started.is_ok() {
-                break;
-            }
-        }
+        let started = self.start_attached(command).await;
         let (name, AttachContainerResults { mut input, mut output }) = started?;
         tokio::spawn(async move {
             while let Ok(bytes @ [_, ..]) = blocking(read_stdin).await.as_deref() {
@@ -63,9 +57,8 @@ impl Container {
     async fn start_attached(
         &self,
         command: &Attached<'_>,
-        gpus: Option<DeviceRequest>,
     ) -> Result<(String, AttachContainerResults), InfraError> {
-        let (name, mut body) = (self.new_name(), self.settings(gpus));
+        let mut body = self.settings().await?;
         let folder = Some(command.folder.to_string_lossy().into_owned());
         let (source, target) = (folder.clone(), folder.clone());
         let host = body.host_config.get_or_insert_default();
@@ -81,14 +74,7 @@ impl Container {
             working_dir: folder,
             ..body
         };
-        let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
-        let created = self.docker.create_container(Some(options), body).await;
-        created.context("cannot create a container")?;
-        let (stdin, stdout, stderr, stream) = (true, true, true, true);
-        let attach = AttachContainerOptions { stdin, stdout, stderr, stream, ..Default::default() };
-        let streams = self.docker.attach_container(&name, Some(attach)).await.context(LOST)?;
-        self.docker.start_container(&name, None).await.context("cannot start a container")?;
-        Ok((name, streams))
+        self.start(body).await
     }
 }
 

@@ -12,15 +12,20 @@ use std::{
 use bollard::{
     Docker,
     container::AttachContainerResults,
-    models::{ContainerCreateBody, DeviceRequest, HostConfig},
+    models::{ContainerCreateBody, HostConfig},
     query_parameters::{
         AttachContainerOptions, CreateContainerOptions, ListContainersOptions,
-        RemoveContainerOptions,
+        RemoveContainerOptions, UploadToContainerOptions,
     },
 };
-use tokio::sync::Mutex;
+use futures::TryStreamExt;
+use tokio::sync::{Mutex, OnceCell};
 
-use super::shell::Shell;
+use super::{
+    gpu_access::{self, GpuAccess},
+    shell::Shell,
+    within,
+};
 use crate::model::{Context, InfraError};
 
 /// Every container of ours has this label, with its run's id as the value.
@@ -35,6 +40,11 @@ pub(super) const JOBS: &str = "/tmp";
 /// A container that was created this long ago and never started belongs to a dead run.
 const START_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// A container that only lists its devices has hung after this long.
+const LIST_TIMEOUT: Duration = Duration::from_secs(120);
+
+const GPU_HINT: &str = "install NVIDIA's container toolkit and restart the engine (for Podman, run \
+    `nvidia-ctk cdi generate`), or use --provider conda";
 const ENGINE_HINT: &str = "check the engine with `docker info`, and run again";
 
 /// The GPUs that a container gets.
@@ -53,6 +63,7 @@ pub struct Container {
     image: String,
     run_id: String,
     gpus: GpuRequest,
+    access: OnceCell<GpuAccess>,
     has_network: bool,
     running: Mutex<Option<Running>>,
     /// Every name that was sent to the engine, recorded first in case the engine never answers.
@@ -75,6 +86,7 @@ impl Container {
             image: image.into(),
             run_id: run_id.into(),
             gpus,
+            access: OnceCell::new(),
             has_network: false,
             running,
             names,
@@ -91,21 +103,10 @@ impl Container {
         if let Some(running) = &*running {
             return Ok(running.name.clone());
         }
-        let mut first_error = None;
-        for request in self.device_requests().await {
-            match self.start(request).await {
-                Ok(started) => return Ok(running.insert(started).name.clone()),
-                Err(error) => first_error = first_error.or(Some(error)),
-            }
-            self.remove().await;
-        }
-        let error = first_error.unwrap_or_else(|| InfraError::new("no container was asked for"));
-        Err(match self.gpus {
-            GpuRequest::None | GpuRequest::NoneForPrograms => error.hint(ENGINE_HINT),
-            _ => error.during("the Docker Engine cannot give a container a GPU").hint(
-                "install NVIDIA's container toolkit and restart the engine, or use --provider conda",
-            ),
-        })
+        let (name, connection) =
+            self.start(self.settings().await?).await.map_err(|error| error.hint(ENGINE_HINT))?;
+        *running = Some(Running { name: name.clone(), _connection: connection, idle: Vec::new() });
+        Ok(name)
     }
 
     /// A shell of the container `name` for one job: an idle one, or else a new one.
@@ -141,43 +142,44 @@ impl Container {
         futures::future::join_all(names.iter().map(|name| remove(&self.docker, name))).await;
     }
 
-    /// The ways to ask for the GPUs, in the order to try them.
-    pub(super) async fn device_requests(&self) -> Vec<Option<DeviceRequest>> {
-        let ids = match &self.gpus {
-            GpuRequest::None | GpuRequest::NoneForPrograms => return vec![None],
-            GpuRequest::All => None,
-            GpuRequest::Uuids(uuids) => Some(uuids.clone()),
-        };
-        let names = ids.clone().unwrap_or_else(|| vec!["all".into()]);
-        let cdi = DeviceRequest {
-            driver: Some("cdi".into()),
-            device_ids: Some(names.iter().map(|name| format!("nvidia.com/gpu={name}")).collect()),
-            ..Default::default()
-        };
-        let classic = DeviceRequest {
-            count: ids.is_none().then_some(-1),
-            device_ids: ids,
-            capabilities: Some(vec![vec!["gpu".into()]]),
-            ..Default::default()
-        };
-        // Podman would accept the classic request and give no GPU.
-        let parts =
-            self.docker.version().await.ok().and_then(|it| it.components).unwrap_or_default();
-        if parts.iter().any(|part| part.name.contains("Podman")) {
-            return vec![Some(cdi)];
-        }
-        vec![Some(classic), Some(cdi)]
-    }
-
-    pub(super) fn new_name(&self) -> String {
-        static STARTED: AtomicU32 = AtomicU32::new(0);
-        let name = format!("{}-{}", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
-        self.names.lock().expect("not poisoned").push(name.clone());
-        name
-    }
-
     /// The settings of a container that waits for jobs.
-    pub(super) fn settings(&self, gpus: Option<DeviceRequest>) -> ContainerCreateBody {
+    pub(super) async fn settings(&self) -> Result<ContainerCreateBody, InfraError> {
+        let uuids = match &self.gpus {
+            GpuRequest::None | GpuRequest::NoneForPrograms => return Ok(self.settings_with(None)),
+            GpuRequest::All => None,
+            GpuRequest::Uuids(uuids) => Some(uuids.as_slice()),
+        };
+        let access = self.access.get_or_try_init(|| self.find_access(uuids)).await;
+        let what = "the Docker Engine cannot give a container a GPU";
+        Ok(self.settings_with(Some(access.map_err(|it| it.during(what).hint(GPU_HINT))?.clone())))
+    }
+
+    /// Tries each way to ask for the GPUs on a container that lists its devices. Only from inside
+    /// can their groups be seen: the engine may be remote.
+    async fn find_access(&self, uuids: Option<&[String]>) -> Result<GpuAccess, InfraError> {
+        let parts = self.docker.version().await.ok().and_then(|it| it.components);
+        let is_podman = parts.iter().flatten().any(|part| part.name.contains("Podman"));
+        let mut first_error = None;
+        for request in gpu_access::requests(uuids, is_podman) {
+            let access = GpuAccess { request, groups: Vec::new() };
+            let entrypoint = Some(["sh", "-c", gpu_access::LIST_DEVICES].map(String::from).into());
+            let body =
+                ContainerCreateBody { entrypoint, ..self.settings_with(Some(access.clone())) };
+            match self.start(body).await {
+                Ok((name, streams)) => {
+                    let lines = streams.output.map_ok(|chunk| chunk.to_string());
+                    let listing = within(LIST_TIMEOUT, lines.try_collect::<String>()).await.0;
+                    remove(&self.docker, &name).await;
+                    let listing = listing.and_then(Result::ok).unwrap_or_default();
+                    return Ok(GpuAccess { groups: gpu_access::groups(&listing), ..access });
+                }
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| InfraError::new("no container was asked for")))
+    }
+
+    fn settings_with(&self, gpus: Option<GpuAccess>) -> ContainerCreateBody {
         // The images demand a driver as new as their toolkit, where an older one of the same
         // major version would do. The canary decides that.
         let env =
@@ -202,28 +204,57 @@ impl Container {
                 network_mode: (!self.has_network).then(|| "none".into()),
                 cap_drop: Some(vec!["ALL".into()]),
                 security_opt: Some(vec!["no-new-privileges".into()]),
-                device_requests: gpus.map(|request| vec![request]),
+                group_add: gpus.as_ref().map(|access| access.groups.clone()),
+                device_requests: gpus.map(|access| vec![access.request]),
                 ..Default::default()
             }),
             ..Default::default()
         }
     }
 
-    async fn start(&self, gpus: Option<DeviceRequest>) -> Result<Running, InfraError> {
-        let (name, body) = (self.new_name(), self.settings(gpus));
-        let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
-        let created = self.docker.create_container(Some(options), body).await;
-        created.context("cannot create a container")?;
-        let attach = AttachContainerOptions {
-            stdin: true,
-            stdout: true,
-            stream: true,
-            ..Default::default()
+    /// Starts a container, and returns its name and its streams.
+    pub(super) async fn start(
+        &self,
+        body: ContainerCreateBody,
+    ) -> Result<(String, AttachContainerResults), InfraError> {
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let name = format!("{}-{}", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
+        self.names.lock().expect("not poisoned").push(name.clone());
+        let has_gpus = body.host_config.iter().any(|host| host.device_requests.is_some());
+        let start = async {
+            let options = CreateContainerOptions { name: Some(name.clone()), ..Default::default() };
+            let created = self.docker.create_container(Some(options), body).await;
+            created.context("cannot create a container")?;
+            if has_gpus {
+                self.remove_compat(&name).await?;
+            }
+            let (stdin, stdout, stderr, stream) = (true, true, true, true);
+            let attach =
+                AttachContainerOptions { stdin, stdout, stderr, stream, ..Default::default() };
+            let attached = self.docker.attach_container(&name, Some(attach)).await;
+            let streams = attached.context("cannot attach to a container")?;
+            self.docker.start_container(&name, None).await.context("cannot start a container")?;
+            Ok(streams)
         };
-        let attached = self.docker.attach_container(&name, Some(attach)).await;
-        let connection = attached.context("cannot attach to a container")?;
-        self.docker.start_container(&name, None).await.context("cannot start a container")?;
-        Ok(Running { name, _connection: connection, idle: Vec::new() })
+        match start.await {
+            Ok(streams) => Ok((name, streams)),
+            Err(error) => {
+                remove(&self.docker, &name).await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn remove_compat(&self, name: &str) -> Result<(), InfraError> {
+        let archive = gpu_access::without_compat().context("cannot make a tar file")?;
+        let place =
+            UploadToContainerOptions { path: gpu_access::CUDA_HOME.into(), ..Default::default() };
+        // It fails where an image has no such folder, and so nothing to remove.
+        let _ = self
+            .docker
+            .upload_to_container(name, Some(place), bollard::body_full(archive.into()))
+            .await;
+        Ok(())
     }
 }
 
@@ -245,11 +276,10 @@ async fn remove(docker: &Docker, name: &str) {
 pub async fn remove_stopped(docker: &Docker) {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let created_before = now.saturating_sub(START_TIMEOUT).as_secs() as i64;
-    for (states, before) in [(vec!["exited", "dead"], i64::MAX), (vec!["created"], created_before)]
-    {
-        let states = states.into_iter().map(String::from).collect();
-        let filters =
-            HashMap::from([("label".into(), vec![LABEL.into()]), ("status".into(), states)]);
+    // One state at a time, since Podman refuses a filter that has `dead` in it.
+    for (state, before) in [("exited", i64::MAX), ("dead", i64::MAX), ("created", created_before)] {
+        let filters = [("label", LABEL), ("status", state)];
+        let filters = HashMap::from(filters.map(|(key, value)| (key.into(), vec![value.into()])));
         let options =
             ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
         for container in docker.list_containers(Some(options)).await.unwrap_or_default() {

@@ -7,6 +7,7 @@ mod container;
 mod container_job;
 mod disk;
 pub mod files;
+mod gpu_access;
 mod job;
 mod limits;
 mod local;

@@ -1,43 +1,26 @@
 //! The Docker Engine: finding it, its images, and the containers of this run.
 
 use std::{
-    collections::HashMap,
+    os::unix::net::UnixStream,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use backon::{ExponentialBuilder, Retryable};
-use bollard::{
-    Docker,
-    auth::DockerCredentials,
-    errors::Error as EngineError,
-    query_parameters::{CreateImageOptions, ListImagesOptions},
-};
-use docker_credential::DockerCredential;
-use futures::TryStreamExt;
+use bollard::{Docker, errors::Error as EngineError, query_parameters::ListImagesOptions};
 use itertools::chain;
 use tokio::time::timeout;
 
+use super::pull::pull;
 use crate::{
-    model::{Context, Error, Events, InfraError, UserError},
-    process::{Container, GpuRequest, Memo, Site, blocking, remove_stopped},
+    model::{Context, Error, Events, InfraError},
+    process::{Container, GpuRequest, Memo, Site, remove_stopped},
 };
 
 const HINT: &str = "start the engine or set DOCKER_HOST, or use --provider conda";
+const FORBIDDEN_HINT: &str =
+    "join the group that owns the engine's socket, or set DOCKER_HOST, or use --provider conda";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// A pull that reports nothing for this long is stuck.
-const PULL_TIMEOUT: Duration = Duration::from_secs(600);
-/// Words in the engine's error that make a pull worth retrying.
-const TRANSIENT: &[&str] = &[
-    "EOF",
-    "connection reset",
-    "timeout",
-    "verification failed",
-    "Bad Gateway",
-    "Service Unavailable",
-    "toomanyrequests",
-];
 
 pub struct DockerEngine {
     docker: Docker,
@@ -85,13 +68,30 @@ impl Image {
 fn client(host: Option<&str>) -> Result<Docker, EngineError> {
     let per_user = |dir: PathBuf| [dir.join("docker.sock"), dir.join("podman/podman.sock")];
     let user_sockets = dirs::runtime_dir().into_iter().flat_map(per_user);
-    let mut sockets = chain([PathBuf::from("/var/run/docker.sock")], user_sockets);
-    match sockets.find(|it| it.exists()).filter(|_| host.is_none()) {
+    let [docker, podman] = ["/var/run/docker.sock", "/run/podman/podman.sock"].map(PathBuf::from);
+    let sockets = chain!([docker], user_sockets, [podman]);
+    match host.is_none().then(|| first_usable(sockets.collect())).flatten() {
         Some(socket) => {
             Docker::connect_with_unix(&socket.to_string_lossy(), 120, bollard::API_DEFAULT_VERSION)
         }
         None => Docker::connect_with_defaults(),
     }
+}
+
+/// The first socket that takes a connection, or else the first that exists, whose error tells why.
+fn first_usable(sockets: Vec<PathBuf>) -> Option<PathBuf> {
+    let open = sockets.iter().find(|socket| UnixStream::connect(socket).is_ok());
+    open.or_else(|| sockets.iter().find(|socket| socket.exists())).cloned()
+}
+
+/// `error` with its hint, and without the login in `host`, which the library may have quoted.
+fn not_connected(mut error: InfraError, host: Option<&str>) -> InfraError {
+    if let Some((login, _)) = host.and_then(|host| host.rsplit_once('@')) {
+        let login = login.split_once("://").map_or(login, |(_, login)| login);
+        error.cause = error.cause.replace(&format!("{login}@"), "");
+    }
+    let is_forbidden = error.cause.contains("Permission denied");
+    error.hint(if is_forbidden { FORBIDDEN_HINT } else { HINT })
 }
 
 impl DockerEngine {
@@ -120,7 +120,8 @@ impl DockerEngine {
         };
         let what = "the Docker Engine does not answer";
         let answer = timeout(CONNECT_TIMEOUT, connect).await.context(what);
-        answer.and_then(|engine| engine.context(what)).map_err(|error| error.hint(HINT))
+        let engine = answer.and_then(|engine| engine.context(what));
+        engine.map_err(|error| not_connected(error, host.as_deref()))
     }
 
     /// The image of this name, pulled if the engine does not hold it.
@@ -131,7 +132,7 @@ impl DockerEngine {
     ) -> Result<Image, Error> {
         let mut found = self.docker.inspect_image(name).await;
         if let Err(EngineError::DockerResponseServerError { status_code: 404, .. }) = found {
-            self.pull(name, events).await?;
+            pull(&self.docker, name, events).await?;
             found = self.docker.inspect_image(name).await;
         }
         let found = found.context(format!("cannot inspect {name}")).map_err(|it| it.hint(HINT))?;
@@ -141,74 +142,24 @@ impl DockerEngine {
         Ok(Image { engine: self.clone(), digest: digest.unwrap_or_else(|| id.clone()), id })
     }
 
-    async fn pull(&self, name: &str, events: &Events) -> Result<(), Error> {
-        let is_transient = |error: &InfraError| TRANSIENT.iter().any(|it| error.cause.contains(it));
-        let pull =
-            (|| self.pull_once(name, events)).retry(ExponentialBuilder::new().with_max_times(2));
-        let Err(error) = pull.when(is_transient).await else { return Ok(()) };
-        let says = |words: &[&str]| words.iter().any(|it| error.cause.contains(it));
-        if says(&["manifest unknown", "invalid reference format"]) {
-            return Err(UserError::new(format!("there is no image {name}"))
-                .hint("check its tag, or name another `image`")
-                .into());
-        }
-        let hint = if says(&["toomanyrequests"]) {
-            "wait for the registry's rate limit to pass, or raise it with `docker login`"
-        } else if says(&["denied", "unauthorized", "no basic auth"]) {
-            "check the image's name, and log in with `docker login`"
-        } else {
-            "check that the engine can reach the registry, or use --provider conda"
-        };
-        Err(error.hint(hint).into())
-    }
-
-    async fn pull_once(&self, name: &str, events: &Events) -> Result<(), InfraError> {
-        // With no tag, the engine would pull every tag.
-        let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
-        let from_image = Some(if has_tag { name.to_owned() } else { format!("{name}:latest") });
-        let (task, registry) = (events.task(format!("pulling {name}")), registry_of(name));
-        let login = blocking(move || login(registry)).await;
-        let options = CreateImageOptions { from_image, ..Default::default() };
-        let mut stream = self.docker.create_image(Some(options), None, login);
-        let (mut layers, what) = (HashMap::new(), format!("cannot pull {name}"));
-        while let Some(item) =
-            timeout(PULL_TIMEOUT, stream.try_next()).await.context(&what)?.context(&what)?
-        {
-            if let (Some(layer), Some(detail), Some("Downloading")) =
-                (item.id, item.progress_detail, item.status.as_deref())
-            {
-                let bytes = |count: Option<i64>| count.unwrap_or(0) as u64;
-                layers.insert(layer, (bytes(detail.current), bytes(detail.total)));
-                let done = layers.values().map(|(done, _)| done).sum();
-                task.progress(done, Some(layers.values().map(|(_, total)| total).sum()));
-            }
-        }
-        Ok(())
-    }
-
     pub(super) async fn remove_containers(&self) {
         futures::future::join_all(self.containers.finished().iter().map(|it| it.remove())).await;
     }
 }
 
-fn registry_of(image: &str) -> String {
-    let is_host = |part: &str| part.contains(['.', ':']) || part == "localhost";
-    match image.split_once('/') {
-        Some((host, _)) if host != "docker.io" && is_host(host) => host.into(),
-        _ => "https://index.docker.io/v1/".into(),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
 
-fn login(registry: String) -> Option<DockerCredentials> {
-    let found = docker_credential::get_credential(&registry)
-        .or_else(|_| docker_credential::get_podman_credential(&registry));
-    let base = DockerCredentials { serveraddress: Some(registry), ..Default::default() };
-    Some(match found.ok()? {
-        DockerCredential::IdentityToken(token) => {
-            DockerCredentials { identitytoken: Some(token), ..base }
-        }
-        DockerCredential::UsernamePassword(name, password) => {
-            DockerCredentials { username: Some(name), password: Some(password), ..base }
-        }
-    })
+    use super::*;
+
+    #[test]
+    fn a_socket_that_takes_no_connection_does_not_hide_a_later_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let sockets = ["absent", "closed", "open"].map(|name| folder.path().join(name));
+        drop(UnixListener::bind(&sockets[1]).unwrap());
+        let _open = UnixListener::bind(&sockets[2]).unwrap();
+        assert_eq!(first_usable(sockets.to_vec()).as_ref(), Some(&sockets[2]));
+        assert_eq!(first_usable(sockets[..2].to_vec()).as_ref(), Some(&sockets[1]));
+    }
 }

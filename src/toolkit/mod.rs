@@ -16,6 +16,7 @@ mod locate;
 mod manager;
 mod mirror;
 mod packages;
+mod pull;
 mod pypi;
 mod release;
 mod simple_index;

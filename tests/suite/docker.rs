@@ -1,12 +1,13 @@
 //! Toolkits as images, on a real Docker Engine.
 
-use std::{fs, path::Path};
+mod podman;
+mod pulls;
 
 use nix::sys::signal::Signal;
 
 use crate::common::{
-    ENDLESS, NEW, OLD, OwnEngine, PLAIN, Project, Running, Server, engine_turn, fake_kernel,
-    repository, response, wait_for,
+    ENDLESS, NEW, OLD, ON_A_GPU_IN_A_CONTAINER, OwnEngine, PLAIN, Project, Running, Server,
+    engine_turn, fake_kernel, repository, response, wait_for,
 };
 
 /// A project whose one toolkit is an image, with the image's name.
@@ -250,31 +251,13 @@ fn an_engine_that_gives_no_gpu_leaves_programs_unknown_and_kernels_running() {
     assert_eq!(project.containers(&image), [""; 0]);
 }
 
-/// An image with the fake runtime in place of the real one, and an nvidia-smi that lists one GPU.
-fn with_fake_gpu(project: &Project) -> &'static str {
-    fs::create_dir_all(project.path("image")).unwrap();
-    fs::copy(
-        Path::new(&Project::fake_runtime()).with_file_name("libcudart_static.a"),
-        project.path("image/libcudart_static.a"),
-    )
-    .unwrap();
-    project.write_script("image/c++", "exec g++ -L/fake \"$@\"");
-    project.write_script("image/nvidia-smi", "if [ \"$1\" = -q ]; then echo 'CUDA Version   : 13.0'; else echo 'GPU-far, 8.0, Far GPU'; fi");
-    let lines = format!(
-        "FROM {}\nCOPY libcudart_static.a /fake/\nCOPY c++ nvidia-smi /usr/local/bin/\n",
-        project.image(OLD)
-    );
-    project.write("image/Dockerfile", lines).docker("build -q -t with-gpu image");
-    "with-gpu"
-}
-
 #[test]
 #[ignore = "needs Docker and root"]
 fn programs_run_in_containers_near_and_far_until_the_engine_dies() {
     let project = Project::new().own_build_cache();
     let engine = OwnEngine::start(&project);
     let project = project.env("DOCKER_HOST", &engine.socket);
-    let image = with_fake_gpu(&project);
+    let image = project.image_with_fake_gpu();
     project.write(
         "matrix.yaml",
         format!("toolkits: {{name: mine, image: {image}, host_compiler: c++}}\n"),
@@ -297,23 +280,25 @@ fn programs_run_in_containers_near_and_far_until_the_engine_dies() {
         "__global__ void fault_700() {}\nint main() { fault_700<<<1, 1>>>(); }",
     );
 
+    project.write("cases/program-2.cu", ON_A_GPU_IN_A_CONTAINER);
+
     let project = project.env("DOCKER_HOST", &engine.tcp);
     let far = project
         .json("run")
         .exits(1)
-        .gives("unknown pass crash")
+        .gives("unknown pass pass crash")
         .says("belongs to the remote Docker Engine");
     assert_eq!(
         (&far.cell("program")["arch"], &far.cell("program")["gpu"]["name"]),
         (&"sm_80".into(), &"Far GPU".into())
     );
     let project = project.env("DOCKER_HOST", &engine.socket).fake_gpu();
-    project.json("run").exits(1).gives("pass pass crash");
+    project.json("run").exits(1).gives("pass pass pass crash");
 
     let (running, _) = stuck_run(&project, image);
     engine.kill();
     running.wait().exits(3).gives("unknown").says("engine");
     let _engine = OwnEngine::start(&project);
-    project.json("run --no-cache").exits(1).gives("pass pass crash");
+    project.json("run --no-cache").exits(1).gives("pass pass pass crash");
     assert_eq!(project.containers(image), [""; 0]);
 }

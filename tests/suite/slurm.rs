@@ -5,7 +5,10 @@ use std::{fs, ops::Deref};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use crate::common::{ENDLESS, OLD, Outcome, PLAIN, Project, fake_kernel, wait_for};
+use crate::common::{
+    ENDLESS, Listing, OLD, Outcome, PLAIN, Project, Server, fake_kernel, pypi_file, response,
+    wait_for,
+};
 
 const H100: &str = "--sbatch-gpu 'sm_90: --partition=gpu --gres=gpu:h100:1'";
 
@@ -196,6 +199,55 @@ fn a_refused_option_leaves_no_job_and_the_wrong_gpu_is_no_pass() {
     let line = cluster.submit("--sbatch-gpu 'sm_90: --gres=gpu:a100:1'");
     cluster.run(&line).exits(3).gives("built").says("no GPU here runs sm_90");
     cluster.run(&cluster.submit("--arch 90 --compile-only")).exits(0).gives("built");
+}
+
+#[test]
+#[ignore = "needs the Slurm of .ci/slurm"]
+fn jobs_without_our_environment_find_the_cache_and_the_mirror() {
+    let mirror = Server::start(|path, _| match pypi_file(&Listing::of(&[(9, 1)]), path) {
+        Some(file) => response(200, "", &file),
+        None => response(404, "", b""),
+    });
+    let mut cluster = Cluster::new();
+    let (cache, index) = (cluster.outside("it's $x"), format!("http://{}/hunter2", mirror.address));
+    let project = std::mem::replace(&mut cluster.0, Project::new());
+    cluster.0 = project.env("CUREGRESS_CACHE_DIR", &cache).env("CUREGRESS_PYPI_INDEX", index);
+    let flags =
+        "--provider pypi --toolkits 13.9 --arch 90 --sbatch '--export=NONE --hold' --detach --out out";
+    cluster.write("cases/a.cu", PLAIN).run(&cluster.submit(flags)).exits(0);
+    let job = cluster.job(0).0;
+    let shown = format!("scontrol write batch_script {job} - && scontrol show job {job}");
+    let shown = cluster.slurm(&format!("{shown} && scontrol release {job} && grep -r '' out"));
+    assert!(shown.contains("internal-slurm-task") && !shown.contains("hunter2"), "{shown}");
+    // That toolkit's nvcc is only a text.
+    cluster.json("collect out").exits(3).gives("unknown");
+    assert!(cache.join("toolkits/v1/pypi-13.9.10").exists());
+}
+
+#[test]
+fn the_runs_go_to_the_cluster_that_took_the_builds() {
+    let project = Project::new();
+    project.write_script("bin/sbatch", "echo \"$*\" >>calls && echo '17;b'");
+    fake_kernel(&project, "cases/a", "none", "0");
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let project = project.env("PATH", path);
+    let line = format!("run cases --toolkits {OLD} --slurm --detach --sbatch --clusters=a,b");
+    project.run(&line).exits(0);
+    let last_choice = |call: &str| call.rsplit_once("--clusters=").unwrap().1[..2].to_owned();
+    assert_eq!(project.read("calls").lines().map(last_choice).collect::<Vec<_>>(), ["a,", "b "]);
+}
+
+#[test]
+fn builds_keep_within_the_memory_that_slurm_gave() {
+    let project = Project::new().own_build_cache().env("SLURM_MEM_PER_NODE", "1");
+    let [busy, met] = ["busy", "met"].map(|name| project.outside(name).display().to_string());
+    let alone = format!("mkdir {busy} || touch {met}; sleep 0.2; rmdir {busy}");
+    let body = format!("case \"$*\" in *-E*side-by-side*) {alone};; esac\nexec g++ \"$@\"");
+    project.write_script("g++", &body);
+    project.write("side-by-side-1.cu", PLAIN).write("side-by-side-2.cu", format!("{PLAIN}\n\n"));
+    let line = format!("run . --toolkits {OLD} --host-compiler ./g++ --jobs 4 --no-cache");
+    project.json(&line).exits(0).gives("pass pass");
+    assert!(!project.outside("met").exists());
 }
 
 #[test]

@@ -6,6 +6,7 @@
 //! has ended, and why it left no results.
 
 mod gather;
+mod options;
 mod plan;
 mod queue;
 mod submission;

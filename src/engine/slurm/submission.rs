@@ -12,12 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     GpuType, Plan, Queue, TaskKind, WorkFolder,
+    options::{export, same_cluster},
     queue::{JobId, State},
 };
 use crate::{
     engine::{RESULTS_FILE, read_json},
     model::{Context, Error, InfraError, Place, UserError, shell},
     process::files,
+    toolkit::cache_dir,
 };
 
 /// In a run's folder, it names that run's jobs.
@@ -121,6 +123,10 @@ impl Submission {
         let work = slurm_path(&here.join(&self.work.0))?;
         // Slurm reads `%` in the whole path as a pattern.
         let pattern = WorkFolder(work.replace('%', "%%").into());
+        // A site may keep the environment from jobs. One that gets a cache of its own keeps that.
+        let cache = shell::quote(&cache_dir()?.to_string_lossy());
+        let cache =
+            format!(r#"[ -n "$CUREGRESS_CACHE_DIR" ] || export CUREGRESS_CACHE_DIR={cache}"#);
         let runs = options.gpus.iter().enumerate();
         let runs = runs.map(|(place, gpu)| (TaskKind::Run, Some(place), &gpu.options));
         for (kind, gpu, own) in [(TaskKind::Build, None, &options.build)].into_iter().chain(runs) {
@@ -136,12 +142,16 @@ impl Submission {
                 "--open-mode=append".into(),
             ]);
             if let Some(builds) = self.arrays.first() {
+                words.extend(same_cluster(&words, builds.job.cluster.as_deref())?);
                 words.push(format!("--dependency=aftercorr:{}", builds.job.number));
                 words.push("--kill-on-invalid-dep=yes".into());
+            } else {
+                words.extend(export(&words, |name| std::env::var(name).ok()));
             }
             let task = ["exec", &program.to_string_lossy(), TASK_COMMAND, &work, &kind.to_string()]
                 .map(String::from);
-            let job = queue.submit(&shell::join(task.iter().chain(flags)), words).await?;
+            let line = format!("{cache}; {}", shell::join(task.iter().chain(flags)));
+            let job = queue.submit(&line, words).await?;
             self.arrays.push(Array { kind, gpu, job });
         }
         let work = self.work.0.file_name().unwrap_or_default().into();

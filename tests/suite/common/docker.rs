@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    path::Path,
     process::{Child, Stdio},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -11,7 +12,16 @@ use nix::{
     unistd::Pid,
 };
 
-use super::{Project, repository, wait_for};
+use super::{OLD, Project, repository, wait_for};
+
+/// A program that passes if its GPU is chosen by UUID, and its image's own driver is gone.
+pub const ON_A_GPU_IN_A_CONTAINER: &str = r#"#include <cstdlib>
+    #include <cstring>
+    #include <unistd.h>
+    int main() {
+        const char *gpu = getenv("CUDA_VISIBLE_DEVICES");
+        return !gpu || strncmp(gpu, "GPU-", 4) || !access("/usr/local/cuda/compat/libcuda.so.9.9", F_OK);
+    }"#;
 
 /// Tests that use the machine's engine take turns, so that each knows the containers for its own.
 pub fn engine_turn() -> MutexGuard<'static, ()> {
@@ -55,6 +65,23 @@ impl Project {
             assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         }
         tag
+    }
+
+    /// An image with the fake runtime in place of the real one, an nvidia-smi that lists one GPU,
+    /// and a file where NVIDIA's images have a driver of their own.
+    pub fn image_with_fake_gpu(&self) -> &'static str {
+        let runtime = Path::new(&Self::fake_runtime()).with_file_name("libcudart_static.a");
+        self.write("image/libcudart_static.a", fs::read(runtime).unwrap());
+        self.write_script("image/c++", "exec g++ -L/fake \"$@\"");
+        self.write_script("image/nvidia-smi", "if [ \"$1\" = -q ]; then echo 'CUDA Version   : 13.0'; else echo 'GPU-far, 8.0, Far GPU'; fi");
+        let lines = [
+            &format!("FROM {}", self.image(OLD)),
+            "COPY libcudart_static.a /fake/",
+            "COPY c++ nvidia-smi /usr/local/bin/",
+            "COPY c++ /usr/local/cuda/compat/libcuda.so.9.9",
+        ];
+        self.write("image/Dockerfile", lines.join("\n")).docker("build -q -t with-gpu image");
+        "with-gpu"
     }
 
     /// The ids of curegress's containers of this image, stopped ones included.
