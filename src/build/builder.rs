@@ -32,7 +32,7 @@ use crate::{
 };
 
 /// Increase this when a change affects how cached builds are read or judged.
-const CACHE_FORMAT: u32 = 3;
+const CACHE_FORMAT: u32 = 4;
 
 /// Whether the caller will use the artefact, or only the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -171,6 +171,12 @@ impl Builder {
     /// How many times nvcc has been started to build something.
     pub fn calls(&self) -> u64 {
         self.calls.load(Ordering::Relaxed)
+    }
+
+    /// Does other work in a build's place, so that `--jobs` limits both together.
+    pub async fn on_a_core<T>(&self, work: impl Future<Output = T>) -> T {
+        let _permit = self.scheduler.enter(Cost::default()).await;
+        work.await
     }
 
     /// A recipe for a source of our own.

@@ -125,6 +125,22 @@ impl BuildCache {
         if path.exists() || link().is_ok() { Ok(path) } else { self.store_artefact(hash, from) }
     }
 
+    /// What [`Self::store_values`] was given, if all of it is there and intact.
+    pub fn values(&self, key: &str) -> Option<Vec<Vec<u8>>> {
+        let hashes: Vec<String> = files::load(&used(self.path("values", key)))?;
+        hashes.iter().map(|hash| fs::read(self.artefact(hash)?).ok()).collect()
+    }
+
+    /// Keeps what some other work gave. If that fails, the work is only done again.
+    pub fn store_values(&self, key: &str, values: &[Vec<u8>]) {
+        let store = |bytes: &Vec<u8>| {
+            let hash = blake3::hash(bytes).to_string();
+            files::write(&self.path("artefacts", &hash), bytes).map(|()| hash)
+        };
+        let hashes: Result<Vec<_>, _> = values.iter().map(store).collect();
+        let _ = hashes.and_then(|hashes| files::save(&self.path("values", key), &hashes));
+    }
+
     pub(super) fn cost(&self, key: &str) -> Option<Cost> {
         files::load(&self.path("costs", key))
     }

@@ -19,6 +19,7 @@ use super::{
     paths::{Located, Paths, in_toolkit},
     places::Places,
     probe::Probe,
+    variables,
 };
 use crate::{
     model::{Compiler, CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase, Verdict},
@@ -90,7 +91,9 @@ impl Attempt<'_> {
             build.has_main = steps.iter().any(|step| elf::defines_main(&self.output(step)));
         } else if let Some(last) = steps.last().filter(|_| build.succeeded()) {
             build.artefacts.push(self.artefact(last, probed)?);
-            build.entries = self.kernels(steps.len());
+            let ptx = self.kept_ptx(steps.len());
+            build.entries = self.kernels(&ptx);
+            build.variables = ptx.iter().flat_map(|it| variables::parse(it)).unique().collect();
         }
         Ok(compiled)
     }
@@ -291,14 +294,18 @@ impl Attempt<'_> {
         Ok(Artefact { product: self.recipe.product, hash, file, libraries, probed })
     }
 
-    /// The kernels in the PTX that nvcc kept.
-    fn kernels(&self, steps: usize) -> Vec<KernelSignature> {
+    /// The text of each PTX file that nvcc kept.
+    fn kept_ptx(&self, steps: usize) -> Vec<String> {
         let folders = (0..steps).map(|index| self.scratch.path().join(format!("kept{index}")));
         let kept = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         let ptx = kept.filter(|path| path.extension().is_some_and(|it| it == "ptx")).sorted();
+        ptx.map(|path| self.scratch.text(path)).collect()
+    }
+
+    fn kernels(&self, ptx: &[String]) -> Vec<KernelSignature> {
         let source = |path| self.scratch.text(self.recipe.dir.join(path));
         let mut found = Vec::new();
-        for mut kernel in ptx.flat_map(|path| kernel_signature::parse(&self.scratch.text(path))) {
+        for mut kernel in ptx.iter().flat_map(|text| kernel_signature::parse(text)) {
             if !kernel.symbol.starts_with("_Z") {
                 kernel.read_declaration(&self.includes.files.keys().map(source).join(""));
             }

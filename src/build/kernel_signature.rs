@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Argument, Element, Kernel, UserError, Value, counted},
+    model::{Argument, Buffer, Kernel, KernelLaunch, UserError, Value, ValueType, counted},
     verdict::demangle,
 };
 
@@ -51,12 +51,13 @@ pub(super) fn parse(ptx: &str) -> Vec<KernelSignature> {
     ENTRY.captures_iter(ptx).map(entry).collect()
 }
 
-/// The kernel that a case calls `name`, if its arguments fit.
+/// The kernel that `launch` names, if its arguments fit.
 pub fn find_kernel<'a>(
     entries: &'a [KernelSignature],
-    name: &str,
     kernel: &Kernel,
+    launch: &KernelLaunch,
 ) -> Result<&'a KernelSignature, UserError> {
+    let name = launch.name.as_str();
     let bare = |text: &str| text.replace(' ', "");
     let wanted = bare(name);
     let is_named = |entry: &KernelSignature, exactly: bool| {
@@ -73,15 +74,15 @@ pub fn find_kernel<'a>(
     };
     let named = |exactly| entries.iter().filter(|entry| is_named(entry, exactly)).collect_vec();
     let mut found = Some(named(true)).filter(|it| !it.is_empty()).unwrap_or_else(|| named(false));
-    if found.len() > 1 && found.iter().any(|entry| fit(entry, name, kernel).is_ok()) {
-        found.retain(|entry| fit(entry, name, kernel).is_ok());
+    if found.len() > 1 && found.iter().any(|entry| fit(entry, kernel, launch).is_ok()) {
+        found.retain(|entry| fit(entry, kernel, launch).is_ok());
     }
     let list = |entries: Vec<&KernelSignature>| {
         entries.iter().take(12).map(|entry| format!("`{}`", demangle(&entry.symbol))).join(", ")
     };
-    let error = |message: String| UserError::new(message).at(kernel.place.clone());
+    let error = |message: String| UserError::new(message).at(launch.place.clone());
     match found.as_slice() {
-        [entry] => fit(entry, name, kernel).map(|()| *entry),
+        [entry] => fit(entry, kernel, launch).map(|()| *entry),
         [] if entries.is_empty() => {
             Err(error(format!("there is no kernel `{name}`: the sources define none"))
                 .hint("a kernel is `__global__`, and a template must be instantiated"))
@@ -110,20 +111,20 @@ fn split_signature(signature: &str) -> (&str, Vec<&str>) {
     (signature, Vec::new())
 }
 
-fn fit(entry: &KernelSignature, name: &str, kernel: &Kernel) -> Result<(), UserError> {
-    let signature = demangle(&entry.symbol);
+fn fit(entry: &KernelSignature, kernel: &Kernel, launch: &KernelLaunch) -> Result<(), UserError> {
+    let (name, signature) = (&launch.name, demangle(&entry.symbol));
     let explained =
         |error: UserError| error.hint(format!("make `args` match `{signature}`, in order"));
-    if entry.parameters.len() != kernel.args.len() {
+    if entry.parameters.len() != launch.args.len() {
         let wanted = counted(entry.parameters.len(), "parameter");
-        let given = counted(kernel.args.len(), "argument");
+        let given = counted(launch.args.len(), "argument");
         let message = format!("`{name}` has {wanted}, and the case gives {given}");
-        return Err(explained(UserError::new(message).at(kernel.place.clone())));
+        return Err(explained(UserError::new(message).at(launch.place.clone())));
     }
     let types = entry.types();
-    for (index, (argument, &parameter)) in kernel.args.iter().zip(&entry.parameters).enumerate() {
+    for (index, (argument, &parameter)) in launch.args.iter().zip(&entry.parameters).enumerate() {
         let written = types.get(index).map_or("", String::as_str);
-        if let Some(problem) = mismatch(argument, parameter, written) {
+        if let Some(problem) = mismatch(kernel, &argument.value, parameter, written) {
             let (given, number) = (&argument.name, index + 1);
             let message =
                 format!("`{given}` does not fit parameter {number} of `{name}`: {problem}");
@@ -133,54 +134,41 @@ fn fit(entry: &KernelSignature, name: &str, kernel: &Kernel) -> Result<(), UserE
     Ok(())
 }
 
-fn mismatch(argument: &Argument, (size, is_float): (usize, bool), written: &str) -> Option<String> {
+fn mismatch(
+    kernel: &Kernel,
+    value: &Value,
+    (size, is_float): (usize, bool),
+    written: &str,
+) -> Option<String> {
     let is_float = is_float || ["float", "double"].contains(&written);
     let (is_integer, is_pointer) = (INTEGER.is_match(written), written.ends_with('*'));
-    if let (Some(given), Some(declared)) = (argument.value.element(), declared_element(written))
+    if let (Some(given), Some(declared)) =
+        (kernel.element_of(value), ValueType::declared(written).map(|it| it.element))
         && given.is_float()
         && declared.is_float()
         && given != declared
     {
         return Some(format!("that is `{written}`, and {given} is given: write {declared}"));
     }
-    let problem = match argument.value {
+    let given = value.encode().bytes.len();
+    let problem = match value {
         Value::Buffer(_) if is_float || is_integer => "that is a number, and a buffer is given",
-        Value::Scalar { bits, .. } if is_pointer && bits != 0 => {
+        Value::Numbers { bits, .. } if is_pointer && bits != &[0] => {
             "that is a pointer, and a number is given"
         }
-        Value::Scalar { element, .. } if is_float && !element.is_float() => {
+        Value::Numbers { element, .. } if is_float && !element.is_float() => {
             "that is a float, and an integer is given"
         }
-        Value::Scalar { element, .. } if is_integer && element.is_float() => {
+        Value::Numbers { element, .. } if is_integer && element.is_float() => {
             "that is an integer, and a float is given"
         }
-        _ if argument.value.size() == size => return None,
+        _ if given == size => return None,
         _ => {
-            let (wanted, given) = (counted(size, "byte"), argument.value.size());
+            let wanted = counted(size, "byte");
             return Some(format!("that takes {wanted}, and {given} are given"));
         }
     };
     Some(problem.into())
-}
-
-/// The element type of a parameter that is a number, a vector of numbers, or a pointer to either.
-fn declared_element(written: &str) -> Option<Element> {
-    const QUALIFIERS: &[&str] =
-        &["const", "volatile", "restrict", "__restrict__", "__restrict", "signed", "unsigned", ""];
-    let name = written.split([' ', '*']).filter(|word| !QUALIFIERS.contains(word)).join(" ");
-    Some(match name.trim_start_matches("__").trim_start_matches("nv_") {
-        _ if written.matches('*').count() > 1 => return None,
-        "half" | "half2" => Element::F16,
-        "bfloat16" | "bfloat162" => Element::Bf16,
-        "float" | "float1" | "float2" | "float3" | "float4" => Element::F32,
-        "double" | "double1" | "double2" | "double3" | "double4" => Element::F64,
-        "double4_16a" | "double4_32a" => Element::F64,
-        "short" | "int16_t" | "uint16_t" => Element::I16,
-        "int" | "int32_t" | "uint32_t" => Element::I32,
-        "" if written.contains("signed") => Element::I32,
-        "long" | "long long" | "int64_t" | "uint64_t" | "size_t" => Element::I64,
-        _ => return None,
-    })
 }
 
 impl KernelSignature {
@@ -207,29 +195,40 @@ impl KernelSignature {
         known.find(|types| types.len() == self.parameters.len()).unwrap_or_default()
     }
 
+    /// For each argument that is a buffer of a known type: the buffer's place, its parameter's
+    /// type as written, and the type that it points to.
+    pub fn buffer_types(
+        &self,
+        launch: &KernelLaunch,
+    ) -> impl Iterator<Item = (usize, String, ValueType)> {
+        launch.args.iter().zip(self.types()).filter_map(|(Argument { value, .. }, written)| {
+            let Value::Buffer(index) = *value else { return None };
+            ValueType::declared(&written).map(|declared| (index, written, declared))
+        })
+    }
+
     /// A warning for each buffer of raw bits whose elements have another size than the kernel's.
-    pub fn size_warnings(&self, kernel: &Kernel) -> Vec<String> {
-        let warning = |(argument, written): (&Argument, String)| {
-            let Argument { name, place, value: Value::Buffer(buffer) } = argument else {
-                return None;
-            };
-            let (element, declared) = (buffer.element, declared_element(&written)?.size());
-            let bytes = buffer.len * element.size();
-            (element.size() != declared).then(|| {
-format!(
-    "{place}: `{name}` holds {element}, and its parameter is `{written}`: its {bytes} bytes are {} of those.",
-    bytes / declared
-)
-})
+    pub fn size_warnings(&self, kernel: &Kernel, launch: &KernelLaunch) -> Vec<String> {
+        let warning = |(index, written, declared): (usize, String, ValueType)| {
+            let buffer @ Buffer { name, place, element, .. } = &kernel.buffers[index];
+            // A pointer to bytes, or to a vector of integers, is the usual way to move any data.
+            let moves_data =
+                !declared.element.is_float() && (declared.size() == 1 || declared.lanes > 1);
+            let fits = [declared.element.size(), declared.size()].contains(&element.size());
+            let (bytes, count) = (buffer.size(), buffer.size() / declared.size());
+            let holds =
+                format!("{place}: `{name}` holds {element}, and its parameter is `{written}`");
+            (!fits && !moves_data)
+                .then(|| format!("{holds}: its {bytes} bytes are {count} of those."))
         };
-        kernel.args.iter().zip(self.types()).filter_map(warning).collect()
+        self.buffer_types(launch).filter_map(warning).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::canary_kernel;
+    use crate::{gpu::canary_kernel, model::Element};
 
     const PTX: &str = "
 .visible .entry _ZN2ns5scaleIfEEvT_(\n\t.param .b32 p_0\n)\n{}
@@ -238,14 +237,16 @@ mod tests {
 .visible .entry _Z4nonev()\n{}";
 
     fn find(name: &str, elements: &[Element]) -> Result<String, String> {
-        let mut kernel = canary_kernel();
+        let kernel = canary_kernel();
+        let first = &kernel.launches[0];
         let argument = |&element| Argument {
-            value: Value::Scalar { element, bits: 1 },
-            ..kernel.args[0].clone()
+            value: Value::Numbers { element, bits: vec![1] },
+            ..first.args[0].clone()
         };
-        kernel.args = elements.iter().map(argument).collect();
-        let entries = parse(PTX);
-        let found = find_kernel(&entries, name, &kernel).map_err(|error| error.message)?;
+        let args = elements.iter().map(argument).collect();
+        let (entries, launch) =
+            (parse(PTX), KernelLaunch { name: name.into(), args, ..first.clone() });
+        let found = find_kernel(&entries, &kernel, &launch).map_err(|error| error.message)?;
         Ok(found.symbol.clone())
     }
 
@@ -260,20 +261,10 @@ mod tests {
     }
 
     #[test]
-    fn parameters_have_their_element_types_however_they_are_spelt() {
+    fn an_unmangled_kernel_gets_its_types_from_its_source() {
         let mut entry = parse(PTX).remove(2);
         entry.read_declaration("extern \"C\" __global__ void __launch_bounds__(8)\nplain(const half2 *__restrict__ x,\n S s) {}");
         assert_eq!(entry.types(), ["const half2 *", "S"]);
-        for (written, element) in [
-            ("const half2 *", Some(Element::F16)),
-            ("__nv_bfloat16 const*", Some(Element::Bf16)),
-            ("unsigned*", Some(Element::I32)),
-            ("unsigned char*", None),
-            ("float**", None),
-            ("void*", None),
-        ] {
-            assert_eq!(declared_element(written), element, "{written}");
-        }
     }
 
     #[test]

@@ -14,9 +14,11 @@ mod paths;
 mod places;
 mod probe;
 mod scheduler;
+mod variables;
 
 pub use builder::{BuildMode, Builder};
 pub use cache::BuildCache;
 pub use include_set::{IncludeSet, plain_flags};
 pub use kernel_signature::find_kernel;
 pub use output::{Artefact, Build};
+pub use variables::find_variable;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::kernel_signature::KernelSignature;
+use super::{kernel_signature::KernelSignature, variables::Variable};
 use crate::{
     model::{Diagnostic, InfraError, KernelResources, Outcome, Verdict},
     nvcc::Product,
@@ -20,6 +20,8 @@ pub struct Build {
     pub resources: Vec<KernelResources>,
     /// The kernels of a cubin or a fatbin.
     pub entries: Vec<KernelSignature>,
+    /// Its `__constant__` and `__device__` variables.
+    pub variables: Vec<Variable>,
     pub artefacts: Vec<Artefact>,
     /// How many times it has been built.
     pub times: u32,

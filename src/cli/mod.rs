@@ -13,6 +13,7 @@ mod failing_case;
 mod fetch;
 mod import;
 mod init;
+mod init_kernel;
 mod options;
 mod output;
 mod pack;

@@ -12,7 +12,10 @@ pub fn inputs_key(cells: &[Cell]) -> String {
         variants.insert(&variant.name, &variant.flags);
         cases.entry(&case.name).or_insert_with(|| {
             let of_reference = case.reference().into_iter().flat_map(|it| &it.sources);
-            let sources = case.sources().iter().chain(of_reference);
+            let on_cpu = case.cpu_reference().into_iter().flat_map(|it| &it.sources);
+            let stored =
+                case.kernel().into_iter().flat_map(|it| it.outputs().flat_map(|it| &it.expected));
+            let sources = case.sources().iter().chain(of_reference).chain(on_cpu).chain(stored);
             let paths = sources.map(|it| case.dir.join(it)).chain(case.file.clone());
             let commands =
                 case.project().map(|it| files::key(&format!("{:?}", (&it.build, &it.tests))));

@@ -8,6 +8,7 @@ mod cells;
 mod fma;
 mod inputs;
 mod journal;
+mod known_outputs;
 mod logs;
 mod machine;
 mod plan;

@@ -7,15 +7,16 @@ use super::{
     tasks::{Runnable, canary_task, task},
 };
 use crate::{
-    build::{Build, BuildMode, find_kernel},
+    build::{Build, BuildMode},
     gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task},
     model::{
         Case, Cell, CellResult, Check, Checked, Error, InfraError, Kind, Outcome, Reference,
         UserError, Verdict,
     },
     nvcc::{Product, Recipe, target_flags},
+    reference::KnownOutputs,
     toolkit::Toolkit,
-    verdict::judge_build,
+    verdict::{Writes, judge_build},
 };
 
 impl Engine {
@@ -67,14 +68,14 @@ impl Engine {
         let build = build?;
         record_build(case, &recipe, &build, prepared)?;
 
-        let result = &mut prepared.result;
-        let run = case.run.as_ref().filter(|_| result.verdict() == Verdict::Built);
+        let run = case.run.as_ref().filter(|_| prepared.result.verdict() == Verdict::Built);
         let built = (&build, recipe.product);
         let task = run.map(|run| task((case, run), &toolkit, built, None)).transpose()?;
-        if let Some(kernel) = case.kernel().filter(|_| task.is_some()) {
-            let entry = find_kernel(&build.entries, &kernel.name, kernel)?;
-            entry.size_warnings(kernel).iter().for_each(|warning| self.note(warning));
-        }
+        let known = match case.kernel().filter(|_| task.is_some()) {
+            Some(kernel) => self.known_outputs((case, kernel), &build, prepared).await?,
+            None => KnownOutputs::default(),
+        };
+        let result = &mut prepared.result;
         if purpose == Purpose::Compile && task.is_some() {
             result.outcome.detail = Some("--compile-only".into());
         } else if purpose != Purpose::Compile && result.checked.is_some() {
@@ -82,7 +83,8 @@ impl Engine {
             if may_run && task.is_none() && !case.runs_without_gpu() {
                 canary = self.canary(cell, &toolkit, Product::of_kernel(cell)).await?;
             }
-            prepared.run = self.plan_run(cell, purpose, canary, task, result).await?.map(Box::new);
+            let run = self.plan_run(cell, purpose, canary, (task, known), result).await?;
+            prepared.run = run.map(Box::new);
         }
         Ok(())
     }
@@ -93,7 +95,7 @@ impl Engine {
         cell: &Cell,
         purpose: Purpose,
         canary: Option<Task>,
-        task: Option<Runnable>,
+        (task, known): (Option<Runnable>, KnownOutputs),
         result: &mut CellResult,
     ) -> Result<Option<Run>, Error> {
         let (case, target) = (&cell.case, cell.target());
@@ -113,6 +115,9 @@ impl Engine {
         let comparison = match &run.check {
             Check::ExitStatus => Comparison::None,
             Check::StdoutFile(file) => Comparison::File(case.dir.join(file)),
+            Check::Cpu(_) | Check::Stored => {
+                Comparison::Known(known.writes.unwrap_or(Writes::None))
+            }
             Check::Reference(reference) => {
                 result.reference = Some(reference_name(case, reference));
                 let may_run = purpose == Purpose::Pack || canary.as_ref().is_none_or(has_gpu);
@@ -122,7 +127,8 @@ impl Engine {
                 })
             }
         };
-        let subject = Some(Ok(Subject { task, tolerance: run.tolerance, comparison }));
+        let subject =
+            Some(Ok(Subject { task, tolerance: run.tolerance, comparison, known: known.files }));
         Ok(Some(Run { target, canary, subject }))
     }
 
@@ -174,8 +180,9 @@ fn record_build(
 }
 
 fn reference_name(case: &Case, reference: &Reference) -> String {
-    let own_kernel = case.kernel().map(|kernel| &kernel.name);
-    let kernel = reference.kernel.clone().filter(|name| Some(name) != own_kernel);
+    let own = case.kernel().into_iter().flat_map(|kernel| &kernel.launches).map(|it| &it.name);
+    let names = &reference.kernels;
+    let kernel = (!names.is_empty() && !own.eq(names)).then(|| names.join(", "));
     let source = reference.sources.first().filter(|_| reference.sources != case.sources());
     kernel.or_else(|| Some(source?.display().to_string())).unwrap_or_else(|| "self".into())
 }

@@ -1,10 +1,11 @@
 //! A cell between its build and its run.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use crate::{
     gpu::{Task, Work},
     model::{CellResult, Expectation, InfraError, Target, Tolerance, Version},
+    verdict::Writes,
 };
 
 #[derive(Clone, Default)]
@@ -35,6 +36,8 @@ pub struct Subject {
     pub task: Task,
     pub tolerance: Tolerance,
     pub comparison: Comparison,
+    /// The right bytes of those of a kernel's outputs that are known already, by their places.
+    pub known: BTreeMap<usize, PathBuf>,
 }
 
 /// What the subject's outputs are compared with.
@@ -43,6 +46,8 @@ pub enum Comparison {
     None,
     File(PathBuf),
     References(References),
+    /// All of them are known.
+    Known(Writes),
 }
 
 /// Oldest first. The first and the last that the driver can run are used. An error matters only if

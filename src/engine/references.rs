@@ -149,7 +149,7 @@ impl Search<'_> {
             return Ok(ReferenceBuild::Rejected(error));
         }
         let built = (&build, recipe.product);
-        let mut task = match task((case, run), &toolkit, built, reference.kernel.as_deref())? {
+        let mut task = match task((case, run), &toolkit, built, Some(reference))? {
             Ok(task) => task,
             Err(error) => return Ok(ReferenceBuild::Rejected(error)),
         };

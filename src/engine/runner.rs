@@ -39,6 +39,16 @@ struct Agreed {
     writes: Writes,
 }
 
+impl Agreed {
+    /// An output's stored values count, whatever the references gave for it.
+    fn with_known(mut self, subject: &Subject) -> Self {
+        for (index, file) in self.files.iter_mut().enumerate() {
+            *file = subject.known.get(&index).unwrap_or(file).clone();
+        }
+        self
+    }
+}
+
 impl Runner {
     pub fn new(workspace: Arc<Workspace>, repeat: usize, jobs: usize) -> Self {
         Self {
@@ -214,9 +224,13 @@ impl Runner {
             Comparison::File(file) => {
                 Some(Ok(Agreed { files: vec![file.clone()], writes: Writes::Some }))
             }
+            &Comparison::Known(writes) => {
+                Some(Ok(Agreed { files: subject.known.values().cloned().collect(), writes }))
+            }
             Comparison::References(Err(error)) => Some(Err(error.clone().into())),
             Comparison::References(Ok(references)) => {
-                Some(self.agreed(run, subject, references, result).await)
+                let agreed = self.agreed(run, subject, references, result).await;
+                Some(agreed.map(|agreed| agreed.with_known(subject)))
             }
         }
     }

@@ -15,6 +15,7 @@ use crate::{
     },
     nvcc::Product,
     process::{Memo, Workspace},
+    reference::CpuReferences,
     toolkit::{Freshness, ToolkitManager},
 };
 
@@ -41,6 +42,7 @@ pub struct Engine {
     pub workspace: Arc<Workspace>,
     pub toolkits: Arc<ToolkitManager>,
     pub(super) builder: Builder,
+    pub(super) cpu_references: CpuReferences,
     pub runner: Runner,
     pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
     pub(super) references: Memo<String, Result<References, UserError>>,
@@ -53,7 +55,14 @@ impl Engine {
             Arc::new(ToolkitManager::new(&settings.cache, workspace.clone(), events.clone()));
         let cache = settings.cache_builds.then_some(settings.cache.as_path());
         let jobs = settings.jobs;
+        let host_compiler = matrix.defaults.host_compiler.clone();
         Ok(Self {
+            cpu_references: CpuReferences::new(
+                toolkits.clone(),
+                workspace.clone(),
+                cache,
+                host_compiler,
+            ),
             builder: Builder::new(toolkits.clone(), workspace.clone(), events.clone(), cache, jobs),
             runner: Runner::new(workspace.clone(), settings.repeat, jobs),
             canaries: Memo::default(),

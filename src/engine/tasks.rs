@@ -8,9 +8,11 @@ use std::{
 use itertools::Itertools;
 
 use crate::{
-    build::{Artefact, Build, find_kernel},
-    gpu::{ProgramWork, Task, Work, canary_kernel},
-    model::{Case, Fill, InfraError, Limits, Program, RunSpec, UserError, WorkSpec},
+    build::{Artefact, Build, find_kernel, find_variable},
+    gpu::{KernelFunction, KernelWork, ProgramWork, Task, Work, canary_kernel},
+    model::{
+        Case, Fill, InfraError, Kernel, Limits, Program, Reference, RunSpec, UserError, WorkSpec,
+    },
     nvcc::Product,
     toolkit::Toolkit,
 };
@@ -18,26 +20,23 @@ use crate::{
 /// A build's task, or why it cannot be run. That makes a cell `unknown` only if it is to run.
 pub(super) type Runnable = Result<Task, InfraError>;
 
-/// How to run the `product` of a build of `case`. `kernel_name` replaces the case's own kernel.
+/// How to run the `product` of a build of `case`. A `reference` may name other kernels.
 pub(super) fn task(
     (case, run): (&Case, &RunSpec),
     toolkit: &Toolkit,
     (build, product): (&Build, Product),
-    kernel_name: Option<&str>,
+    reference: Option<&Reference>,
 ) -> Result<Runnable, UserError> {
     let Some(artefact) = build.artefact(product) else {
         return Ok(Err(InfraError::new("the build left nothing to run")));
     };
     let (work, inputs, image) = match &run.work {
         WorkSpec::Kernel(kernel) => {
-            let entry = find_kernel(&build.entries, kernel_name.unwrap_or(&kernel.name), kernel)?;
-            let files = kernel.buffers().into_iter().filter_map(|(_, buffer)| match &buffer.fill {
+            let files = kernel.buffers.iter().filter_map(|buffer| match &buffer.fill {
                 Fill::File(name) => Some(name.clone()),
                 _ => None,
             });
-            let (symbol, uses_grid_group) = (entry.symbol.clone(), entry.uses_grid_group);
-            let work = Work::Kernel { symbol, kernel: kernel.clone(), uses_grid_group };
-            (Ok(work), files.collect(), None)
+            (Ok(Work::Kernel(kernel_work(kernel, build, reference)?)), files.collect(), None)
         }
         WorkSpec::Program(program) => {
             (program_work(program, artefact), program.data.clone(), toolkit.image.clone())
@@ -46,6 +45,27 @@ pub(super) fn task(
     let inputs = inputs.into_iter().map(|name| (name.clone(), case.dir.join(name))).collect();
     let (file, env, time) = (artefact.file.clone(), run.env.clone(), case.limits.run_time);
     Ok(work.map(|work| Task { file, work, inputs, env, time, image }))
+}
+
+fn kernel_work(
+    kernel: &Kernel,
+    build: &Build,
+    reference: Option<&Reference>,
+) -> Result<KernelWork, UserError> {
+    let mut functions = Vec::new();
+    for (index, mut launch) in kernel.launches.iter().cloned().enumerate() {
+        if let Some((name, place)) =
+            reference.and_then(|it| Some((it.kernels.get(index)?, &it.place)))
+        {
+            (launch.name, launch.place) = (name.clone(), place.clone().unwrap_or(launch.place));
+        }
+        let entry = find_kernel(&build.entries, kernel, &launch)?;
+        let (symbol, uses_grid_group) = (entry.symbol.clone(), entry.uses_grid_group);
+        functions.push(KernelFunction { symbol, uses_grid_group });
+    }
+    let found = kernel.variables().map(|(_, buffer)| find_variable(&build.variables, buffer));
+    let variables = found.map_ok(|variable| variable.symbol.clone()).try_collect()?;
+    Ok(KernelWork { kernel: kernel.clone(), functions, variables })
 }
 
 fn program_work(program: &Program, artefact: &Artefact) -> Result<Work, InfraError> {
@@ -71,8 +91,8 @@ fn program_work(program: &Program, artefact: &Artefact) -> Result<Work, InfraErr
 /// How to run the canary that was built into `file`.
 pub(super) fn canary_task(file: PathBuf, product: Product, toolkit: &Toolkit) -> Task {
     let (work, image) = if product.is_kernel() {
-        let (symbol, kernel) = ("canary".into(), canary_kernel());
-        (Work::Kernel { symbol, kernel, uses_grid_group: false }, None)
+        let functions = vec![KernelFunction { symbol: "canary".into(), uses_grid_group: false }];
+        (Work::Kernel(KernelWork { kernel: canary_kernel(), functions, variables: vec![] }), None)
     } else {
         (Work::Program(ProgramWork::default()), toolkit.image.clone())
     };

@@ -3,7 +3,8 @@
 
 use super::RunOutput;
 use crate::model::{
-    Argument, Buffer, Direction, Element, Fill, InfraError, Kernel, Place, Value, Verdict,
+    Argument, Buffer, Direction, Element, Fill, InfraError, Kernel, KernelLaunch, Place, Value,
+    Verdict,
 };
 
 const THREADS: u32 = 32;
@@ -14,21 +15,18 @@ pub const CANARY_PROGRAM: &str = include_str!("canary.cu");
 
 pub fn canary_kernel() -> Kernel {
     let place = Place::file("canary.cu");
-    let (element, len) = (Element::U32, THREADS as usize);
-    let buffer = Buffer { direction: Direction::Out, element, len, fill: Fill::Poison };
-    let args =
-        vec![Argument { name: "out".into(), value: Value::Buffer(buffer), place: place.clone() }];
-    Kernel {
+    let buffer = Buffer::new("out", Direction::Out, Element::U32, THREADS as usize, Fill::Poison);
+    let launch = KernelLaunch {
         name: "canary".into(),
         grid: [1; 3],
         block: [THREADS, 1, 1],
         cluster: None,
         cooperative: None,
         shared_memory: 0,
-        args,
-        seed: 0,
-        place,
-    }
+        args: vec![Argument { name: "out".into(), value: Value::Buffer(0), place: place.clone() }],
+        place: place.clone(),
+    };
+    Kernel { buffers: vec![Buffer { place, ..buffer }], launches: vec![launch], seed: 0 }
 }
 
 /// Checks a run of either canary: both write the same bytes.

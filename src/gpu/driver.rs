@@ -12,7 +12,7 @@ use cudarc::driver::sys::{
 };
 
 use super::driver_api as api;
-use crate::model::{Arch, GpuInfo, Kernel, Version};
+use crate::model::{Arch, GpuInfo, KernelLaunch, Version};
 
 const PORTABLE_CLUSTER: u32 = 8;
 
@@ -24,8 +24,12 @@ pub(super) struct CudaContext(());
 
 pub(super) struct Module(sys::CUmodule);
 
+/// An address in the device's memory.
+#[derive(Clone, Copy)]
+pub(super) struct Address(pub u64);
+
 pub(super) struct Memory {
-    pub address: u64,
+    pub address: Address,
     pub size: usize,
 }
 
@@ -93,7 +97,8 @@ impl CudaContext {
     pub fn allocate(&self, size: usize) -> Result<Memory, u32> {
         let mut address = 0;
         // SAFETY: the pointer is valid for the call.
-        unsafe { api::cuMemAlloc_v2(&mut address, size) }.map(|()| Memory { address, size })
+        unsafe { api::cuMemAlloc_v2(&mut address, size) }?;
+        Ok(Memory { address: Address(address), size })
     }
 
     pub fn synchronize(&self) -> Result<(), u32> {
@@ -109,6 +114,14 @@ impl Module {
         unsafe { api::cuModuleGetFunction(&mut function, self.0, symbol.as_ptr()) }?;
         Ok(Function { function, _module: self })
     }
+
+    /// Where a `__constant__` or `__device__` variable lies. Its size was checked when it was built.
+    pub fn variable(&self, symbol: &CStr) -> Result<Address, u32> {
+        let (mut address, mut size) = (0, 0);
+        // SAFETY: the module is loaded, and the pointers are valid for the call.
+        unsafe { api::cuModuleGetGlobal_v2(&mut address, &mut size, self.0, symbol.as_ptr()) }?;
+        Ok(Address(address))
+    }
 }
 
 pub(super) struct Function<'a> {
@@ -120,7 +133,7 @@ impl Function<'_> {
     /// `arguments` were checked against the kernel's parameters when it was built.
     pub fn launch(
         &self,
-        kernel: &Kernel,
+        launch: &KernelLaunch,
         cooperative: bool,
         arguments: &mut [Vec<u8>],
     ) -> Result<(), u32> {
@@ -129,7 +142,7 @@ impl Function<'_> {
         let (function, pointers) = (self.function, pointers.as_mut_ptr());
         let (stream, none) = (null_mut(), null_mut());
         let ([gx, gy, gz], [bx, by, bz], shared) =
-            (kernel.grid, kernel.block, kernel.shared_memory);
+            (launch.grid, launch.block, launch.shared_memory);
         // SAFETY: the module is loaded, each argument has its parameter's size, the structs are
         // plain numbers and pointers, and all of them outlive the call.
         unsafe {
@@ -138,7 +151,7 @@ impl Function<'_> {
                 let limit = FunctionAttribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 api::cuFuncSetAttribute(function, limit, shared as i32)?;
             }
-            let Some([x, y, z]) = kernel.cluster else {
+            let Some([x, y, z]) = launch.cluster else {
                 return match cooperative {
                     true => api::cuLaunchCooperativeKernel(
                         function, gx, gy, gz, bx, by, bz, shared, stream, pointers,
@@ -177,15 +190,15 @@ impl Function<'_> {
     }
 }
 
-impl Memory {
-    pub fn upload(&self, bytes: &[u8]) -> Result<(), u32> {
+impl Address {
+    pub fn upload(self, bytes: &[u8]) -> Result<(), u32> {
         // SAFETY: no more is read than `bytes` holds. The driver checks its own side.
-        unsafe { api::cuMemcpyHtoD_v2(self.address, bytes.as_ptr().cast(), bytes.len()) }
+        unsafe { api::cuMemcpyHtoD_v2(self.0, bytes.as_ptr().cast(), bytes.len()) }
     }
 
-    pub fn download(&self, bytes: &mut [u8]) -> Result<(), u32> {
+    pub fn download(self, bytes: &mut [u8]) -> Result<(), u32> {
         // SAFETY: no more is written than `bytes` holds.
-        unsafe { api::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), self.address, bytes.len()) }
+        unsafe { api::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), self.0, bytes.len()) }
     }
 }
 
@@ -199,6 +212,6 @@ impl Drop for Module {
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: it was allocated, and is freed once.
-        let _ = unsafe { api::cuMemFree_v2(self.address) };
+        let _ = unsafe { api::cuMemFree_v2(self.address.0) };
     }
 }

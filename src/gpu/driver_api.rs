@@ -52,6 +52,9 @@ driver_functions! {
     cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
     cuModuleUnload(module: CUmodule);
     cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuModuleGetGlobal_v2(
+        address: *mut CUdeviceptr, size: *mut usize, module: CUmodule, name: *const c_char
+    );
     cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize);
     cuMemFree_v2(address: CUdeviceptr);
     cuMemcpyHtoD_v2(to: CUdeviceptr, from: *const c_void, size: usize);

@@ -1,8 +1,9 @@
 //! A kernel's buffers in one block of memory, with guard bands between them, and its arguments.
+//! A variable has a place in the block too, to which and from which it is copied.
 
 use std::ops::Range;
 
-use crate::model::{Argument, Direction, Kernel, Value};
+use crate::model::{Argument, Encoded, Kernel, KernelLaunch};
 
 /// Buffers start at multiples of this, as those of `cudaMalloc` do.
 const ALIGNMENT: usize = 256;
@@ -11,7 +12,7 @@ const GUARD: usize = 4 * ALIGNMENT;
 pub(super) struct Layout<'a> {
     kernel: &'a Kernel,
     /// Each buffer's bytes, in the order of [`Kernel::buffers`].
-    ranges: Vec<Range<usize>>,
+    pub ranges: Vec<Range<usize>>,
     pub size: usize,
 }
 
@@ -23,8 +24,8 @@ fn guard_byte(offset: usize) -> u8 {
 impl<'a> Layout<'a> {
     pub fn new(kernel: &'a Kernel) -> Self {
         let (mut ranges, mut size) = (Vec::new(), 0);
-        for (_, buffer) in kernel.buffers() {
-            let range = size + GUARD..size + GUARD + buffer.len * buffer.element.size();
+        for buffer in &kernel.buffers {
+            let range = size + GUARD..size + GUARD + buffer.size();
             size = range.end.next_multiple_of(ALIGNMENT) + GUARD;
             ranges.push(range);
         }
@@ -43,29 +44,21 @@ impl<'a> Layout<'a> {
     }
 
     /// Each parameter's bytes, for a block at `address`.
-    pub fn arguments(&self, address: u64) -> Vec<Vec<u8>> {
-        fn encode(argument: &Argument, pointers: &mut dyn Iterator<Item = u64>) -> Vec<u8> {
-            let mut bytes = Vec::new();
-            match &argument.value {
-                Value::Scalar { element, bits } => element.push(*bits, &mut bytes),
-                Value::Buffer(_) => bytes.extend(pointers.next().unwrap_or_default().to_le_bytes()),
-                Value::Struct(fields) => {
-                    for field in fields {
-                        bytes.resize(bytes.len().next_multiple_of(field.value.alignment()), 0);
-                        bytes.extend(encode(field, pointers));
-                    }
-                }
+    pub fn arguments(&self, launch: &KernelLaunch, address: u64) -> Vec<Vec<u8>> {
+        let encode = |argument: &Argument| {
+            let Encoded { mut bytes, pointers } = argument.value.encode();
+            for (offset, buffer) in pointers {
+                let pointer = address + self.ranges[buffer].start as u64;
+                bytes[offset..offset + 8].copy_from_slice(&pointer.to_le_bytes());
             }
-            bytes.resize(argument.value.size(), 0);
             bytes
-        }
-        let mut pointers = self.ranges.iter().map(|range| address + range.start as u64);
-        self.kernel.args.iter().map(|argument| encode(argument, &mut pointers)).collect()
+        };
+        launch.args.iter().map(encode).collect()
     }
 
     pub fn outputs<'b>(&self, block: &'b [u8]) -> Vec<&'b [u8]> {
-        let buffers = self.kernel.buffers().into_iter().zip(&self.ranges);
-        let outputs = buffers.filter(|((_, buffer), _)| buffer.direction != Direction::In);
+        let buffers = self.kernel.buffers.iter().zip(&self.ranges);
+        let outputs = buffers.filter(|(buffer, _)| buffer.is_output());
         outputs.map(|(_, range)| &block[range.clone()]).collect()
     }
 
@@ -73,44 +66,46 @@ impl<'a> Layout<'a> {
     pub fn overrun(&self, block: &[u8]) -> Option<String> {
         let is_written =
             |mut band: Range<usize>| band.any(|offset| block[offset] != guard_byte(offset));
-        let buffers = || self.kernel.buffers().into_iter().zip(&self.ranges);
+        let buffers = || self.kernel.buffers.iter().zip(&self.ranges);
         let after = buffers().find(|(_, range)| {
             is_written(range.end..range.end.next_multiple_of(ALIGNMENT) + GUARD)
         });
         let before = || buffers().find(|(_, range)| is_written(range.start - GUARD..range.start));
-        let (side, ((name, _), _)) = match after {
+        let (side, (buffer, _)) = match after {
             Some(buffer) => ("past the end", buffer),
             None => ("before the start", before()?),
         };
-        Some(format!("{side} of `{name}`"))
+        Some(format!("{side} of `{}`", buffer.name))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Buffer, Element, Fill, Place};
+    use crate::model::{Buffer, Direction, Element, Fill, Place, Value};
 
     fn kernel() -> Kernel {
-        let argument =
-            |name: &str, value| Argument { name: name.into(), value, place: Place::file("") };
-        let buffer = |direction| {
-            Value::Buffer(Buffer { direction, element: Element::U8, len: 3, fill: Fill::Zeros })
-        };
-        let fields = vec![
-            argument("c", Value::Scalar { element: Element::U8, bits: 7 }),
-            argument("y", buffer(Direction::Out)),
+        let argument = |value| Argument { name: String::new(), value, place: Place::file("") };
+        let buffer = |name, direction| Buffer::new(name, direction, Element::U8, 3, Fill::Zeros);
+        let fields = [
+            Value::Numbers { element: Element::U8, bits: vec![7] },
+            Value::Buffer(1),
+            Value::Numbers { element: Element::U8, bits: vec![1] },
+            Value::Numbers { element: Element::U64, bits: vec![2, 3] },
         ];
-        let args = vec![argument("x", buffer(Direction::In)), argument("s", Value::Struct(fields))];
-        Kernel { args, ..crate::gpu::canary_kernel() }
+        let mut kernel = crate::gpu::canary_kernel();
+        kernel.buffers = vec![buffer("x", Direction::In), buffer("y", Direction::Out)];
+        kernel.launches[0].args =
+            [Value::Buffer(0), Value::Struct(fields.map(argument).into())].map(argument).into();
+        kernel
     }
 
     #[test]
     fn a_struct_is_laid_out_as_c_does() {
         let kernel = kernel();
-        let arguments = Layout::new(&kernel).arguments(0x10000);
+        let arguments = Layout::new(&kernel).arguments(&kernel.launches[0], 0x10000);
         assert_eq!(arguments[0], 0x10400_u64.to_le_bytes());
-        assert_eq!(arguments[1], [7_u64.to_le_bytes(), 0x10D00_u64.to_le_bytes()].concat());
+        assert_eq!(arguments[1], [7, 0x10D00, 1, 0, 2, 3].map(u64::to_le_bytes).concat());
     }
 
     #[test]

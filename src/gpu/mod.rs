@@ -18,6 +18,7 @@ mod worker;
 pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, canary_kernel, check_canary};
 pub use device::{ContextUse, Device};
 pub use discovery::{DISCOVERY_COMMAND, GpuDiscovery, discover_here};
+pub use fill::contents;
 pub use program::run_without_gpu;
-pub use task::{ProgramWork, RunOutput, Task, Work};
+pub use task::{KernelFunction, KernelWork, ProgramWork, RunOutput, Task, Work};
 pub use worker::{WORKER_COMMAND, serve};

@@ -1,13 +1,12 @@
 //! Something to run on a GPU, and what came of it.
 
-use std::{collections::BTreeMap, io, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::fill::fill;
+use super::fill::contents;
 use crate::{
-    matrix::npy,
-    model::{Context, InfraError, Kernel, Outcome, ProgramRules, Tolerance, Version},
+    model::{InfraError, Kernel, Outcome, ProgramRules, Tolerance, Version},
     toolkit::Image,
 };
 
@@ -29,13 +28,27 @@ pub struct Task {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Work {
-    Kernel {
-        symbol: String,
-        kernel: Kernel,
-        /// Whether its code uses a grid group, and so may need a cooperative launch.
-        uses_grid_group: bool,
-    },
+    Kernel(KernelWork),
     Program(ProgramWork),
+}
+
+/// A kernel case, with the symbols that its names have in one build.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KernelWork {
+    pub kernel: Kernel,
+    /// One for each launch.
+    pub functions: Vec<KernelFunction>,
+    /// The symbol of each variable.
+    pub variables: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KernelFunction {
+    pub symbol: String,
+    /// Whether its code uses a grid group, and so may need a cooperative launch.
+    pub uses_grid_group: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -54,14 +67,14 @@ pub struct ProgramWork {
 impl Task {
     pub fn kernel(&self) -> Option<&Kernel> {
         match &self.work {
-            Work::Kernel { kernel, .. } => Some(kernel),
+            Work::Kernel(work) => Some(&work.kernel),
             Work::Program(_) => None,
         }
     }
 
     pub fn program(&self) -> Option<&ProgramWork> {
         match &self.work {
-            Work::Kernel { .. } => None,
+            Work::Kernel(_) => None,
             Work::Program(program) => Some(program),
         }
     }
@@ -73,11 +86,7 @@ impl Task {
     /// What each of a kernel's buffers holds before the launch.
     pub fn contents(&self) -> Result<Vec<Vec<u8>>, InfraError> {
         let Some(kernel) = self.kernel() else { return Ok(Vec::new()) };
-        let read = |name: &_, element| {
-            npy::read(self.inputs.get(name).ok_or(io::ErrorKind::NotFound)?, element)
-        };
-        let contents = kernel.buffers().into_iter().map(|(_, it)| fill(it, kernel.seed, read));
-        contents.collect::<io::Result<_>>().context("cannot read an input")
+        contents(kernel, |name| self.inputs.get(name).cloned())
     }
 }
 

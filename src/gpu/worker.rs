@@ -8,14 +8,17 @@ use std::{
     time::Instant,
 };
 
+use itertools::{Itertools, izip};
+
 use super::{
     Task, Work,
-    driver::{CudaContext, Driver, Memory},
+    driver::{Address, CudaContext, Driver, Function, Memory},
     layout::Layout,
     protocol::Message,
+    task::KernelWork,
 };
 use crate::{
-    model::{Context, InfraError, Outcome},
+    model::{Context, InfraError, KernelLaunch, Outcome},
     verdict::{device_failure, kernel_outcome, launch_failure, setup_failure},
 };
 
@@ -63,15 +66,18 @@ fn failed_to(what: &'static str) -> impl Fn(u32) -> Box<Outcome> {
 
 impl Worker {
     fn run(&mut self, task: &Task) -> Result<(), Box<Outcome>> {
-        let Work::Kernel { symbol, kernel, uses_grid_group } = &task.work else {
+        let Work::Kernel(work @ KernelWork { kernel, .. }) = &task.work else {
             return Err(unknown(InfraError::new("the worker runs only kernels")));
         };
         let context = self.context.as_ref().map_err(|&code| failed_to("start")(code))?;
         let image = fs::read(&task.file).context(format!("cannot read {}", task.file.display()));
         let module =
             context.load(&image.map_err(unknown)?).map_err(failed_to("load the kernel"))?;
-        let symbol = CString::new(symbol.as_str()).unwrap_or_default();
-        let function = module.function(&symbol).map_err(failed_to("find the kernel"))?;
+        let name = |symbol: &str| CString::new(symbol).unwrap_or_default();
+        let functions = work.functions.iter().map(|it| module.function(&name(&it.symbol)));
+        let functions: Vec<_> = functions.try_collect().map_err(failed_to("find the kernel"))?;
+        let variables = work.variables.iter().map(|symbol| module.variable(&name(symbol)));
+        let variables: Vec<_> = variables.try_collect().map_err(failed_to("find a variable"))?;
 
         let layout = Layout::new(kernel);
         let mut block = layout.block(&task.contents().map_err(unknown)?);
@@ -79,32 +85,63 @@ impl Worker {
             Some(memory) => memory,
             None => context.allocate(layout.size).map_err(failed_to("allocate the buffers"))?,
         };
-        let uploaded = memory.upload(&block).and_then(|()| context.synchronize());
-        uploaded.map_err(failed_to("copy the buffers"))?;
+        let ranges = kernel.variables().map(|(index, _)| layout.ranges[index].clone());
+        let mut parts = vec![(memory.address, 0..layout.size)];
+        parts.extend(variables.into_iter().zip(ranges));
+        let uploaded = parts.iter().try_for_each(|(to, range)| to.upload(&block[range.clone()]));
+        uploaded.and_then(|()| context.synchronize()).map_err(failed_to("copy the buffers"))?;
 
-        let mut arguments = layout.arguments(memory.address);
         let mut say = |message, outputs: &[&[u8]]| {
             say(&mut self.replies, &message, outputs).context("cannot reply").map_err(unknown)
         };
         say(Message::Launching, &[])?;
         let started = Instant::now();
-        let mut launch = |cooperative| function.launch(kernel, cooperative, &mut arguments);
-        let launched = match kernel.cooperative {
-            Some(cooperative) => launch(cooperative),
-            // A kernel may use its grid group without a `sync`, on a grid too large to cooperate.
-            None if *uses_grid_group => launch(true).or_else(|_| launch(false)),
-            None => launch(false),
-        };
-        launched.map_err(launch_failure)?;
-        context.synchronize().map_err(device_failure)?;
+        launch_all(context, work, &functions, &layout, memory.address)?;
         let seconds = Some(started.elapsed().as_secs_f64());
         say(Message::Returned, &[])?;
 
-        memory.download(&mut block).map_err(failed_to("copy the outputs"))?;
+        let copied =
+            parts.into_iter().try_for_each(|(from, range)| from.download(&mut block[range]));
+        copied.map_err(failed_to("copy the outputs"))?;
         self.memory = Some(memory).filter(|it| it.size <= KEPT_MEMORY);
         let outcome = kernel_outcome(layout.overrun(&block));
         let outputs = layout.outputs(&block);
         let sizes = outputs.iter().map(|bytes| bytes.len()).collect();
         say(Message::Done { outcome, seconds, outputs: sizes }, &outputs)
     }
+}
+
+/// Each launch ends before the next begins, so that a fault is known by its launch.
+fn launch_all(
+    context: &CudaContext,
+    work: &KernelWork,
+    functions: &[Function],
+    layout: &Layout,
+    Address(block): Address,
+) -> Result<(), Box<Outcome>> {
+    let launches = &work.kernel.launches;
+    for (number, launch, built, function) in izip!(1.., launches, &work.functions, functions) {
+        let mut arguments = layout.arguments(launch, block);
+        let mut start = |cooperative| function.launch(launch, cooperative, &mut arguments);
+        let started = match launch.cooperative {
+            Some(cooperative) => start(cooperative),
+            // A kernel may use its grid group without a `sync`, on a grid too large to cooperate.
+            None if built.uses_grid_group => start(true).or_else(|_| start(false)),
+            None => start(false),
+        };
+        let placed = |outcome| match launches.len() {
+            1 => Box::new(outcome),
+            _ => in_launch(outcome, number, launch),
+        };
+        started.map_err(launch_failure).map_err(placed)?;
+        context.synchronize().map_err(device_failure).map_err(placed)?;
+    }
+    Ok(())
+}
+
+fn in_launch(outcome: Outcome, number: usize, launch: &KernelLaunch) -> Box<Outcome> {
+    let place = format!("in launch {number}, of `{}`", launch.name);
+    outcome
+        .infra_error()
+        .map_or_else(|| outcome.detail(&place).into(), |it| unknown(it.during(&place)))
 }

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    kernel_file::KernelEntry,
+    kernel_file::{KernelEntry, KernelKeys, NamedEntries},
     project_file::ProjectEntry,
+    tolerance::ToleranceEntry,
     yaml::{At, List, Many, Text},
 };
 
@@ -47,6 +48,12 @@ pub struct CaseFile {
     pub(super) project: Option<At<ProjectEntry>>,
     /// The kernel to launch, and its arguments.
     pub(super) kernel: Option<At<KernelEntry>>,
+    /// In place of `kernel`: several launches, in order.
+    pub(super) launches: Option<Many<KernelEntry>>,
+    /// The buffers that launches share, by name.
+    pub(super) buffers: Option<NamedEntries>,
+    /// Values for `__constant__` and `__device__` variables, by name.
+    pub(super) variables: Option<NamedEntries>,
     /// Where the right answer comes from.
     pub(super) reference: Option<At<ReferenceEntry>>,
     /// How far floats may differ. Default: PyTorch's `assert_close` for their type.
@@ -116,31 +123,37 @@ pub(super) struct ExpectEntry {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReferenceEntry {
-    /// Default: the kernel under test.
-    pub(super) kernel: Option<Text>,
+    /// A C++ source, or several, that the host compiler builds. It holds the `function`.
+    pub(super) host: Option<List>,
+    /// A function with the kernel's parameters, or with `launches` the buffers in order.
+    pub(super) function: Option<Text>,
+    /// A command that reads each input and writes each output as NAME.npy.
+    pub(super) command: Option<List>,
+    /// A kernel, or one for each launch. Default: the kernel under test.
+    pub(super) kernel: Option<List>,
     /// Default: the case's sources.
     pub(super) source: Option<List>,
     /// Default: both the oldest and the newest that can build and run it.
     pub(super) toolkit: Option<Text>,
-    /// In place of `-G`.
+    /// For nvcc, in place of `-G`. With `host`, for the host compiler.
     pub(super) flags: Option<List>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ToleranceEntry {
-    /// Floats match if `|got - want| <= abs + rel * |want|`.
-    pub(super) abs: Option<Text>,
-    /// See `abs`.
-    pub(super) rel: Option<Text>,
-    /// They also match within this many representable values.
-    pub(super) ulp: Option<Text>,
 }
 
 impl CaseFile {
     /// Whether it has a key that only a case that runs can have.
     pub(super) fn asks_for_a_run(&self) -> bool {
         let checks = self.expected.is_some() || self.output.is_some() || self.reference.is_some();
-        checks || self.args.is_some() || self.provokes.is_some() || self.kernel.is_some()
+        checks || self.args.is_some() || self.provokes.is_some() || self.launches_kernels()
+    }
+
+    /// Whether it has a key that describes the work of a kernel case.
+    pub(super) fn launches_kernels(&self) -> bool {
+        let has_data = self.buffers.is_some() || self.variables.is_some();
+        has_data || self.kernel.is_some() || self.launches.is_some()
+    }
+
+    pub(super) fn kernel_keys(&self) -> KernelKeys<'_> {
+        let Self { kernel, launches, buffers, variables, .. } = self;
+        KernelKeys { kernel, launches, buffers, variables }
     }
 }

@@ -13,16 +13,18 @@ use super::{
     compiler_key::{host_compiler_flags, read_compiler},
     data::data_files,
     helpers,
+    kernel_check::{CheckReader, cpu_sources},
     kernel_file::read_kernel,
     project_file::read_project,
     sources::{self, CASE_FILE, CaseFolder},
+    tolerance::read_tolerance,
     yaml::{List, Text, Yaml, did_you_mean},
 };
 use crate::{
     model::{
         BuildSpec, Case, Check, Compiler, Expectation, Kind, Limits, Phase, Place, Program,
-        ProgramRules, Project, Reference, Requires, RunSpec, Tolerance, UserError, Verdict,
-        WorkSpec, cuda_errors, parse_duration,
+        ProgramRules, Project, Reference, Requires, RunSpec, UserError, Verdict, WorkSpec,
+        cuda_errors, parse_duration,
     },
     nvcc::{Flag, Role, check_targets, flags},
     verdict::output_pattern,
@@ -81,7 +83,7 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
         name,
         path: path.into(),
         file: has_file.then(|| yaml_path.clone()),
-        run: reader.run(kind, &folder, reference)?,
+        run: reader.run(kind, &folder, &flags, reference)?,
         build: BuildSpec::Sources { compiler, sources: folder.sources, flags },
         is_kind_guessed: file.kind.is_none()
             && !file.asks_for_a_run()
@@ -158,15 +160,18 @@ impl Reader<'_> {
                 sources::files_in(self.dir).map_err(|it| UserError::unreadable_file(path, &it))?
             }
         };
+        let mut reference_sources = reference.sources.clone();
+        if let Some(entry) = &self.file.reference {
+            reference_sources.extend(cpu_sources(self.yaml, self.dir, &entry.value)?);
+        }
         let sources = match self.file.sources {
             Some(_) => self.files(&self.file.sources)?,
-            None => sources::by_default(&files, &reference.sources),
+            None => sources::by_default(&files, &reference_sources),
         };
         if sources.is_empty() {
             let error = UserError::new("this case has no source").at(self.yaml.whole());
             return Err(error.hint("put a case.cu in its folder, or list its `sources`"));
         }
-        let reference_sources = reference.sources.clone();
         Ok(CaseFolder { dir: self.dir.into(), is_bare, files, sources, reference_sources })
     }
 
@@ -175,17 +180,36 @@ impl Reader<'_> {
         let runs = file.asks_for_a_run();
         let kind = match yaml.optional(&file.kind)? {
             Some(kind) => kind,
-            None if file.kernel.is_some() => Kind::Kernel,
+            None if file.launches_kernels() => Kind::Kernel,
             None if runs => Kind::Program,
             None if phase.is_none() && folder.has_main() => Kind::Program,
             None => Kind::Compile,
         };
         let is = |other| kind == other;
-        let reference_kernel = file.reference.as_ref().and_then(|it| it.value.kernel.as_ref());
+        let reference = file.reference.as_ref().map(|it| &it.value);
+        let of_kernel = |key, place| (key, place, is(Kind::Kernel));
         let no_gpu = file.gpu.as_ref().filter(|gpu| !gpu.value);
         let keys = [
-            ("kernel", file.kernel.as_ref().map(|it| yaml.place(it)), is(Kind::Kernel)),
-            ("reference.kernel", reference_kernel.map(|it| yaml.place(it)), is(Kind::Kernel)),
+            of_kernel("kernel", file.kernel.as_ref().map(|it| yaml.place(it))),
+            of_kernel("launches", file.launches.as_ref().map(|it| yaml.place(it))),
+            of_kernel("buffers", file.buffers.as_ref().map(|it| yaml.place(it))),
+            of_kernel("variables", file.variables.as_ref().map(|it| yaml.place(it))),
+            of_kernel(
+                "reference.kernel",
+                reference.and_then(|it| Some(yaml.place(it.kernel.as_ref()?))),
+            ),
+            of_kernel(
+                "reference.host",
+                reference.and_then(|it| Some(yaml.place(it.host.as_ref()?))),
+            ),
+            of_kernel(
+                "reference.function",
+                reference.and_then(|it| Some(yaml.place(it.function.as_ref()?))),
+            ),
+            of_kernel(
+                "reference.command",
+                reference.and_then(|it| Some(yaml.place(it.command.as_ref()?))),
+            ),
             ("args", file.args.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
             ("expected", file.expected.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
             ("output", file.output.as_ref().map(|it| yaml.place(it)), is(Kind::Program)),
@@ -210,22 +234,25 @@ impl Reader<'_> {
         &self,
         kind: Kind,
         folder: &CaseFolder,
+        flags: &[String],
         reference: Reference,
     ) -> Result<Option<RunSpec>, UserError> {
-        let (yaml, file, tolerance) = (self.yaml, self.file, self.tolerance()?);
+        let (yaml, file) = (self.yaml, self.file);
+        let tolerance = read_tolerance(yaml, &file.tolerance)?;
         let env = file.env.iter().flatten().map(|(name, value)| (name.clone(), value.to_string()));
-        let (work, check) = match (kind, &file.kernel) {
-            (Kind::Compile, _) => return Ok(None),
-            (Kind::Kernel, None) | (Kind::Project, _) => {
-                let message = format!("a {kind} case needs a `{kind}` key");
-                return Err(UserError::new(message).at(yaml.whole()));
+        let (work, check) = match kind {
+            Kind::Compile => return Ok(None),
+            Kind::Project => {
+                return Err(UserError::new("a project case needs a `project` key").at(yaml.whole()));
             }
-            (Kind::Kernel, Some(entry)) => {
-                let kernel = read_kernel(yaml, self.dir, entry)?;
-                let check = kernel.outputs().next().map(|_| Check::Reference(reference));
-                (WorkSpec::Kernel(kernel), check.unwrap_or(Check::ExitStatus))
+            Kind::Kernel => {
+                let kernel = read_kernel(yaml, self.dir, file.kernel_keys())?;
+                let is_longer_form = file.launches.is_some();
+                let reader = CheckReader { yaml, folder, kernel: &kernel, flags, is_longer_form };
+                let check = reader.read(file.reference.as_ref(), reference)?;
+                (WorkSpec::Kernel(kernel), check)
             }
-            (Kind::Program, _) => {
+            Kind::Program => {
                 let args = file.args.as_ref().map_or(Ok(Vec::new()), |list| yaml.words(list))?;
                 let values = env.clone().map(|(_, value)| value);
                 let (data, folders) =
@@ -294,24 +321,15 @@ impl Reader<'_> {
     fn reference(&self) -> Result<Reference, UserError> {
         let Some(at) = &self.file.reference else { return Ok(Reference::default()) };
         let entry = &at.value;
-        let flags = entry.flags.as_ref().map(|_| compiler_flags(self.yaml, &entry.flags));
+        let flags = entry.flags.as_ref().filter(|_| entry.host.is_none());
+        let flags = flags.map(|_| compiler_flags(self.yaml, &entry.flags));
         Ok(Reference {
-            kernel: entry.kernel.as_ref().map(Text::to_string),
+            kernels: self.yaml.items(&entry.kernel).iter().map(Text::to_string).collect(),
             sources: self.files(&entry.source)?,
             toolkit: entry.toolkit.as_ref().map(Text::to_string),
             flags: flags.transpose()?,
             place: Some(self.yaml.place(at)),
         })
-    }
-
-    fn tolerance(&self) -> Result<Tolerance, UserError> {
-        let Some(at) = &self.file.tolerance else { return Ok(Tolerance::default()) };
-        let (yaml, entry) = (self.yaml, &at.value);
-        let (abs, rel): (Option<f64>, _) = (yaml.number(&entry.abs)?, yaml.number(&entry.rel)?);
-        if [abs, rel].into_iter().flatten().any(|part| !(0.0..=f64::MAX).contains(&part)) {
-            return Err(self.yaml.error_at(at, "a tolerance is a finite number, 0 or more"));
-        }
-        Ok(Tolerance { abs, rel, ulp: yaml.number(&entry.ulp)? })
     }
 
     fn requires(&self) -> Result<Requires, UserError> {

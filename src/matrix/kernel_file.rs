@@ -1,21 +1,26 @@
-//! The `kernel` key of `case.yaml`.
+//! The `kernel`, `launches`, `buffers` and `variables` keys of `case.yaml`.
 
 use std::path::Path;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    npy, sources,
-    yaml::{At, List, Many, Text, Yaml},
+    buffer_file::{ArgumentEntry, ArgumentItem, Described, EntryReader},
+    yaml::{At, List, Many, Shape, Text, Yaml, did_you_mean},
 };
 use crate::model::{
-    Argument, Buffer, Direction, Element, Fill, Kernel, Number, Place, UserError, Value,
+    Argument, Buffer, Direction, Element, Encoded, Fill, Kernel, KernelLaunch, Place, UserError,
+    Value,
 };
 
-/// The limit on all buffers of one kernel together. The host holds three copies of them.
+/// The limit on all buffers of one case together. The host holds three copies of them.
 const MAX_BUFFER_BYTES: usize = 2 << 30;
+
+/// Buffers or variables, by name and in the order written.
+pub(super) type NamedEntries = At<IndexMap<String, At<ArgumentEntry>>>;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,82 +37,56 @@ pub(super) struct KernelEntry {
     cooperative: Option<bool>,
     /// Dynamic shared memory, such as 4096 or 64KiB.
     shared_memory: Option<Text>,
-    /// One entry for each parameter, in order.
-    args: Option<Many<ArgumentEntry>>,
+    /// For each parameter, in order: an entry, or the name of one of the `buffers`.
+    args: Option<At<Shape<ArgumentEntry, Vec<ArgumentItem>>>>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ArgumentEntry {
-    /// For messages.
-    name: Option<Text>,
-    /// The element type of a buffer that the kernel reads: i8 to i64, u8 to u64, f16, bf16, f32
-    /// or f64.
-    #[serde(rename = "in")]
-    input: Option<Text>,
-    /// The element type of a buffer that the kernel writes.
-    out: Option<Text>,
-    /// The element type of a buffer that the kernel reads and writes.
-    inout: Option<Text>,
-    /// A buffer's number of elements. Default: that of `values` or `file`.
-    len: Option<Text>,
-    /// `random` (the default), `zeros`, `iota` or `edges`.
-    fill: Option<Text>,
-    /// The least random value. Default: -1 for floats, else the type's least.
-    min: Option<Text>,
-    /// The greatest random value. Default: 1 for floats, else the type's greatest.
-    max: Option<Text>,
-    /// Of a random fill.
-    seed: Option<Text>,
-    /// A buffer's elements, repeated up to `len`.
-    values: Option<List>,
-    /// A .npy file that holds a buffer's elements.
-    file: Option<Text>,
-    /// The type of a scalar.
-    #[serde(rename = "type")]
-    scalar: Option<Text>,
-    /// The value of a scalar.
-    value: Option<Text>,
-    /// The members of a struct that is passed by value.
-    fields: Option<Vec<At<ArgumentEntry>>>,
+/// The keys of `case.yaml` that describe the work of a kernel case.
+pub(super) struct KernelKeys<'a> {
+    pub kernel: &'a Option<At<KernelEntry>>,
+    pub launches: &'a Option<Many<KernelEntry>>,
+    pub buffers: &'a Option<NamedEntries>,
+    pub variables: &'a Option<NamedEntries>,
 }
 
-pub(super) fn read_kernel(
-    yaml: &Yaml,
-    dir: &Path,
-    at: &At<KernelEntry>,
-) -> Result<Kernel, UserError> {
-    let entry = &at.value;
-    let mut reader = Reader { yaml, dir, count: 0 };
-    let args =
-        yaml.entries(&entry.args)?.into_iter().map(|(arg, place)| reader.argument(arg, place));
-    let shared_memory = entry.shared_memory.as_ref().map(|text| {
-        let size = text.as_str().parse::<bytesize::ByteSize>().ok();
-        size.and_then(|size| u32::try_from(size.as_u64()).ok()).ok_or_else(|| {
-            yaml.error_at(text, format!("`{text}` is not a size such as 4096 or 64KiB"))
-        })
-    });
-    let kernel = Kernel {
-        name: entry.name.to_string(),
-        grid: dimensions(yaml, &entry.grid, [i32::MAX as u32, 65535, 65535], u64::MAX)?
-            .unwrap_or([1; 3]),
-        block: dimensions(yaml, &entry.block, [1024, 1024, 64], 1024)?.unwrap_or([1; 3]),
-        cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
-        cooperative: entry.cooperative,
-        shared_memory: shared_memory.transpose()?.unwrap_or(0),
-        args: args.try_collect()?,
-        seed: 0,
-        place: yaml.place(&entry.name),
-    };
-    let sizes =
-        kernel.buffers().into_iter().map(|(_, it)| it.len.saturating_mul(it.element.size()));
-    if sizes.fold(0, usize::saturating_add) > MAX_BUFFER_BYTES {
-        let len = |it: &&Argument| if let Value::Buffer(own) = &it.value { own.len } else { 0 };
-        let longest = kernel.args.iter().max_by_key(len).map(|it| it.place.clone());
+pub(super) fn read_kernel(yaml: &Yaml, dir: &Path, keys: KernelKeys) -> Result<Kernel, UserError> {
+    let mut entries: Vec<_> = yaml.entries(keys.launches)?.into_iter().map(|it| it.0).collect();
+    if let Some((_, launches)) = keys.kernel.as_ref().zip(keys.launches.as_ref()) {
+        let error = yaml.error_at(launches, "a case has `kernel` or `launches`, not both");
+        return Err(error.hint("make the `kernel` one of the `launches`"));
+    }
+    entries.extend(keys.kernel.as_ref().map(|it| &it.value));
+    if entries.is_empty() {
+        let message = "a kernel case needs a `kernel` key, or a list of `launches`";
+        return Err(UserError::new(message).at(yaml.whole()));
+    }
+    let mut reader = Reader { yaml, dir, count: 0, buffers: Vec::new() };
+    for (name, entry) in keys.buffers.iter().flat_map(|it| &it.value) {
+        reader.shared_buffer(name, entry)?;
+    }
+    let launches = entries.into_iter().map(|entry| reader.launch(entry)).try_collect()?;
+    for (name, entry) in keys.variables.iter().flat_map(|it| &it.value) {
+        reader.variable(name, entry)?;
+    }
+    let kernel = Kernel { buffers: reader.buffers, launches, seed: 0 };
+    check_buffers(&kernel).map(|()| kernel)
+}
+
+fn check_buffers(kernel: &Kernel) -> Result<(), UserError> {
+    if kernel.buffers.iter().map(Buffer::size).fold(0, usize::saturating_add) > MAX_BUFFER_BYTES {
+        let longest = kernel.buffers.iter().max_by_key(|it| it.size()).map(|it| it.place.clone());
         let error = UserError::new("the kernel's buffers are over the limit of 2 GiB").at(longest);
         return Err(error.hint("lower their `len`"));
     }
-    Ok(kernel)
+    let arguments = kernel.arguments();
+    for (index, buffer @ Buffer { name, place, .. }) in kernel.buffers.iter().enumerate() {
+        let is_passed = arguments.iter().any(|it| it.value == Value::Buffer(index));
+        if buffer.is_output() && !buffer.is_variable && !is_passed {
+            let error = UserError::new(format!("`{name}` is an output that no launch is given"));
+            return Err(error.at(place.clone()).hint("add it to the `args` of a launch"));
+        }
+    }
+    Ok(())
 }
 
 fn dimensions(
@@ -137,121 +116,128 @@ fn dimensions(
 struct Reader<'a> {
     yaml: &'a Yaml<'a>,
     dir: &'a Path,
-    /// The number of arguments read so far, which gives each its default name and seed.
+    /// The number of entries read so far, which gives each its default name and seed.
     count: u64,
+    buffers: Vec<Buffer>,
 }
 
 impl Reader<'_> {
+    fn launch(&mut self, entry: &KernelEntry) -> Result<KernelLaunch, UserError> {
+        let yaml = self.yaml;
+        let shared_memory = entry.shared_memory.as_ref().map(|text| {
+            let size = text.as_str().parse::<bytesize::ByteSize>().ok();
+            size.and_then(|size| u32::try_from(size.as_u64()).ok()).ok_or_else(|| {
+                yaml.error_at(text, format!("`{text}` is not a size such as 4096 or 64KiB"))
+            })
+        });
+        Ok(KernelLaunch {
+            name: entry.name.to_string(),
+            grid: dimensions(yaml, &entry.grid, [i32::MAX as u32, 65535, 65535], u64::MAX)?
+                .unwrap_or([1; 3]),
+            block: dimensions(yaml, &entry.block, [1024, 1024, 64], 1024)?.unwrap_or([1; 3]),
+            cluster: dimensions(yaml, &entry.cluster, [16; 3], 16)?,
+            cooperative: entry.cooperative,
+            shared_memory: shared_memory.transpose()?.unwrap_or(0),
+            args: match entry.args.as_ref().map(|args| (args, &args.value)) {
+                None => Vec::new(),
+                Some((_, Shape::List(items))) => self.arguments(items)?,
+                Some((args, Shape::Mapping(one))) => vec![self.argument(one, yaml.place(args))?],
+                Some((args, _)) => vec![self.named(&yaml.text_of(args))?],
+            },
+            place: yaml.place(&entry.name),
+        })
+    }
+
+    fn arguments(&mut self, items: &[ArgumentItem]) -> Result<Vec<Argument>, UserError> {
+        let yaml = self.yaml;
+        let read = |item| match yaml.scalar(item) {
+            Ok(name) => self.named(&name),
+            Err(entry) => self.argument(entry, yaml.place(item)),
+        };
+        items.iter().map(read).collect()
+    }
+
+    /// The buffer that was described earlier under this name.
+    fn named(&self, name: &Text) -> Result<Argument, UserError> {
+        let names = || self.buffers.iter().map(|buffer| buffer.name.as_str());
+        let Some(index) = names().position(|own| own == name.as_str()) else {
+            let hint = did_you_mean(name.as_str(), names()).unwrap_or_else(|| {
+                "list it under `buffers`, or for a number write {type: i32, value: 8}".into()
+            });
+            return Err(self
+                .yaml
+                .error_at(name, format!("there is no buffer `{name}`"))
+                .hint(hint));
+        };
+        let place = self.yaml.place(name);
+        Ok(Argument { name: name.to_string(), value: Value::Buffer(index), place })
+    }
+
     fn argument(&mut self, entry: &ArgumentEntry, place: Place) -> Result<Argument, UserError> {
+        let unnamed = || format!("argument {}", self.count + 1);
+        let name = entry.name.as_ref().map_or_else(unnamed, Text::to_string);
+        Ok(Argument { value: self.value(entry, &name, &place)?, name, place })
+    }
+
+    fn value(
+        &mut self,
+        entry: &ArgumentEntry,
+        name: &str,
+        place: &Place,
+    ) -> Result<Value, UserError> {
         self.count += 1;
-        let name =
-            entry.name.as_ref().map_or_else(|| format!("argument {}", self.count), Text::to_string);
-        let error = |message: &str| UserError::new(format!("`{name}` {message}")).at(place.clone());
-        let directions = [
-            (Direction::In, &entry.input),
-            (Direction::Out, &entry.out),
-            (Direction::Inout, &entry.inout),
-        ];
-        let buffers: Vec<_> =
-            directions.iter().filter_map(|(way, it)| Some((*way, it.as_ref()?))).collect();
-        let buffer_keys = [&entry.len, &entry.fill, &entry.min, &entry.max, &entry.file];
-        let has_buffer_keys = buffer_keys.iter().any(|key| key.is_some()) || entry.values.is_some();
-        let value = match (buffers.as_slice(), &entry.scalar, &entry.value, &entry.fields) {
-            (&[(direction, element)], None, None, None) => {
-                Value::Buffer(self.buffer(entry, direction, self.yaml.value(element)?, &error)?)
+        let Self { yaml, dir, count: seed, .. } = *self;
+        Ok(match (EntryReader { yaml, dir, entry, name, place, seed }).read()? {
+            Described::Numbers(value) => value,
+            Described::Struct(fields) => Value::Struct(self.arguments(fields)?),
+            Described::Buffer(buffer) => {
+                self.buffers.push(buffer);
+                Value::Buffer(self.buffers.len() - 1)
             }
-            ([], Some(element), Some(value), None) if !has_buffer_keys => {
-                let element = self.yaml.value(element)?;
-                Value::Scalar { element, bits: self.bits(element, value)? }
-            }
-            ([], _, None, Some(fields)) if !has_buffer_keys => {
-                let yaml = self.yaml;
-                let fields =
-                    fields.iter().map(|field| self.argument(&field.value, yaml.place(field)));
-                Value::Struct(fields.try_collect()?)
-            }
-            _ => {
-                return Err(error("is not a buffer, a scalar or a struct").hint(
-                    "write {in: f32, len: 8} (or out, inout), {type: i32, value: 8} or {fields: [...]}",
-                ));
-            }
-        };
-        Ok(Argument { name, value, place })
+        })
     }
 
-    fn bits(&self, element: Element, text: &Text) -> Result<u64, UserError> {
-        element.parse(text.as_str()).map_err(|error| self.yaml.error_at(text, error))
-    }
-
-    fn buffer(
-        &self,
-        entry: &ArgumentEntry,
-        direction: Direction,
-        element: Element,
-        error: &dyn Fn(&str) -> UserError,
-    ) -> Result<Buffer, UserError> {
-        let len = entry.len.as_ref().map(|len| self.bits(Element::U64, len)).transpose()?;
-        let len = len.map(|len| len as usize);
-        let named = entry.fill.as_ref().map(Text::as_str);
-        let bounded = entry.min.is_some() || entry.max.is_some();
-        let (fill, own_len) = match (named, &entry.values, &entry.file) {
-            (None, None, None) if direction == Direction::Out && !bounded => (Fill::Poison, None),
-            _ if direction == Direction::Out => {
-                return Err(error("is an `out` buffer, which has no fill").hint("make it `inout`"));
+    /// An entry of `buffers` or `variables`, whose key is its name.
+    fn keyed(&mut self, name: &str, at: &At<ArgumentEntry>) -> Result<Value, UserError> {
+        match &at.value.name {
+            Some(other) if other.as_str() != name => {
+                Err(self.yaml.error_at(other, format!("`{name}` has a second name")))
             }
-            (None | Some("random"), None, None) => (self.random(entry, element, error)?, None),
-            _ if bounded => {
-                return Err(error("has `min` or `max`, which only a random fill takes"));
-            }
-            (Some("zeros"), None, None) => (Fill::Zeros, None),
-            (Some("iota"), None, None) => (Fill::Iota, None),
-            (Some("edges"), None, None) => (Fill::Edges, None),
-            (None | Some("values"), Some(_), None) => {
-                let values = self.yaml.items(&entry.values);
-                let bits = values.iter().map(|value| self.bits(element, value));
-                (Fill::Values(bits.try_collect()?), Some(values.len()))
-            }
-            (None | Some("file"), None, Some(name)) => {
-                let path = sources::existing(self.yaml, self.dir, name)?;
-                let count = npy::count(&self.dir.join(&path), element)
-                    .map_err(|cause| self.yaml.error_at(name, format!("{name}: {cause}")))?;
-                if len.is_some_and(|len| len != count) {
-                    let message = format!("has another `len` than {name}, which holds {count}");
-                    return Err(error(&message));
-                }
-                (Fill::File(path), Some(count))
-            }
-            _ => {
-                let message = "needs one fill: random, zeros, iota, edges, `values` or a `file`";
-                return Err(error(message));
-            }
-        };
-        match (len.or(own_len), own_len) {
-            (None | Some(0), _) | (_, Some(0)) => Err(error("needs a `len` of 1 or more")),
-            (Some(len), Some(own)) if own > len => Err(error("has more `values` than its `len`")),
-            (Some(len), _) => Ok(Buffer { direction, element, len, fill }),
+            _ => self.value(&at.value, name, &self.yaml.place(at)),
         }
     }
 
-    fn random(
-        &self,
-        entry: &ArgumentEntry,
-        element: Element,
-        error: &dyn Fn(&str) -> UserError,
-    ) -> Result<Fill, UserError> {
-        let (least, greatest) = if element.is_float() { (-1, 1) } else { element.integer_range() };
-        let bound = |text: &Option<Text>, default| match text {
-            Some(text) => self.bits(element, text),
-            None => Ok(element.encode(Number::Int(default))),
+    fn shared_buffer(&mut self, name: &str, at: &At<ArgumentEntry>) -> Result<(), UserError> {
+        let Value::Buffer(_) = self.keyed(name, at)? else {
+            let error = self.yaml.error_at(at, format!("`{name}` is not a buffer"));
+            return Err(error.hint("write a number or a struct in the `args` of its launch"));
         };
-        let (min, max) = (bound(&entry.min, least)?, bound(&entry.max, greatest)?);
-        let in_order = match (element.decode(min), element.decode(max)) {
-            (Number::Int(min), Number::Int(max)) => min <= max,
-            (min, max) => (0.0..=f64::MAX).contains(&(max.as_f64() / 2.0 - min.as_f64() / 2.0)),
+        Ok(())
+    }
+
+    fn variable(&mut self, name: &str, at: &At<ArgumentEntry>) -> Result<(), UserError> {
+        let value = self.keyed(name, at)?;
+        let (element, bits) = match (value.encode(), value) {
+            (_, Value::Buffer(index)) => {
+                self.buffers[index].is_variable = true;
+                return Ok(());
+            }
+            (_, Value::Numbers { element, bits }) => (element, bits),
+            (Encoded { bytes, pointers }, _) if pointers.is_empty() => {
+                (Element::U8, bytes.into_iter().map(u64::from).collect())
+            }
+            _ => {
+                let error =
+                    self.yaml.error_at(at, format!("the variable `{name}` holds a pointer"));
+                return Err(error.hint("set it in a kernel, as the first of the `launches`"));
+            }
         };
-        if !in_order {
-            return Err(error("needs a finite `min` and `max`, in that order"));
-        }
-        Ok(Fill::Random { min, max, seed: self.yaml.number(&entry.seed)?.unwrap_or(self.count) })
+        self.buffers.push(Buffer {
+            shape: Vec::from_iter(Some(bits.len()).filter(|&len| len > 1)),
+            is_variable: true,
+            place: self.yaml.place(at),
+            ..Buffer::new(name, Direction::In, element, 0, Fill::Values(bits))
+        });
+        Ok(())
     }
 }

@@ -1,19 +1,24 @@
 //! Loads `matrix.yaml` and `case.yaml` into validated types, and expands them into cells.
 
+mod buffer_file;
 mod case_file;
 mod case_loader;
 mod compiler_key;
 mod data;
+mod declarations;
 mod discover;
 mod expect_file;
 mod helpers;
 mod import;
+mod kernel_check;
 mod kernel_file;
 mod matrix_file;
 pub mod npy;
 mod plan;
 mod project_file;
+mod sketch;
 mod sources;
+mod tolerance;
 mod yaml;
 
 pub use case_file::CaseFile;
@@ -23,4 +28,5 @@ pub use import::{Import, LeftOut, OldToolkit, Omission, import, is_guest_header,
 pub use matrix_file::{MATRIX_FILE, Matrix, MatrixFile, Overrides};
 pub use plan::plan;
 pub use project_file::{ProjectRequest, one_test_of};
+pub use sketch::{Sketch, SketchedForm, SketchedParameter, sketch};
 pub use sources::{CASE_FILE, is_cuda};

@@ -6,7 +6,10 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArchRange, Compiler, Kernel, Phase, Place, Project, Verdict, Version, VersionRange};
+use super::{
+    ArchRange, Compiler, CpuReference, Kernel, Phase, Place, Project, Tolerance, Verdict, Version,
+    VersionRange,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Case {
@@ -62,6 +65,9 @@ pub enum Check {
     ExitStatus,
     StdoutFile(PathBuf),
     Reference(Reference),
+    Cpu(CpuReference),
+    /// Each output of the kernel has its `expected` values.
+    Stored,
 }
 
 /// The label that `case.yaml` and the results give a case. It follows from how the case is run.
@@ -102,20 +108,13 @@ pub struct ProgramRules {
 /// Code that a toolkit builds to give the right outputs. By default, it is the case's own under `-G`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reference {
-    pub kernel: Option<String>,
+    /// One for each launch, or none for the case's own.
+    pub kernels: Vec<String>,
     pub sources: Vec<PathBuf>,
     pub toolkit: Option<String>,
     /// In place of `-G`.
     pub flags: Option<Vec<String>>,
     pub place: Option<Place>,
-}
-
-/// Unset parts take the default of the type that is compared.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tolerance {
-    pub abs: Option<f64>,
-    pub rel: Option<f64>,
-    pub ulp: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -216,6 +215,10 @@ impl Case {
 
     pub fn reference(&self) -> Option<&Reference> {
         if let Check::Reference(it) = &self.run.as_ref()?.check { Some(it) } else { None }
+    }
+
+    pub fn cpu_reference(&self) -> Option<&CpuReference> {
+        if let Check::Cpu(it) = &self.run.as_ref()?.check { Some(it) } else { None }
     }
 
     /// Whether it is a program or a project that runs with no GPU.

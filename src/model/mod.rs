@@ -5,11 +5,13 @@ mod arch;
 mod case;
 mod cell;
 mod compiler;
+mod cpu_reference;
 pub mod cuda_errors;
 mod diagnostic;
 mod element;
 mod error;
 mod event;
+mod fp8;
 mod kernel;
 mod outcome;
 mod project;
@@ -22,6 +24,7 @@ mod signature;
 mod target;
 pub mod tokens;
 mod toolkit;
+mod value_type;
 mod version;
 
 use std::time::Duration;
@@ -31,15 +34,18 @@ use itertools::Itertools;
 pub use arch::{Arch, ArchChoice, ArchRange};
 pub use case::{
     BuildSpec, Case, Check, Expectation, Kind, Limits, Program, ProgramRules, Reference, Requires,
-    RunSpec, Tolerance, WorkSpec,
+    RunSpec, WorkSpec,
 };
 pub use cell::{Cell, CellId, Variant};
 pub use compiler::Compiler;
+pub use cpu_reference::{CpuCode, CpuFunction, CpuReference};
 pub use diagnostic::{Diagnostic, Severity};
 pub use element::{Element, Number};
 pub use error::{Context, Error, InfraError, Place, UserError};
 pub use event::{Event, Events};
-pub use kernel::{Argument, Buffer, Direction, Fill, Kernel, Value};
+pub use kernel::{
+    Argument, Buffer, Direction, Encoded, Fill, Kernel, KernelLaunch, Tolerance, Value,
+};
 pub use outcome::{
     Checked, Difference, Exit, KernelResources, Mismatch, Outcome, Phase, Region, Verdict,
 };
@@ -53,6 +59,7 @@ pub use target::Target;
 pub use toolkit::{
     CompilerFamily, HostCompiler, Provider, ToolkitInfo, ToolkitRequest, ToolkitSpec,
 };
+pub use value_type::ValueType;
 pub use version::Version;
 
 /// The error for a text that names no variant of an enum.

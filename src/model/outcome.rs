@@ -54,7 +54,7 @@ pub enum Checked {
     Tests,
     /// Standard output, against a file or a reference program.
     Output,
-    /// Buffers, against a reference kernel.
+    /// Buffers, against a reference or stored values.
     Reference,
 }
 
@@ -160,6 +160,9 @@ pub struct Difference {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Mismatch {
     pub index: u64,
+    /// Its row, its column and so on, in a buffer that has a shape.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub position: Vec<u64>,
     pub got: String,
     pub want: String,
     /// `|got - want|`. Null where that is no finite number.

@@ -1,6 +1,7 @@
 //! All knowledge of nvcc's command line. Other folders see a flag only by its [`Role`].
 
 mod cell_flags;
+mod cpu_flags;
 mod flag_changes;
 pub mod flags;
 mod host_flags;
@@ -14,6 +15,7 @@ mod retarget;
 mod targets;
 
 pub use cell_flags::{NO_FMA, add_flags, make_cell, reference_flags, replace_flags, target_flags};
+pub use cpu_flags::cpu_flags;
 pub use flag_changes::{FlagChange, flag_changes, optimisation_levels};
 pub use flags::Flag;
 pub use host_flags::{HOST_SOURCES, from_host_words, host_words};

@@ -124,6 +124,9 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
         Checked::Exit => "that it ends without a fault".into(),
         Checked::Tests => "the project's own tests".into(),
         Checked::Output => "its standard output".into(),
+        Checked::Reference if cell.reference_toolkits.is_empty() => {
+            format!("its buffers, against {}", cell.reference.as_deref().unwrap_or_default())
+        }
         Checked::Reference => format!(
             "its buffers, against the reference ({}) from {}",
             cell.reference.as_deref().unwrap_or_default(),

@@ -139,11 +139,12 @@ fn by_signature<'a>(
 
 /// The cells that give no answer: `unknown`, and `built` where a run was needed.
 fn open_section(results: &Results) -> Section<'_> {
-    let unknown = summary::unknowns(results).into_iter().map(|((cause, hint), cells)| Finding {
-        title: "unknown".into(),
-        quoted: cause,
-        cells,
-        evidence: hint.map(|it| format!("to fix it: {it}")).into_iter().collect(),
+    let unknown = summary::unknowns(results).into_iter().map(|((cause, hint), cells)| {
+        // The lines after the first are what a reference printed.
+        let mut lines = cause.iter().flat_map(|cause| cause.lines().map(String::from));
+        let quoted = lines.next();
+        let evidence = lines.chain(hint.map(|it| format!("to fix it: {it}"))).collect();
+        Finding { title: "unknown".into(), quoted, cells, evidence }
     });
     let built =
         results.cells.iter().filter(|cell| results.require_gpu && cell.verdict() == Verdict::Built);

@@ -33,7 +33,9 @@ pub fn selftest(found: &Selftest, terminal: Terminal) -> String {
     lines.extend(found.gpus.iter().map(|gpu| printable(&format!("GPU: {gpu}."))));
     if !found.skipped.is_empty() {
         let skipped = found.skipped.join(", ");
-        lines.push(format!("Not tried, as the GPU lacks the feature: {skipped}."));
+        lines.push(format!(
+            "Not tried, as the GPU or the host compiler lacks the feature: {skipped}."
+        ));
     }
     lines.join("\n") + "\n"
 }

@@ -138,11 +138,16 @@ pub(super) fn evidence_and_command(cell: &CellResult) -> Vec<String> {
     evidence(cell).into_iter().chain(command).collect()
 }
 
+/// An element's index, or its row and column.
+pub(super) fn position(Mismatch { index, position, .. }: &Mismatch) -> String {
+    if position.is_empty() { index.to_string() } else { position.iter().join(", ") }
+}
+
 /// How many elements differ, the first few, and the worst.
 pub(super) fn difference(difference: &Difference) -> Vec<String> {
     let Difference { buffer, len, differing, unwritten, .. } = difference;
     let element =
-        |it: &Mismatch| format!("{buffer}[{}]: got {}, want {}", it.index, it.got, it.want);
+        |it: &Mismatch| format!("{buffer}[{}]: got {}, want {}", position(it), it.got, it.want);
     let unwritten =
         if *unwritten > 0 { format!(", {unwritten} of them never written") } else { String::new() };
     let mut lines =

@@ -37,7 +37,8 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
             count => format!("{}, such as {}", counted(count, "cell"), cell_name(cells[0])),
         };
         lines.push(format!("\n? unknown: {}", printable(&which)));
-        let details = cause.into_iter().chain(hint.map(|hint| format!("to fix it: {hint}")));
+        let cause = cause.iter().flat_map(|cause| cause.lines().map(String::from));
+        let details = cause.chain(hint.map(|hint| format!("to fix it: {hint}")));
         lines.extend(details.map(|line| format!("    {}", printable(&line))));
     }
     lines.push(String::new());

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::model::{
-    Difference, Element, Mismatch, Number, Outcome, Phase, Region, Signature, Stage, Tolerance,
-    Verdict,
+    Buffer, Difference, Element, Mismatch, Number, Outcome, Phase, Region, Signature, Stage,
+    Tolerance, Verdict,
 };
 
 const SHOWN: usize = 8;
@@ -17,11 +17,25 @@ pub fn bounds(element: Element, tolerance: Tolerance) -> (f64, f64) {
         return (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0));
     }
     match element {
+        // PyTorch has no defaults for these. They allow for rounding to either neighbour.
+        Element::E4m3 => (1.0 / 512.0, 0.125),
+        Element::E5m2 => (1.0 / 65536.0, 0.25),
         Element::F16 => (1e-5, 1e-3),
         Element::Bf16 => (1e-5, 1.6e-2),
         Element::F32 => (1e-5, 1.3e-6),
         _ => (1e-7, 1e-7),
     }
+}
+
+/// The tolerance that holds for `buffer`. That of the `case` is for floats alone.
+pub fn tolerance_of(buffer: &Buffer, case: Tolerance) -> Tolerance {
+    let exact = Tolerance { ulp: Some(0), ..Tolerance::default() };
+    buffer.tolerance.unwrap_or(if buffer.element.is_float() { case } else { exact })
+}
+
+fn integers_are_close(element: Element, tolerance: Tolerance, got: i128, want: i128) -> bool {
+    let ((abs, rel), apart) = (bounds(element, tolerance), got.abs_diff(want));
+    apart as f64 <= abs + rel * want.abs() as f64 || apart <= tolerance.ulp.unwrap_or(0).into()
 }
 
 /// Whether two floats of type `element` match.
@@ -60,7 +74,7 @@ impl Tally {
         let error = error.is_finite().then_some(error);
         let mismatch = || {
             let (got, want) = show();
-            Mismatch { index, got, want, error }
+            Mismatch { index, position: Vec::new(), got, want, error }
         };
         tally.differing += 1;
         if tally.first.len() < SHOWN {
@@ -91,8 +105,7 @@ impl Tally {
 
 /// How `got` differs from `want`, if it does. Both hold the same number of elements.
 pub fn compare_buffer(
-    name: &str,
-    element: Element,
+    buffer: &Buffer,
     tolerance: Tolerance,
     got: &[u8],
     want: &[u8],
@@ -100,25 +113,50 @@ pub fn compare_buffer(
     if got == want {
         return None;
     }
+    let (element, tolerance) = (buffer.element, tolerance_of(buffer, tolerance));
     let (size, poison) = (element.size(), element.poison());
-    let mut tally = Tally::new(name, want.len() / size);
+    let poison_is_nan = element.decode(poison).as_f64().is_nan();
+    let mut tally = Tally::new(&buffer.name, want.len() / size);
     for (index, (got, want)) in got.chunks_exact(size).zip(want.chunks_exact(size)).enumerate() {
         let (got, want) = (element.bits(got), element.bits(want));
         if got == want {
             continue;
         }
-        // Poison is found by its bits first: as a NaN it would match a NaN.
-        let error = match (element.decode(got), element.decode(want)) {
-            _ if got == poison || want == poison => f64::NAN,
-            (Number::Int(got), Number::Int(want)) => got.abs_diff(want) as f64,
-            (got, want) if close(element, tolerance, got.as_f64(), want.as_f64()) => continue,
-            (got, want) => (got.as_f64() - want.as_f64()).abs(),
+        let (got_number, want_number) = (element.decode(got), element.decode(want));
+        let (is_close, error) = match (got_number, want_number) {
+            (Number::Int(got), Number::Int(want)) => {
+                (integers_are_close(element, tolerance, got, want), got.abs_diff(want) as f64)
+            }
+            _ => {
+                let (got, want) = (got_number.as_f64(), want_number.as_f64());
+                (close(element, tolerance, got, want), (got - want).abs())
+            }
         };
+        // Poison that is a NaN must not match a NaN. Poison that is a number may have been written.
+        let is_poison = got == poison || want == poison;
+        if is_close && !(is_poison && poison_is_nan) {
+            continue;
+        }
+        let error = if is_poison { f64::NAN } else { error };
         let show = |bits| if bits == poison { "unwritten".into() } else { element.show(bits) };
         tally.0.unwritten += u64::from(got == poison);
         tally.add(index, error, || (show(got), show(want)));
     }
-    tally.finish()
+    let mut difference = tally.finish()?;
+    let shown = difference.first.iter_mut().chain(&mut difference.worst);
+    for mismatch in shown.filter(|_| buffer.shape.len() > 1) {
+        mismatch.position = position(mismatch.index, &buffer.shape);
+    }
+    Some(difference)
+}
+
+/// The row, the column and so on of the element at `index`.
+fn position(mut index: u64, shape: &[usize]) -> Vec<u64> {
+    let mut position = vec![0; shape.len()];
+    for (place, &side) in position.iter_mut().zip(shape).rev() {
+        (*place, index) = (index % side as u64, index / side as u64);
+    }
+    position
 }
 
 /// `pass` if there are no differences, else `wrong`.
@@ -136,11 +174,16 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::model::{Direction, Fill};
+
+    fn output(element: Element) -> Buffer {
+        Buffer::new("y", Direction::Out, element, 1, Fill::Poison)
+    }
 
     fn floats(tolerance: Tolerance, got: &[f32], want: &[f32]) -> Option<Difference> {
         let bytes =
             |values: &[f32]| values.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
-        compare_buffer("y", Element::F32, tolerance, &bytes(got), &bytes(want))
+        compare_buffer(&output(Element::F32), tolerance, &bytes(got), &bytes(want))
     }
 
     #[test]
@@ -165,8 +208,33 @@ mod tests {
     fn large_integers_match_exactly() {
         let (got, want) = (u64::MAX.to_le_bytes(), (u64::MAX - 1).to_le_bytes());
         let loose = Tolerance { abs: Some(10.0), ..Tolerance::default() };
-        let difference = compare_buffer("n", Element::U64, loose, &got, &want).unwrap();
+        let difference = compare_buffer(&output(Element::U64), loose, &got, &want).unwrap();
         assert_eq!(difference.worst.unwrap().error, Some(1.0));
+    }
+
+    #[test]
+    fn an_outputs_own_tolerance_holds_for_integers_too_and_a_shape_gives_positions() {
+        let tolerance = Some(Tolerance { abs: Some(1.0), ..Tolerance::default() });
+        let buffer = Buffer { tolerance, shape: vec![2, 3], ..output(Element::I8) };
+        let found = compare_buffer(&buffer, Tolerance::default(), &[1, 255, 0, 2, 0, 0], &[0; 6]);
+        let positions: Vec<_> = found.unwrap().first.into_iter().map(|it| it.position).collect();
+        assert_eq!(positions, [[1, 0]]);
+    }
+
+    #[test]
+    fn an_fp8_value_matches_its_neighbours_and_no_others() {
+        for (element, greatest) in [(Element::E4m3, 0x7E), (Element::E5m2, 0x7B)] {
+            let differs = |got: u8, want: u8| {
+                compare_buffer(&output(element), Tolerance::default(), &[got], &[want]).is_some()
+            };
+            for bits in 0x80..0x80 + greatest {
+                assert!(!differs(bits, bits + 1) && !differs(bits + 1, bits), "{element} {bits}");
+            }
+            assert!(
+                (0..greatest - 1).all(|bits| differs(bits + 2, bits) || bits < 16),
+                "{element}"
+            );
+        }
     }
 
     proptest! {
@@ -176,7 +244,7 @@ mod tests {
         fn every_changed_element_is_counted_once(pairs in prop::collection::vec((0u8..3, 0u8..3), 1..600)) {
             let (got, want): (Vec<u8>, Vec<u8>) = pairs.iter().copied().unzip();
             let changed = pairs.iter().filter(|(got, want)| got != want).count() as u64;
-            let difference = compare_buffer("b", Element::U8, Tolerance::default(), &got, &want);
+            let difference = compare_buffer(&output(Element::U8), Tolerance::default(), &got, &want);
             prop_assert_eq!(difference.as_ref().map_or(0, |it| it.differing), changed);
             let regions = difference.map(|it| it.regions).unwrap_or_default();
             prop_assert_eq!(regions.iter().map(|it| it.differing).sum::<u64>(), changed);

@@ -17,7 +17,7 @@ mod stdout;
 
 pub use attempts::{runs_needed, settle};
 pub use builds::{builds_needed, judge_build, usual_crash};
-pub use compare::bounds;
+pub use compare::{bounds, tolerance_of};
 pub use cuda_error::{device_failure, kernel_outcome, launch_failure, setup_failure};
 pub use diagnostics::diagnostics;
 pub use expectation::{applicable, judge};

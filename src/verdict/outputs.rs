@@ -1,12 +1,13 @@
 //! Compares all outputs of a run with the expected ones.
 
 use itertools::izip;
+use serde::{Deserialize, Serialize};
 
 use super::{
     compare::{compare_buffer, differences_outcome},
     stdout::compare_stdout,
 };
-use crate::model::{Direction, Fill, InfraError, Kernel, Outcome, Tolerance};
+use crate::model::{Buffer, Fill, InfraError, Kernel, Outcome, Tolerance};
 
 /// Outputs are the buffers of `kernel`, or with none a program's standard output.
 pub fn compare_outputs(
@@ -22,14 +23,13 @@ pub fn compare_outputs(
             return Err(InfraError::new(cause).hint("make it print less"));
         }
         (Some(kernel), ..) => {
-            let sizes = || kernel.outputs().map(|(_, buffer)| buffer.len * buffer.element.size());
+            let sizes = || kernel.outputs().map(Buffer::size);
             if ![got, want].iter().all(|outputs| outputs.iter().map(Vec::len).eq(sizes())) {
                 let cause = "the outputs do not have the sizes that the case gives";
                 return Err(InfraError::new(cause));
             }
-            let compared = izip!(kernel.outputs(), got, want).map(|((name, buffer), got, want)| {
-                compare_buffer(name, buffer.element, tolerance, got, want)
-            });
+            let compared = izip!(kernel.outputs(), got, want)
+                .map(|(buffer, got, want)| compare_buffer(buffer, tolerance, got, want));
             compared.flatten().collect()
         }
     };
@@ -37,7 +37,8 @@ pub fn compare_outputs(
 }
 
 /// Whether a kernel wrote to its outputs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Writes {
     Some,
     /// Nothing changed, and that may be the point: an `inout` flag that is set only on an error.
@@ -47,9 +48,8 @@ pub enum Writes {
 
 /// `before` holds all of the kernel's buffers, and `after` its outputs.
 pub fn writes(kernel: &Kernel, before: &[Vec<u8>], after: &[Vec<u8>]) -> Writes {
-    let buffers = kernel.buffers().into_iter().zip(before);
-    let outputs = buffers.filter(|((_, buffer), _)| buffer.direction != Direction::In);
-    let mut fills = kernel.outputs().map(|(_, buffer)| &buffer.fill);
+    let outputs = kernel.buffers.iter().zip(before).filter(|(buffer, _)| buffer.is_output());
+    let mut fills = kernel.outputs().map(|buffer| &buffer.fill);
     if !outputs.map(|(_, bytes)| bytes).eq(after) {
         Writes::Some
     } else if fills.all(|fill| matches!(fill, Fill::Zeros | Fill::Values(_))) {

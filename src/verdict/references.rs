@@ -3,7 +3,7 @@
 use super::Writes;
 use crate::model::{Checked, Difference, InfraError, Outcome, Verdict};
 
-const INDEPENDENT: &str = "give the case an independent reference (`reference.kernel` or `reference.source`), or name a toolkit that gets it right (`reference.toolkit`)";
+const INDEPENDENT: &str = "give the case an independent reference (`reference.host`, `reference.command` or `reference.kernel`), or name a toolkit that gets it right (`reference.toolkit`)";
 
 const UNCHANGED: &str = "its outputs kept their first values, as those of the reference did";
 

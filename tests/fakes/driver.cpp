@@ -1,8 +1,9 @@
 // A stand-in for libcuda.so.1, for machines with no GPU, written from cuda.h and the programming
 // guide. It refuses what a driver refuses, but cannot run machine code. So every kernel but the
 // canary is taken for `(const int* in, int* out, int n)` and doubles `in`, or for floats adds one.
-// One whose arguments are not like that does nothing. A cubin asks for a fault by holding the text
-// "FAKE:" and the fault's name.
+// One whose arguments are not like that does nothing. If the module's variables `factor` and `total`
+// were asked for, it multiplies by the first, and adds `n` to the second. A cubin asks for a fault
+// by holding the text "FAKE:" and the fault's name.
 //
 // FAKE_GPUS         the GPUs' architectures (default 90)
 // FAKE_DRIVER       the driver's CUDA version (default 13000)
@@ -10,7 +11,8 @@
 // FAKE_INIT_ERROR   what cuInit returns
 // FAKE_ALLOC_ERROR  what cuMemAlloc returns
 // FAKE_LOG          a file that gets a line for each launch: process, visible devices, kernel,
-//                   grid, block, cluster, shared memory, and `plain` or `cooperative`
+//                   grid, block, cluster, shared memory, and `plain` or `cooperative`. The same
+//                   name with `.arguments` gets: kernel, `in`, `out`, `n`, in[1], out[1] before.
 
 #include <elf.h>
 #include <fcntl.h>
@@ -21,6 +23,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <set>
 #include <sstream>
 #include <string>
@@ -48,8 +51,12 @@ const char* text(const char* name, const char* otherwise) {
 
 int number(const char* name, const char* otherwise) { return atoi(text(name, otherwise)); }
 
+// A module, or with a `kernel` one of its functions.
 struct Module {
   std::string image, kernel;
+  std::map<std::string, size_t> variable_sizes;
+  std::shared_ptr<std::map<std::string, void*>> variables = std::make_shared<std::map<std::string, void*>>();
+  std::map<std::string, Module*> functions;
   unsigned shared_limit = DEFAULT_SHARED, cluster_limit = 8;
 
   bool holds(const std::string& text) const { return image.find(text) != std::string::npos; }
@@ -63,6 +70,8 @@ struct Module {
       if (kernel.find(name) != std::string::npos) all.insert(fault);
     return all;
   }
+
+  int* variable(const char* name) const { return variables->count(name) ? (int*)variables->at(name) : nullptr; }
 
   bool asks(const char* fault) const { return faults().count(fault); }
 };
@@ -140,6 +149,21 @@ int check_fatbin(const char* image, size_t size) {
   return error;
 }
 
+std::map<std::string, size_t> variables_of(const char* cubin) {
+  std::map<std::string, size_t> sizes;
+  auto elf = read_at<Elf64_Ehdr>(cubin, 0);
+  auto section = [&](int index) { return read_at<Elf64_Shdr>(cubin, elf.e_shoff + index * elf.e_shentsize); };
+  for (int i = 0; i < elf.e_shnum; i++) {
+    Elf64_Shdr table = section(i);
+    for (size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size; at += sizeof(Elf64_Sym)) {
+      auto symbol = read_at<Elf64_Sym>(cubin, table.sh_offset + at);
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT)
+        sizes[cubin + section(table.sh_link).sh_offset + symbol.st_name] = symbol.st_size;
+    }
+  }
+  return sizes;
+}
+
 // Counts the launches of all processes, in a file beside the log.
 long launches_so_far() {
   int file = open((std::string(text("FAKE_LOG", "")) + ".count").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0644);
@@ -182,11 +206,19 @@ void log_launch(const Module& module, const Launch& launch) {
   fclose(log);
 }
 
+void log_arguments(const Module& module, const int* in, int* out, int n) {
+  FILE* log = getenv("FAKE_LOG") && n > 1 ? fopen((getenv("FAKE_LOG") + std::string(".arguments")).c_str(), "a") : nullptr;
+  if (log) fprintf(log, "%s %p %p %d %d %d\n", module.kernel.c_str(), in, out, n, in[1], out[1]), fclose(log);
+}
+
 void compute(const Module& module, const int* in, int* out, int n) {
+  log_arguments(module, in, out, n);
+  unsigned factor = module.variable("factor") ? *module.variable("factor") : 2;
+  if (int* total = module.variable("total")) *total += n;
   bool floats = module.kernel.find("Pf") != std::string::npos;
   for (int i = module.asks("unwritten") ? 1 : 0; i < n; i++) {
     if (floats) ((float*)out)[i] = ((const float*)in)[i] + 1;
-    else out[i] = 2u * in[i];
+    else out[i] = factor * in[i];
   }
   // The ptxas of CUDA 13 notes its release and its options in the cubin.
   bool by_ptxas_13 = module.holds("release 13.") && !module.holds("-O 0");
@@ -250,17 +282,33 @@ int cuModuleLoadData(Module** module, const char* image) {
   bool is_cubin = !memcmp(image, ELFMAG, 4);
   size_t size = is_cubin ? elf->e_shoff : 16 + read_at<uint64_t>(image, 8);
   *module = new Module{std::string(image, size)};
+  if (is_cubin) (*module)->variable_sizes = variables_of(image);
   if (!is_cubin && check_fatbin(image, size)) return check_fatbin(image, size);
   if ((*module)->holds("release 13.") && number("FAKE_DRIVER", "13000") < 13000) return INVALID_IMAGE;
   int arch = (elf->e_ident[EI_ABIVERSION] < 8 ? elf->e_flags : elf->e_flags >> 8) & 0xff;
   return (*module)->asks("209") || (is_cubin && !runs_machine_code(arch)) ? NO_BINARY_FOR_GPU : 0;
 }
 
-int cuModuleUnload(Module* module) { return delete module, 0; }
+int cuModuleUnload(Module* module) {
+  for (auto& [name, function] : module->functions) delete function;
+  for (auto& [name, address] : *module->variables) allocations.erase((char*)address), free(address);
+  return delete module, 0;
+}
+
+int cuModuleGetGlobal_v2(void** address, size_t* size, Module* module, const char* name) {
+  if (!module->variable_sizes.count(name)) return NOT_FOUND;
+  size_t bytes = module->variable_sizes[name];
+  void*& memory = (*module->variables)[name];
+  if (!memory) memory = calloc(bytes, 1), allocations[(char*)memory] = bytes;
+  if (address) *address = memory;
+  if (size) *size = bytes;
+  return 0;
+}
 
 int cuModuleGetFunction(Module** function, Module* module, const char* name) {
-  module->kernel = name;
-  *function = module;
+  Module*& own = module->functions[name];
+  if (!own) own = new Module{module->image, name, {}, module->variables};
+  *function = own;
   return !module->holds(name) && module->image[0] == 0x7f ? NOT_FOUND : 0;
 }
 

@@ -4,6 +4,7 @@
 //! the archive are never used for unpacking: a file is stored by the hash of its contents.
 
 mod v1;
+mod v1_kernel;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,7 +23,8 @@ use crate::{
     process::files,
 };
 
-const SCHEMA: u32 = 1;
+/// The newest format that this release reads. It writes the oldest that holds the cells.
+const SCHEMA: u32 = 2;
 const MANIFEST: &str = "manifest.json";
 const MANIFEST_HASH: &str = "manifest.blake3";
 const ALTERED: &str = "this bundle is cut short or altered";
@@ -49,8 +51,9 @@ impl Bundle {
 
     pub fn write(self, path: &Path) -> Result<(), InfraError> {
         let (toolkits, curegress) = (self.toolkits, env!("CARGO_PKG_VERSION").into());
-        let cells = self.cells.into_iter().map(v1::Cell::store).collect();
-        let mut manifest = v1::Manifest { schema: SCHEMA, curegress, toolkits, cells };
+        let cells: Vec<_> = self.cells.into_iter().map(v1::Cell::store).collect();
+        let schema = cells.iter().map(v1::Cell::format).max().unwrap_or(1);
+        let mut manifest = v1::Manifest { schema, curegress, toolkits, cells };
         let (mut names, mut contents) = (HashMap::new(), IndexMap::new());
         let by_toolkit = manifest.cells.iter_mut().sorted_by_key(|it| it.result.id.toolkit.clone());
         for file in by_toolkit.flat_map(v1::Cell::files_mut) {
@@ -152,9 +155,9 @@ fn read_manifest(entries: &mut tar::Entries<impl Read>) -> Result<v1::Manifest, 
     let mut manifest = Vec::new();
     first.read_to_end(&mut manifest).map_err(damaged)?;
     let Format { schema } = serde_json::from_slice(&manifest).map_err(damaged)?;
-    if schema != SCHEMA {
+    if !(1..=SCHEMA).contains(&schema) {
         let cause =
-            format!("this bundle has format {schema}, and this curegress reads format {SCHEMA}");
+            format!("this bundle has format {schema}, and this curegress reads up to {SCHEMA}");
         return Err(UserError::new(cause).hint("update curegress").into());
     }
     let stated = entries.next().map(|entry| io::read_to_string(entry?.take(1024)));

@@ -1,17 +1,21 @@
 //! Format 1 of a bundle's manifest. These types are frozen: a field may be added with a default,
 //! and none may be renamed or removed. The engine's own types are free to change.
+//!
+//! Format 2 is the same with more variants and fields. A release that reads only format 1 would
+//! ignore a new field, so a bundle that uses one says format 2: see [`Cell::format`].
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::v1_kernel::Kernel;
 use crate::{
     engine::prepared::{self, Comparison, Prepared},
-    gpu,
+    gpu::{self, KernelFunction, KernelWork},
     model::{
-        CellResult, Expectation, InfraError, Kernel, ProgramRules, Target, Tolerance, ToolkitInfo,
-        Version,
+        CellResult, Expectation, InfraError, ProgramRules, Target, Tolerance, ToolkitInfo, Version,
     },
+    verdict::Writes,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +49,8 @@ struct Subject {
     task: Task,
     tolerance: Tolerance,
     standard: Standard,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    known: BTreeMap<usize, PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +59,7 @@ enum Standard {
     Exit,
     File(PathBuf),
     References(Result<Vec<Reference>, InfraError>),
+    Known(Writes),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +95,8 @@ enum Work {
         #[serde(default)]
         rules: ProgramRules,
     },
+    /// A kernel case that `Kernel` cannot hold.
+    Launches(KernelWork),
 }
 
 impl Cell {
@@ -97,15 +106,16 @@ impl Cell {
             nvcc,
             task: Task::store(task),
         };
-        let subject = |prepared::Subject { task, tolerance, comparison }| {
+        let subject = |prepared::Subject { task, tolerance, comparison, known }| {
             let standard = match comparison {
                 Comparison::None => Standard::Exit,
                 Comparison::File(file) => Standard::File(file),
+                Comparison::Known(writes) => Standard::Known(writes),
                 Comparison::References(all) => {
                     Standard::References(all.map(|all| all.into_iter().map(reference).collect()))
                 }
             };
-            Subject { task: Task::store(task), tolerance, standard }
+            Subject { task: Task::store(task), tolerance, standard, known }
         };
         let run = run.map(|run| Run {
             target: run.target,
@@ -122,15 +132,16 @@ impl Cell {
             nvcc,
             task: task.load(),
         };
-        let subject = |Subject { task, tolerance, standard }| {
+        let subject = |Subject { task, tolerance, standard, known }| {
             let comparison = match standard {
                 Standard::Exit => Comparison::None,
                 Standard::File(file) => Comparison::File(file),
+                Standard::Known(writes) => Comparison::Known(writes),
                 Standard::References(all) => {
                     Comparison::References(all.map(|all| all.into_iter().map(reference).collect()))
                 }
             };
-            prepared::Subject { task: task.load(), tolerance, comparison }
+            prepared::Subject { task: task.load(), tolerance, comparison, known }
         };
         let run = run.map(|Run { target, canary, subject: built }| {
             let (canary, subject) = (canary.map(Task::load), built.map(|it| it.map(subject)));
@@ -139,15 +150,30 @@ impl Cell {
         Prepared { result, log, expect, run, without_fma: unfused.map(|it| it.load().into()) }
     }
 
+    /// The oldest format whose readers understand all of it.
+    pub fn format(&self) -> u32 {
+        let own = self.run.as_ref().is_some_and(|run| match &run.subject {
+            Some(Ok(Subject { task, standard, known, .. })) => {
+                let references =
+                    if let Standard::References(Ok(all)) = standard { &all[..] } else { &[] };
+                let mut tasks = references.iter().map(|it| &it.task).chain([task]);
+                run.canary.is_none() || !known.is_empty() || tasks.any(Task::needs_format_2)
+            }
+            _ => run.canary.is_none(),
+        });
+        self.unfused.as_ref().map_or(1, |it| it.format()).max(1 + u32::from(own))
+    }
+
     /// The path of every file that its run reads.
     pub fn files_mut(&mut self) -> Vec<&mut PathBuf> {
         let mut files = self.unfused.as_mut().map(|it| it.files_mut()).unwrap_or_default();
         let Some(run) = &mut self.run else { return files };
         let mut tasks = Vec::from_iter(&mut run.canary);
-        if let Some(Ok(Subject { task, standard, .. })) = &mut run.subject {
+        if let Some(Ok(Subject { task, standard, known, .. })) = &mut run.subject {
             tasks.push(task);
+            files.extend(known.values_mut());
             match standard {
-                Standard::Exit | Standard::References(Err(_)) => {}
+                Standard::Exit | Standard::Known(_) | Standard::References(Err(_)) => {}
                 Standard::File(file) => files.push(file),
                 Standard::References(Ok(all)) => {
                     tasks.extend(all.iter_mut().map(|reference| &mut reference.task))
@@ -165,11 +191,24 @@ impl Cell {
 }
 
 impl Task {
+    fn needs_format_2(&self) -> bool {
+        match &self.work {
+            Work::Kernel { .. } => false,
+            Work::Program { folders, rules, .. } => {
+                !folders.is_empty() || *rules != ProgramRules::default()
+            }
+            Work::Launches(_) => true,
+        }
+    }
+
     fn store(gpu::Task { file, work, inputs, env, time, image: _ }: gpu::Task) -> Self {
         let work = match work {
-            gpu::Work::Kernel { symbol, kernel, uses_grid_group } => {
-                Work::Kernel { symbol, kernel, uses_grid_group }
-            }
+            gpu::Work::Kernel(work) => match (Kernel::store(&work.kernel), &work.functions[..]) {
+                (Some(kernel), [KernelFunction { symbol, uses_grid_group: false }]) => {
+                    Work::Kernel { symbol: symbol.clone(), kernel, uses_grid_group: false }
+                }
+                _ => Work::Launches(work),
+            },
             gpu::Work::Program(gpu::ProgramWork { args, libraries, folders, rules, .. }) => {
                 Work::Program { args, libraries, folders, rules }
             }
@@ -181,8 +220,14 @@ impl Task {
         let Self { file, work, inputs, env, time } = self;
         let work = match work {
             Work::Kernel { symbol, kernel, uses_grid_group } => {
-                gpu::Work::Kernel { symbol, kernel, uses_grid_group }
+                let functions = vec![KernelFunction { symbol, uses_grid_group }];
+                gpu::Work::Kernel(KernelWork {
+                    kernel: kernel.load(),
+                    functions,
+                    variables: vec![],
+                })
             }
+            Work::Launches(work) => gpu::Work::Kernel(work),
             Work::Program { args, libraries, folders, rules } => {
                 let expected = None;
                 gpu::Work::Program(gpu::ProgramWork { args, libraries, folders, rules, expected })

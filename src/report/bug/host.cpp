@@ -1,5 +1,6 @@
-// Launches one kernel through the CUDA driver, and prints the values that it got wrong.
-// Usage: host CUBIN KERNEL. Exits 1 if the kernel fails, and 77 if it cannot be launched.
+// Launches kernels through the CUDA driver, and prints the values that they got wrong.
+// Usage: host CUBIN KERNEL... VARIABLE..., with a kernel for each launch.
+// Exits 1 if a kernel fails, and 77 if one cannot be launched.
 #include <cuda.h>
 #include <dlfcn.h>
 #include <math.h>
@@ -12,7 +13,7 @@
 #include <iterator>
 #include <vector>
 
-enum Type { SIGNED, UNSIGNED, F16, BF16, F32, F64 };
+enum Type { SIGNED, UNSIGNED, E4M3, E5M2, F16, BF16, F32, F64 };
 
 struct Buffer {
   const char* name;
@@ -22,10 +23,19 @@ struct Buffer {
   const char *input, *expected;
   // What an element holds that was never written.
   uint64_t unwritten;
-  // Floats match if |got - want| <= abs + rel * |want|, or within this many steps.
+  // Values match if |got - want| <= abs + rel * |want|, or within this many steps.
   double abs, rel;
   uint64_t ulp;
+  // Whether it is a __constant__ or __device__ variable.
+  bool is_variable;
+  std::vector<size_t> shape;
   CUdeviceptr address;
+};
+
+struct Launch {
+  unsigned grid[3], block[3], cluster[3], shared_memory;
+  bool cooperative;
+  std::vector<void*> arguments;
 };
 
 @CASE@
@@ -57,8 +67,22 @@ static std::vector<uint64_t> read_bits(const char* name) {
   return all;
 }
 
+static long long integer(const Buffer& buffer, uint64_t bits) {
+  int spare = 64 - 8 * buffer.size;
+  return (long long)(bits << spare) >> spare;
+}
+
 static double number(const Buffer& buffer, uint64_t bits) {
-  if (buffer.type == F16) {
+  if (buffer.type <= UNSIGNED) return buffer.type == SIGNED ? (double)integer(buffer, bits) : bits;
+  if (buffer.type == E4M3) {
+    int exponent = bits >> 3 & 15, fraction = bits & 7;
+    double size = (bits & 127) == 127 ? NAN
+                  : exponent          ? ldexp(8 + fraction, exponent - 10)
+                                      : ldexp(fraction, -9);
+    return bits >> 7 ? -size : size;
+  }
+  if (buffer.type == E5M2 || buffer.type == F16) {
+    if (buffer.type == E5M2) bits <<= 8;
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
     double size = exponent == 31 ? (fraction ? NAN : INFINITY)
                   : exponent     ? ldexp(1024 + fraction, exponent - 25)
@@ -74,36 +98,52 @@ static double number(const Buffer& buffer, uint64_t bits) {
 
 static bool match(const Buffer& buffer, uint64_t got, uint64_t want) {
   if (got == want) return true;
-  if (buffer.type < F16 || got == buffer.unwritten || want == buffer.unwritten) return false;
   double a = number(buffer, got), b = number(buffer, want);
-  if (!isfinite(a) || !isfinite(b)) return isnan(a) && isnan(b);
-  uint64_t sign = 1ull << (8 * buffer.size - 1), x = got & ~sign, y = want & ~sign;
-  uint64_t steps = (got ^ want) & sign ? x + y : x > y ? x - y : y - x;
-  return fabs(a - b) <= buffer.abs + buffer.rel * fabs(b) || steps <= buffer.ulp;
+  if (!isfinite(a) || !isfinite(b))
+    return isnan(a) && isnan(b) && got != buffer.unwritten && want != buffer.unwritten;
+  // The number of values between the two.
+  uint64_t sign = 1ull << (8 * buffer.size - 1), x = got, y = want;
+  if (buffer.type == SIGNED) x ^= sign, y ^= sign;
+  if (buffer.type > UNSIGNED) x = x & sign ? sign - (x ^ sign) : sign + x, y = y & sign ? sign - (y ^ sign) : sign + y;
+  uint64_t steps = x > y ? x - y : y - x;
+  double error = buffer.type <= UNSIGNED ? steps : fabs(a - b);
+  return error <= buffer.abs + buffer.rel * fabs(b) || steps <= buffer.ulp;
 }
 
 static void show(const char* label, const Buffer& buffer, uint64_t bits) {
-  int spare = 64 - 8 * buffer.size;
   if (bits == buffer.unwritten) printf("%s unwritten", label);
-  else if (buffer.type == SIGNED) printf("%s %lld", label, (long long)(bits << spare) >> spare);
+  else if (buffer.type == SIGNED) printf("%s %lld", label, integer(buffer, bits));
   else if (buffer.type == UNSIGNED) printf("%s %llu", label, (unsigned long long)bits);
   else printf("%s %.*g", label, buffer.type == F64 ? 17 : 9, number(buffer, bits));
 }
 
+static void show_position(const Buffer& buffer, size_t index) {
+  size_t stride = buffer.count;
+  printf("%s[", buffer.name);
+  for (size_t axis = 0; axis < buffer.shape.size(); axis++) {
+    stride /= buffer.shape[axis];
+    printf(axis ? ", %zu" : "%zu", index / stride % buffer.shape[axis]);
+  }
+  printf("]:");
+}
+
+// A variable has its address already.
 static void upload(Buffer& buffer) {
   std::vector<uint64_t> input = read_bits(buffer.input);
-  std::vector<char> bytes(buffer.count * buffer.size + 2 * GUARD, GUARD_BYTE);
+  size_t guard = buffer.is_variable ? 0 : GUARD;
+  std::vector<char> bytes(buffer.count * buffer.size + 2 * guard, GUARD_BYTE);
   for (size_t i = 0; i < buffer.count; i++)
-    memcpy(&bytes[GUARD + i * buffer.size], &input[i % input.size()], buffer.size);
-  NEED(cuMemAlloc, &buffer.address, bytes.size());
+    memcpy(&bytes[guard + i * buffer.size], &input[i % input.size()], buffer.size);
+  if (!buffer.is_variable) NEED(cuMemAlloc, &buffer.address, bytes.size());
   NEED(cuMemcpyHtoD, buffer.address, bytes.data(), bytes.size());
-  buffer.address += GUARD;
+  buffer.address += guard;
 }
 
 static bool is_right(const Buffer& buffer) {
-  std::vector<char> bytes(buffer.count * buffer.size + 2 * GUARD);
-  NEED(cuMemcpyDtoH, bytes.data(), buffer.address - GUARD, bytes.size());
-  for (size_t i = 0; i < GUARD; i++)
+  size_t guard = buffer.is_variable ? 0 : GUARD;
+  std::vector<char> bytes(buffer.count * buffer.size + 2 * guard);
+  NEED(cuMemcpyDtoH, bytes.data(), buffer.address - guard, bytes.size());
+  for (size_t i = 0; i < guard; i++)
     if (bytes[i] != GUARD_BYTE || bytes[bytes.size() - 1 - i] != GUARD_BYTE)
       return printf("The kernel wrote outside %s.\n", buffer.name), false;
   if (!buffer.expected) return true;
@@ -111,17 +151,20 @@ static bool is_right(const Buffer& buffer) {
   size_t wrong = 0;
   for (size_t i = 0; i < buffer.count; i++) {
     uint64_t got = 0, want = expected[i % expected.size()];
-    memcpy(&got, &bytes[GUARD + i * buffer.size], buffer.size);
+    memcpy(&got, &bytes[guard + i * buffer.size], buffer.size);
     if (match(buffer, got, want) || wrong++ >= 10) continue;
-    printf("%s[%zu]:", buffer.name, i);
+    show_position(buffer, i);
     show(" got", buffer, got), show(", expected", buffer, want), puts("");
   }
   printf("%zu of the %zu values of %s are wrong.\n", wrong, buffer.count, buffer.name);
   return !wrong;
 }
 
-static int launch(CUfunction kernel) {
-  std::vector<void*> values = arguments();
+static int start(CUfunction kernel, const Launch& launch) {
+  const unsigned *grid = launch.grid, *block = launch.block, *cluster = launch.cluster;
+  const unsigned shared_memory = launch.shared_memory;
+  const bool cooperative = launch.cooperative;
+  std::vector<void*> values = launch.arguments;
   if (shared_memory > 48 * 1024)
     NEED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory);
 #if CUDA_VERSION >= 11080
@@ -145,23 +188,31 @@ static int launch(CUfunction kernel) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 3) give_up("usage: host CUBIN KERNEL", argc);
+  int words = 2 + LAUNCHES;
+  for (const Buffer& buffer : buffers) words += buffer.is_variable;
+  if (argc != words) give_up("usage: host CUBIN KERNEL... VARIABLE...", argc);
   std::ifstream file(argv[1], std::ios::binary);
   std::vector<char> image(std::istreambuf_iterator<char>(file), {});
   CUdevice device;
   CUcontext context;
   CUmodule module;
-  CUfunction kernel;
   NEED(cuInit, 0);
   NEED(cuDeviceGet, &device, 0);
   NEED(cuDevicePrimaryCtxRetain, &context, device);
   NEED(cuCtxSetCurrent, context);
   NEED(cuModuleLoadData, &module, image.data());
-  NEED(cuModuleGetFunction, &kernel, module, argv[2]);
-  for (Buffer& buffer : buffers) upload(buffer);
-  int error = launch(kernel);
-  if (!error) error = DRIVER(cuCtxSynchronize);
-  if (error) return printf("The kernel failed with CUDA error %d.\n", error), 1;
+  char **kernels = argv + 2, **variables = kernels + LAUNCHES;
+  for (Buffer& buffer : buffers) {
+    if (buffer.is_variable) NEED(cuModuleGetGlobal, &buffer.address, nullptr, module, *variables++);
+    upload(buffer);
+  }
+  for (const Launch& launch : launches()) {
+    CUfunction kernel;
+    NEED(cuModuleGetFunction, &kernel, module, *kernels++);
+    int error = start(kernel, launch);
+    if (!error) error = DRIVER(cuCtxSynchronize);
+    if (error) return printf("The kernel %s failed with CUDA error %d.\n", kernels[-1], error), 1;
+  }
   bool all_right = true;
   for (const Buffer& buffer : buffers) all_right &= is_right(buffer);
   return !all_right;

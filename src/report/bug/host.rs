@@ -1,4 +1,4 @@
-//! The stand-alone host program of a kernel case: `host.cpp`, with the case's launch written in.
+//! The stand-alone host program of a kernel case: `host.cpp`, with the case's launches written in.
 
 use std::sync::LazyLock;
 
@@ -6,8 +6,8 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::{
-    model::{Buffer, Direction, Element, Kernel, Tolerance, Value, shell},
-    verdict::bounds,
+    model::{Buffer, Element, Kernel, KernelLaunch, Tolerance, Value, shell},
+    verdict::{bounds, tolerance_of},
 };
 
 const PROGRAM: &str = include_str!("host.cpp");
@@ -25,72 +25,87 @@ pub(super) fn program(
 ) -> (String, Vec<(String, String)>) {
     let (mut case, mut files) = ("static std::vector<Buffer> buffers = {\n".to_owned(), Vec::new());
     let mut expected = expected.iter();
-    for (index, ((name, buffer), input)) in kernel.buffers().into_iter().zip(inputs).enumerate() {
-        let Buffer { element, len, .. } = *buffer;
+    for (index, (buffer, input)) in kernel.buffers.iter().zip(inputs).enumerate() {
         let mut file = |role: &str, bytes: &Vec<u8>| {
-            files.push((format!("{role}{index}.txt"), values(element, bytes)));
+            files.push((format!("{role}{index}.txt"), values(buffer.element, bytes)));
             format!("\"{role}{index}.txt\"")
         };
         let input = file("input", input);
-        let output = (buffer.direction != Direction::In).then(|| expected.next()).flatten();
+        let output = buffer.is_output().then(|| expected.next()).flatten();
         let output = output.map_or_else(|| "nullptr".into(), |it| file("expected", it));
-        let ((abs, rel), ulp) = (bounds(element, tolerance), tolerance.ulp.unwrap_or(0));
-        let ctype = match element {
-            _ if element.is_float() => element.to_string().to_uppercase(),
-            _ if element.is_signed_integer() => "SIGNED".into(),
-            _ => "UNSIGNED".into(),
-        };
-        let [abs, rel] = [abs, rel].map(|it| it.min(f64::MAX));
-        case += &format!(
-            "    {{{}, {ctype}, {}, {len}, {input}, {output}, {:#x}, {abs:?}, {rel:?}, {ulp}u}},\n",
-            string(name),
-            element.size(),
-            element.poison()
-        );
+        case += &buffer_line(buffer, tolerance, &format!("{input}, {output}"));
     }
-    let triple = |[x, y, z]: [u32; 3]| format!("{{{x}, {y}, {z}}}");
+    let count = kernel.launches.len();
     case += &format!(
-        "}};\nstatic const unsigned grid[] = {}, block[] = {}, cluster[] = {};\n\
-         static const unsigned shared_memory = {};\nstatic const bool cooperative = {};\n\nstatic std::vector<void*> arguments() {{\n",
-        triple(kernel.grid),
-        triple(kernel.block),
-        triple(kernel.cluster.unwrap_or_default()),
-        kernel.shared_memory,
-        kernel.cooperative == Some(true)
+        "}};\n\nstatic const int LAUNCHES = {count};\n\nstatic std::vector<Launch> launches() {{\n  std::vector<Launch> all;\n"
     );
-    let mut buffers = 0;
-    for (index, argument) in kernel.args.iter().enumerate() {
-        let (ctype, value) = variable(&argument.value, &mut buffers);
-        case += &format!("  static {ctype} argument{index} = {value};\n");
-    }
-    let addresses = (0..kernel.args.len()).map(|index| format!("&argument{index}")).join(", ");
-    case += &format!("  return std::vector<void*>{{{addresses}}};\n}}\n");
+    case.extend(kernel.launches.iter().map(launch_block));
+    case += "  return all;\n}\n";
     (PROGRAM.replacen("@CASE@", &case, 1), files)
 }
 
-/// A shell word for the kernel's symbol in `image`, wherever that was built.
+/// `files` are the names of its input and its expected values.
+fn buffer_line(buffer: &Buffer, tolerance: Tolerance, files: &str) -> String {
+    let (element, tolerance) = (buffer.element, tolerance_of(buffer, tolerance));
+    let ((abs, rel), ulp) = (bounds(element, tolerance), tolerance.ulp.unwrap_or(0));
+    let ctype = match element {
+        _ if element.is_float() => element.to_string().to_uppercase(),
+        _ if element.is_signed_integer() => "SIGNED".into(),
+        _ => "UNSIGNED".into(),
+    };
+    let [abs, rel] = [abs, rel].map(|it| it.min(f64::MAX));
+    format!(
+        "    {{{}, {ctype}, {}, {}, {files}, {:#x}, {abs:?}, {rel:?}, {ulp}u, {}, {{{}}}}},\n",
+        string(&buffer.name),
+        element.size(),
+        buffer.len(),
+        element.poison(),
+        buffer.is_variable,
+        buffer.shape.iter().join(", ")
+    )
+}
+
+fn launch_block(launch: &KernelLaunch) -> String {
+    let mut block = "  {\n".to_owned();
+    for (index, argument) in launch.args.iter().enumerate() {
+        let (ctype, value) = variable(&argument.value);
+        block += &format!("    static {ctype} argument{index} = {value};\n");
+    }
+    let sizes = [launch.grid, launch.block, launch.cluster.unwrap_or_default()];
+    block
+        + &format!(
+            "    all.push_back({{{}, {}, {}, {{{}}}}});\n  }}\n",
+            sizes.map(|[x, y, z]| format!("{{{x}, {y}, {z}}}")).join(", "),
+            launch.shared_memory,
+            launch.cooperative == Some(true),
+            (0..launch.args.len()).map(|index| format!("&argument{index}")).join(", ")
+        )
+}
+
+/// A shell word for a kernel's or a variable's symbol in `image`, wherever that was built.
 pub(super) fn symbol_word(symbol: &str, image: &str) -> String {
-    if !["_GLOBAL__N_", "__nv_static_"].iter().any(|it| symbol.contains(it)) {
+    if !["_GLOBAL__N_", "_INTERNAL_", "__nv_static_"].iter().any(|it| symbol.contains(it)) {
         return shell::quote(symbol);
     }
     let pattern = shell::quote(&PATH_HASH.replace_all(symbol, "_........"));
     format!("\"$(LC_ALL=C grep -ao {pattern} {image} | head -n 1)\"")
 }
 
-/// The type and the initial value. `buffers` counts those that came before.
-fn variable(value: &Value, buffers: &mut usize) -> (String, String) {
+/// The type and the initial value.
+fn variable(value: &Value) -> (String, String) {
     match value {
-        Value::Scalar { element, bits } => {
-            let value = format!("{bits:#x} /* {} */", element.show(*bits));
-            (format!("uint{}_t", 8 * element.size()), value)
+        Value::Numbers { element, bits } => {
+            let ctype = format!("uint{}_t", 8 * element.size());
+            let shown = |&bits| format!("{bits:#x} /* {} */", element.show(bits));
+            let (lanes, numbers) = (bits.len(), bits.iter().map(shown).join(", "));
+            let vector =
+                format!("struct alignas({}) {{ {ctype} lanes[{lanes}]; }}", value.alignment());
+            if lanes == 1 { (ctype, numbers) } else { (vector, format!("{{{{{numbers}}}}}")) }
         }
-        Value::Buffer(_) => {
-            *buffers += 1;
-            ("CUdeviceptr".into(), format!("buffers[{}].address", *buffers - 1))
-        }
+        Value::Buffer(index) => ("CUdeviceptr".into(), format!("buffers[{index}].address")),
         Value::Struct(fields) => {
             let (ctypes, values): (Vec<_>, Vec<_>) =
-                fields.iter().map(|it| variable(&it.value, buffers)).unzip();
+                fields.iter().map(|it| variable(&it.value)).unzip();
             let member = |(index, ctype)| format!("{ctype} field{index}; ");
             let members: String = ctypes.iter().enumerate().map(member).collect();
             (format!("struct {{ {members}}}"), format!("{{{}}}", values.join(", ")))

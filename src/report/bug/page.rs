@@ -7,7 +7,7 @@ use crate::{
     report::{
         markdown::{code, fenced, plain, shortened, table},
         printable,
-        summary::host_compiler,
+        summary::{host_compiler, position},
         workaround::{cost_table, stage},
     },
     triage::{BugReport, Launch, Redactor},
@@ -109,6 +109,9 @@ fn environment(bug_report: &BugReport, redactor: &Redactor) -> String {
 fn expected(bug_report: &BugReport) -> String {
     let result = &bug_report.reproducer.failing.result;
     let reference = match plain(&result.reference_toolkits.join(" and ")) {
+        _ if bug_report.reproducer.failing.cell.case.cpu_reference().is_some() => {
+            " They were worked out on the CPU, with no CUDA toolkit.".into()
+        }
         names if names.is_empty() => names,
         names => format!(" They come from a reference that was built by {names}."),
     };
@@ -149,7 +152,7 @@ fn actual(bug_report: &BugReport, redactor: &Redactor) -> Vec<String> {
 fn difference(difference: &Difference, redactor: &Redactor) -> [String; 2] {
     let Difference { buffer, len, differing, first, .. } = difference;
     let value = |text: &str| code(&redactor.redact(text));
-    let rows = first.iter().map(|it| vec![it.index.to_string(), value(&it.want), value(&it.got)]);
+    let rows = first.iter().map(|it| vec![position(it), value(&it.want), value(&it.got)]);
     [
         format!("{differing} of the {len} values of {} are wrong. The first:", value(buffer)),
         table(["Index", "Expected", "Actual"].map(String::from).into(), rows),

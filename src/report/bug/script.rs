@@ -123,7 +123,7 @@ impl Script {
         }
         let line = match &reproducer.launch {
             None => return,
-            Some(Launch::Kernel { symbol, kernel, tolerance, inputs, expected }) => {
+            Some(Launch::Kernel { symbols, kernel, tolerance, inputs, expected }) => {
                 let (program, data) = host::program(kernel, *tolerance, inputs, expected);
                 self.source("host.cpp", &program);
                 self.files.extend(
@@ -132,7 +132,8 @@ impl Script {
                 let words = arguments::HOST_PROGRAM.split(' ');
                 self.nvcc("", &words.map(String::from).collect::<Vec<_>>());
                 let image = reproducer.recipe.calls().concat().pop().unwrap_or_default();
-                format!("{start}./host {image} {}", host::symbol_word(symbol, &image))
+                let symbols = symbols.iter().map(|it| host::symbol_word(it, &image)).join(" ");
+                format!("{start}./host {image} {symbols}")
             }
             Some(Launch::Program { args, data, folders, rules, expected }) => {
                 if !folders.is_empty() {

@@ -76,8 +76,8 @@ function differenceView(difference) {
   const { buffer, len, differing, unwritten, first, worst } = difference;
   const row = (tag, ...texts) => element("tr", ...texts.map((text) => element(tag, text)));
   const listed = worst && !first.some((it) => it.index === worst.index) ? [...first, worst] : first;
-  const rows = listed.map(({ index, got, want, error }) =>
-    row("td", `${index === worst?.index ? "worst: " : ""}${index}`, got, want, error == null ? "-" : brief(error)));
+  const rows = listed.map(({ index, position, got, want, error }) =>
+    row("td", `${index === worst?.index ? "worst: " : ""}${position?.join(", ") ?? index}`, got, want, error == null ? "-" : brief(error)));
   return [
     element("h3", `${buffer}: ${differing} of ${len} elements differ${unwritten ? `, ${unwritten} never written` : ""}`),
     ...(difference.regions.length ? [plot(difference)] : []),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Redactor;
 use crate::{
     engine::{Engine, Purpose},
-    gpu::{ProgramWork, Work},
+    gpu::{KernelWork, ProgramWork, Work},
     model::{
         Argument, BuildSpec, Case, Cell, Check, Context, Error, InfraError, Kernel, Kind, Outcome,
         Program, ProgramRules, Requires, RunSpec, Tolerance, ToolkitSpec, Value, Verdict, WorkSpec,
@@ -33,7 +33,8 @@ pub struct Reproducer {
 
 pub enum Launch {
     Kernel {
-        symbol: String,
+        /// Of each launch's kernel, and then of each variable.
+        symbols: Vec<String>,
         kernel: Kernel,
         tolerance: Tolerance,
         /// For each buffer.
@@ -175,8 +176,11 @@ impl ReproducerDraft {
             texts.extend(env.values_mut());
             match work {
                 WorkSpec::Kernel(kernel) => {
-                    texts.push(&mut kernel.name);
-                    names(&mut kernel.args, &mut texts);
+                    texts.extend(kernel.buffers.iter_mut().map(|buffer| &mut buffer.name));
+                    for launch in &mut kernel.launches {
+                        texts.push(&mut launch.name);
+                        names(&mut launch.args, &mut texts);
+                    }
                 }
                 WorkSpec::Program(program) => texts.extend(&mut program.args),
             }
@@ -198,7 +202,10 @@ impl ReproducerDraft {
             (Some(RunSpec { check: Check::Reference(reference), .. }), Some(own)) => {
                 *reference = own.clone();
                 if let Some(kernel) = original.case.kernel() {
-                    reference.kernel.get_or_insert_with(|| kernel.name.clone());
+                    if reference.kernels.is_empty() {
+                        reference.kernels =
+                            kernel.launches.iter().map(|it| it.name.clone()).collect();
+                    }
                     if reference.sources.is_empty() {
                         reference.sources = original.case.sources().into();
                     }
@@ -220,10 +227,13 @@ async fn launch(engine: &Engine, cell: &Cell) -> Result<Launch, InfraError> {
         bytes.map(|bytes| (name.clone(), bytes))
     };
     Ok(match subject.task.work.clone() {
-        Work::Kernel { symbol, mut kernel, uses_grid_group } => {
-            kernel.cooperative.get_or_insert(uses_grid_group);
+        Work::Kernel(KernelWork { mut kernel, functions, variables }) => {
+            for (launch, function) in kernel.launches.iter_mut().zip(&functions) {
+                launch.cooperative.get_or_insert(function.uses_grid_group);
+            }
+            let symbols = functions.into_iter().map(|it| it.symbol).chain(variables).collect();
             let (tolerance, inputs) = (subject.tolerance, subject.task.contents()?);
-            Launch::Kernel { symbol, kernel, tolerance, inputs, expected }
+            Launch::Kernel { symbols, kernel, tolerance, inputs, expected }
         }
         Work::Program(ProgramWork { args, folders, rules, .. }) => {
             let data = subject.task.inputs.iter().map(read).try_collect()?;

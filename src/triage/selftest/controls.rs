@@ -6,7 +6,14 @@ pub(super) const SOURCES: &[(&str, &str)] = &[
     ("kernels.cu", include_str!("kernels.cu")),
     ("cooperative.cu", include_str!("cooperative.cu")),
     ("program.cu", include_str!("program.cu")),
+    ("reference.cpp", include_str!("reference.cpp")),
 ];
+
+/// The length of each buffer.
+pub(super) const LEN: i32 = 256;
+
+/// Files of right outputs: each holds 0, 1, 2 and so on, times this number.
+pub(super) const STORED: &[(&str, i32)] = &[("twice.npy", 2), ("four-times.npy", 4)];
 
 #[derive(Clone)]
 pub(super) struct Control {
@@ -29,12 +36,20 @@ const PLANTED: &[(&str, Verdict, &str, Option<&str>, bool)] = &[
     ("cooperative", Verdict::Pass, "", Some("grid_sync"), true),
     ("cluster", Verdict::Pass, "", Some("in_cluster"), true),
     ("prints", Verdict::Pass, "hello from the kernel", Some("prints"), true),
+    ("several-launches", Verdict::Pass, "", Some("twice"), false),
+    ("variables", Verdict::Pass, "", Some("scaled"), false),
+    ("vector", Verdict::Pass, "", Some("by_vector"), false),
+    ("by-command", Verdict::Pass, "", Some("twice"), false),
     ("retried-launch", Verdict::Pass, "", None, true),
     ("wrong-element", Verdict::Wrong, "", Some("one_wrong"), true),
+    ("wrong-by-function", Verdict::Wrong, "", Some("one_wrong"), false),
+    ("wrong-by-command", Verdict::Wrong, "", Some("one_wrong"), false),
+    ("wrong-by-stored-values", Verdict::Wrong, "", Some("one_wrong"), false),
     ("unwritten-element", Verdict::Wrong, "", Some("one_unwritten"), true),
     ("write-past-the-end", Verdict::Wrong, "a write past the end", Some("past_the_end"), false),
     ("fused-multiply-add", Verdict::Wrong, "fused multiply-add explains it", Some("squares"), false),
     ("illegal-address", Verdict::Crash, "CUDA error 700", Some("wild_store"), true),
+    ("fault-in-second-launch", Verdict::Crash, "in launch 2", Some("wild_store"), false),
     ("misaligned-address", Verdict::Crash, "CUDA error 716", Some("misaligned_store"), true),
     ("trap", Verdict::Crash, "device: ", Some("traps"), true),
     ("device-assertion", Verdict::Wrong, "CUDA error 710", Some("asserts"), true),
@@ -52,7 +67,9 @@ pub(super) fn controls(toolkit: &str) -> Vec<Control> {
         let plain = all.len();
         for &(name, want, evidence, kernel, in_program) in PLANTED {
             let yaml = match (kind, kernel) {
-                (Kind::Kernel, Some(kernel)) => kernel_case(name, kernel, toolkit),
+                (Kind::Kernel, Some(kernel)) => {
+                    known_case(name, kernel).unwrap_or_else(|| kernel_case(name, kernel, toolkit))
+                }
                 (Kind::Program, _) if in_program => {
                     format!("sources: program.cu\nargs: {name}\n")
                 }
@@ -76,6 +93,42 @@ pub(super) fn controls(toolkit: &str) -> Vec<Control> {
         }
     }
     all
+}
+
+/// The case of a control whose right outputs come from no toolkit.
+fn known_case(name: &str, kernel: &str) -> Option<String> {
+    let launch = |kernel: &str, buffers: &str, more: &str| {
+        format!(
+            "{{name: {kernel}, grid: 2, block: 128, args: [{buffers}, {{type: i32, value: {LEN}}}{more}]}}"
+        )
+    };
+    let one = |more| format!("kernel: {}", launch(kernel, "in, out", more));
+    let (expected, work, rest) = match name {
+        "several-launches" | "fault-in-second-launch" => {
+            let launches = [launch("twice", "in, between", ""), launch(kernel, "between, out", "")];
+            ("four-times.npy", format!("launches: [{}]", launches.join(", ")), "")
+        }
+        "variables" => (
+            "null",
+            one(""),
+            "variables: {factor: {type: i32, value: 3}, total: {inout: i32, values: 5}}\n\
+             reference: {host: reference.cpp, function: scaled_on_cpu}",
+        ),
+        "vector" => ("twice.npy", one(", {type: int4, value: [1, 20, 3, 7]}"), ""),
+        "by-command" | "wrong-by-command" => {
+            ("null", one(""), "reference: {command: cp twice.npy out.npy}")
+        }
+        "wrong-by-function" => {
+            ("null", one(""), "reference: {host: reference.cpp, function: twice_on_cpu}")
+        }
+        "wrong-by-stored-values" => ("twice.npy", one(""), ""),
+        _ => return None,
+    };
+    Some(format!(
+        "sources: kernels.cu\nbuffers:\n  in: {{in: i32, len: {LEN}, fill: iota}}\n  \
+         between: {{scratch: i32, len: {LEN}}}\n  out: {{out: i32, len: {LEN}, expected: {expected}}}\n\
+         {work}\n{rest}\n"
+    ))
 }
 
 fn kernel_case(name: &str, kernel: &str, toolkit: &str) -> String {

@@ -20,6 +20,18 @@ __global__ void by_struct(const int* in, int* out, int n, Terms terms) {
 
 __global__ void ignores_struct(const int* in, int* out, int n, Terms) { out[INDEX] = 2 * in[INDEX]; }
 
+__global__ void by_vector(const int* in, int* out, int n, int4 terms) {
+  out[INDEX] = in[INDEX] * (terms.x - terms.y + terms.z * terms.w);
+}
+
+__constant__ int factor;
+__device__ int total;
+
+KERNEL(scaled) {
+  out[INDEX] = factor * in[INDEX];
+  atomicAdd(&total, 1);
+}
+
 const int SHARED_BYTES = 56 << 10;
 
 KERNEL(large_shared) {

@@ -6,16 +6,17 @@ use futures::future::join_all;
 use itertools::iproduct;
 use serde::Serialize;
 
-use super::controls::{Control, SOURCES, controls};
+use super::controls::{Control, LEN, SOURCES, STORED, controls};
 use crate::{
     engine::{Engine, Purpose},
-    matrix::{CASE_FILE, find_cases},
+    matrix::{CASE_FILE, find_cases, npy},
     model::{
-        Answer, Arch, Case, CellResult, Error, Event, GpuInfo, InfraError, Kind, Target,
-        ToolkitSpec, Verdict, Version,
+        Answer, Arch, Case, CellResult, CpuCode, Element, Error, Event, GpuInfo, InfraError, Kind,
+        Target, ToolkitSpec, Verdict, Version,
     },
     nvcc::make_cell,
-    process::Scratch,
+    process::{Scratch, files},
+    reference::NO_COMPILER,
 };
 
 const SCHEMA: u32 = 1;
@@ -25,7 +26,7 @@ pub struct Selftest {
     pub schema: u32,
     pub gpus: Vec<GpuInfo>,
     pub controls: Vec<ControlResult>,
-    /// The controls that this GPU lacks the features for.
+    /// The controls that this GPU lacks the features for, or the host compiler its sanitizers.
     pub skipped: Vec<String>,
 }
 
@@ -82,6 +83,12 @@ pub async fn selftest(
 ) -> Result<Selftest, Error> {
     let folder = engine.workspace.scratch()?;
     SOURCES.iter().try_for_each(|(name, text)| folder.write(name, text).map(drop))?;
+    for &(name, factor) in STORED {
+        let bytes: Vec<_> = (0..LEN).flat_map(|index| (factor * index).to_le_bytes()).collect();
+        let write =
+            |out: &mut dyn std::io::Write| npy::write(out, Element::I32, &[LEN as usize], &bytes);
+        files::write_with(&folder.path().join(name), write)?;
+    }
     let gpus = engine.runner.machine.gpus();
     let mut found = Selftest { schema: SCHEMA, gpus, controls: Vec::new(), skipped: Vec::new() };
     for (toolkit, &arch) in iproduct!(toolkits, archs) {
@@ -97,13 +104,25 @@ pub async fn selftest(
         }
         engine.events.emit(Event::Planned(cells.len()));
         let builds = cells.iter().map(|(_, cell)| engine.prepare_whole(cell, Purpose::Run));
-        for (prepared, (control, _)) in join_all(builds).await.into_iter().zip(&cells) {
+        for (prepared, (control, cell)) in join_all(builds).await.into_iter().zip(&cells) {
+            if lacks_sanitizers(&cell.case, &prepared.result) {
+                found.skipped.push(control.name.clone());
+                continue;
+            }
             let started = Instant::now();
             let result = engine.run_one(prepared).await;
             found.controls.push(compare(control, &result, started.elapsed().as_secs_f64()));
         }
     }
     Ok(found)
+}
+
+/// Whether the case was built, and this machine then could not build its C++ reference.
+fn lacks_sanitizers(case: &Case, prepared: &CellResult) -> bool {
+    let is_function =
+        case.cpu_reference().is_some_and(|it| matches!(it.code, CpuCode::Function(_)));
+    let cause = prepared.outcome.infra_error().map(|error| error.cause).unwrap_or_default();
+    is_function && cause.starts_with(NO_COMPILER)
 }
 
 /// All controls have one folder, so those with the same source share its build.

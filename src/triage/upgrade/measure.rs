@@ -8,7 +8,9 @@ use super::{
 };
 use crate::{
     engine::{Engine, Prepared, Purpose},
-    model::{Cell, CellId, CellResult, Checked, InfraError, Kind, Results, Tolerance, Verdict},
+    model::{
+        Cell, CellId, CellResult, Checked, InfraError, Kernel, Kind, Results, Tolerance, Verdict,
+    },
     triage::timing::{LEAST_SECONDS, Series, spread},
     verdict::compare_outputs,
 };
@@ -57,7 +59,8 @@ async fn measure(
     turns: &[Prepared; 3],
     candidate: &mut Candidate,
 ) -> Result<(), InfraError> {
-    let kernel = turns[0].subject().and_then(|it| it.task.kernel());
+    let kernel = turns[0].subject().and_then(|it| it.task.kernel()).map(Kernel::without_tolerances);
+    let kernel = kernel.as_ref();
     let launch = pair.before.run_seconds.into_iter().chain(pair.after.run_seconds);
     let fitting = (SERIES_SECONDS / (3.0 * launch.fold(f64::EPSILON, f64::max))) as usize;
     let rounds = if kernel.is_some() { fitting.clamp(LEAST_ROUNDS, MOST_ROUNDS) } else { 0 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{Arch, Case, Cell, Fill, Outcome, Phase, Verdict, WorkSpec},
+    model::{Arch, Case, Cell, Outcome, Phase, Verdict, WorkSpec},
     nvcc::{add_flags, optimisation_levels},
 };
 
@@ -38,7 +38,7 @@ pub(super) fn variations(
 fn reseeded(cell: &Cell, step: u64) -> Option<Cell> {
     let mut case = Case::clone(&cell.case);
     let WorkSpec::Kernel(kernel) = &mut case.run.as_mut()?.work else { return None };
-    kernel.buffers().iter().find(|(_, buffer)| matches!(buffer.fill, Fill::Random { .. }))?;
+    kernel.can_be_reseeded().then_some(())?;
     kernel.seed = kernel.seed.wrapping_add(step);
     Some(Cell { case: Arc::new(case), ..cell.clone() })
 }

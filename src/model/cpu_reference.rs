@@ -1,0 +1,42 @@
+//! Code that works out a kernel's right outputs on the CPU, with no CUDA toolkit.
+
+use std::path::PathBuf;
+
+use super::{Argument, Place};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CpuReference {
+    pub code: CpuCode,
+    /// The case's files that hold its code.
+    pub sources: Vec<PathBuf>,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum CpuCode {
+    Function(CpuFunction),
+    /// A line for the shell, which runs in a copy of these files of the case.
+    Command {
+        line: String,
+        files: Vec<PathBuf>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CpuFunction {
+    pub name: String,
+    /// For the host compiler.
+    pub flags: Vec<String>,
+    /// What it is called with. It may also take the variables, after these.
+    pub args: Vec<Argument>,
+}
+
+impl CpuReference {
+    /// What results and messages call it.
+    pub fn name(&self) -> &str {
+        match &self.code {
+            CpuCode::Function(function) => &function.name,
+            CpuCode::Command { line, .. } => line,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Works out a kernel's right outputs with no CUDA toolkit: from a C++ function, from a command,
+//! or from stored files.
+
+mod command;
+mod failure;
+mod function;
+mod known;
+mod parameters;
+mod request;
+
+pub use known::{CpuReferences, KnownOutputs, NO_COMPILER, conversion_notes};
+pub use request::Request;
