@@ -17,11 +17,12 @@ fn limits(arch: Arch) -> Option<(u32, u32, u32)> {
         52 | 61 | 70 | 72 => (64, 32, 96),
         75 => (32, 16, 64),
         80 => (64, 32, 164),
-        86 => (48, 16, 100),
+        86 | 88 => (48, 16, 100),
         87 => (48, 16, 164),
         89 | 120 | 121 => (48, 24, 100),
         90 | 100 | 103 => (64, 32, 228),
         101 | 110 => (48, 24, 228),
+        107 => (32, 16, 228),
         _ => return None,
     })
 }
@@ -42,4 +43,27 @@ pub fn occupancy(arch: Arch, kernel: &Kernel) -> Option<u32> {
         None => (1..=LARGEST_BLOCK / WARP).map(busy).max()?,
     };
     Some((busy * 100 + most_warps / 2) / most_warps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scarcest_resource_sets_the_occupancy() {
+        for (arch, registers, shared_memory, max_threads, percent) in [
+            (90, 32, 0, None, Some(100)),
+            (90, 33, 0, None, Some(75)),
+            (90, 168, 0, Some(128), Some(19)),
+            (90, 169, 0, Some(128), Some(13)),
+            (90, 8, 0, Some(32), Some(50)),
+            (86, 40, 0, Some(1024), Some(67)),
+            (80, 16, 40 << 10, Some(256), Some(50)),
+            (80, 16, 41 << 10, Some(256), Some(38)),
+            (130, 16, 0, None, None),
+        ] {
+            let kernel = Kernel { registers, shared_memory, max_threads, ..Kernel::default() };
+            assert_eq!(occupancy(Arch::new(arch), &kernel), percent, "sm_{arch}: {kernel:?}");
+        }
+    }
 }
