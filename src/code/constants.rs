@@ -50,11 +50,17 @@ pub(super) enum Read {
 /// Some bits of one instruction.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Field {
-    pub instruction: usize,
+    instruction: usize,
     bits: Range<u32>,
 }
 
 impl Field {
+    /// The bytes of its instruction.
+    pub fn instruction(&self) -> Range<u64> {
+        let start = (self.instruction * INSTRUCTION_LEN) as u64;
+        start..start + INSTRUCTION_LEN as u64
+    }
+
     pub fn clear(&self, text: &mut [u8]) {
         for bit in self.bits.clone() {
             text[self.instruction * INSTRUCTION_LEN + bit as usize / 8] &= !(1 << (bit % 8));

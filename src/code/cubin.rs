@@ -1,5 +1,7 @@
 //! The sections, symbols and relocations of a cubin, checked and in plain types.
 
+use std::ops::Range;
+
 use object::{
     LittleEndian as LE,
     elf::{self, FileHeader64},
@@ -109,7 +111,7 @@ impl Section<'_> {
         &self.bytes[within(start)..within(start.saturating_add(len))]
     }
 
-    pub fn relocations_in(&self, start: u64, end: u64) -> &[Relocation] {
+    pub fn relocations_in(&self, Range { start, end }: Range<u64>) -> &[Relocation] {
         let from = |at| self.relocations.partition_point(|it| it.offset < at);
         &self.relocations[from(start)..from(end.max(start))]
     }

@@ -247,13 +247,15 @@ impl<'a> Builder<'a> {
             match read {
                 Read::Anything => whole_banks.extend(self.banks.values()),
                 Read::Bank(bank) => whole_banks.extend(self.banks.get(&bank)),
+                // The link has yet to fill in the place, and the relocation names what lies there.
+                Read::Bytes { offset, .. } if !text.relocations_in(offset.instruction()).is_empty() => {}
                 Read::Bytes { bank, bytes: place, offset } => match self.banks.get(&bank) {
                     Some(&section)
                         if [USER_BANK, ADDRESS_BANK].contains(&bank)
                             && place.start < self.cubin.sections[section].len =>
                     {
                         offset.clear(&mut bytes);
-                        draft.add(offset.instruction);
+                        draft.add(offset.instruction());
                         self.add_place(draft, section, place.start, place.end);
                     }
                     section => whole_banks.extend(section),
@@ -325,7 +327,7 @@ impl<'a> Builder<'a> {
             |&it: &usize| symbols[it].value <= start && end - symbols[it].value <= symbols[it].len;
         if !variables.iter().any(holds_all) {
             draft.add(without_final_zeros(section.bytes_at(start, end - start)));
-            let relocations = section.relocations_in(start.saturating_sub(ADDRESS_LEN - 1), end);
+            let relocations = section.relocations_in(start.saturating_sub(ADDRESS_LEN - 1)..end);
             self.add_relocations(draft, relocations, start);
         }
         for variable in variables {
@@ -343,7 +345,7 @@ impl<'a> Builder<'a> {
         draft.add((section.bank(), shared, symbol.flags & MANAGED));
         draft.add_variable(symbol.name, symbol.len, section.bytes_at(symbol.value, symbol.len));
         let end = symbol.value.saturating_add(symbol.len);
-        self.add_relocations(draft, section.relocations_in(symbol.value, end), symbol.value);
+        self.add_relocations(draft, section.relocations_in(symbol.value..end), symbol.value);
     }
 
     fn add_relocations(&mut self, draft: &mut Draft, relocations: &[Relocation], base: u64) {
