@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{
-    Artefact, Build, BuildCache, IncludeSet,
+    Build, BuildCache, IncludeSet,
     cache::Cost,
     compile::{Attempt, Compiled},
     file_cache::FileCache,
@@ -32,7 +32,7 @@ use crate::{
 };
 
 /// Increase this when a change affects how cached builds are read or judged.
-const CACHE_FORMAT: u32 = 4;
+const CACHE_FORMAT: u32 = 5;
 
 /// Whether the caller will use the artefact, or only the verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,6 +72,7 @@ struct BuildRequest<'a> {
     includes: Arc<IncludeSet>,
     key: String,
     cache: Option<&'a BuildCache>,
+    keeps_code: bool,
 }
 
 impl Builder {
@@ -137,7 +138,8 @@ impl Builder {
             &includes.key,
         ));
         let cache = self.cache.as_ref().filter(|_| may_be_cached && !includes.looks_for_any_name);
-        let request = BuildRequest { toolkit, recipe, flags, includes, key, cache };
+        let keeps_code = mode != BuildMode::Fresh && !recipe.ours;
+        let request = BuildRequest { toolkit, recipe, flags, includes, key, cache, keeps_code };
         let mut build = match self.cached(&request, mode) {
             Some(build) => build,
             None => {
@@ -151,11 +153,10 @@ impl Builder {
             build = Box::pin(self.build_anew(&request, build.times)).await?;
         }
         // `cache prune` may remove any file of the cache, now or before the cell's turn on the GPU.
-        let adopt = |artefact: &mut Artefact| {
-            let file = self.own_files.adopt_artefact(&artefact.hash, &artefact.file);
-            file.map(|file| artefact.file = file)
+        let adopt = |(hash, file): (&str, &mut PathBuf)| {
+            self.own_files.adopt_artefact(hash, file).map(|own| *file = own)
         };
-        if mode == BuildMode::Artefact && build.artefacts.iter_mut().try_for_each(adopt).is_err() {
+        if mode == BuildMode::Artefact && build.files().try_for_each(adopt).is_err() {
             build = Box::pin(self.build_anew(&BuildRequest { cache: None, ..request }, 0)).await?;
         }
         if let Some(note) = other_toolkit.note() {
@@ -222,9 +223,12 @@ impl Builder {
         let mut entry = cache.entry(&request.key)?;
         let names = cache.check_common(&entry.common, &self.file_cache)?;
         entry.own.is_fresh(&self.file_cache, dir, &request.includes, &names).then_some(())?;
-        for artefact in entry.build.artefacts.iter_mut().filter(|_| mode == BuildMode::Artefact) {
-            artefact.file = cache.artefact(&artefact.hash)?;
-            artefact.libraries.iter().all(|it| dir.join(it).is_file()).then_some(())?;
+        if mode == BuildMode::Artefact {
+            let mut libraries = entry.build.artefacts.iter().flat_map(|it| &it.libraries);
+            libraries.all(|it| dir.join(it).is_file()).then_some(())?;
+            for (hash, file) in entry.build.files() {
+                *file = cache.artefact(hash)?;
+            }
         }
         Some(Build { cached: true, ..entry.build })
     }
@@ -265,6 +269,7 @@ impl Builder {
                 probe: probe.as_deref(),
                 scratch: &scratch,
                 calls: &self.calls,
+                keeps_code: request.keeps_code,
             };
             let mut compiled = attempt.run().await?;
             refuse_other_toolkits_headers(request, &compiled)?;
@@ -358,13 +363,13 @@ impl Builder {
                 self.events.emit(Event::Note(&format!("Builds are not being cached: {error}")));
             }
         };
-        for artefact in &mut build.artefacts {
-            let stored = request.cache.and_then(|cache| {
-                cache.store_artefact(&artefact.hash, &artefact.file).map_err(noted).ok()
-            });
-            artefact.file = match stored {
+        for (hash, file) in build.files() {
+            let stored = request
+                .cache
+                .and_then(|cache| cache.store_artefact(hash, file).map_err(noted).ok());
+            *file = match stored {
                 Some(file) => file,
-                None => self.own_files.store_artefact(&artefact.hash, &artefact.file)?,
+                None => self.own_files.store_artefact(hash, file)?,
             };
         }
         let is_cacheable = match build.outcome.verdict {

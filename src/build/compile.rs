@@ -22,7 +22,11 @@ use super::{
     variables,
 };
 use crate::{
-    model::{Compiler, CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase, Verdict},
+    code::{self, Output},
+    model::{
+        BuiltCode, Compiler, CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase,
+        Verdict,
+    },
     nvcc::{Flag, Invocation, NvccCall, ProbeLink, Product, Recipe},
     process::{Finished, Job, Scratch, files},
     toolkit::{Addon, Toolkit},
@@ -42,6 +46,7 @@ pub(super) struct Attempt<'a> {
     pub scratch: &'a Scratch,
     /// Counts the calls of nvcc.
     pub calls: &'a AtomicU64,
+    pub keeps_code: bool,
 }
 
 pub(super) struct Compiled {
@@ -63,7 +68,7 @@ impl Attempt<'_> {
         let build = Build { outcome, has_main, times: 1, ..Build::default() };
         let mut compiled =
             Compiled { build, missing: None, read: Some(Read::default()), cost: Cost::default() };
-        let mut probed = false;
+        let (mut probed, mut cpu_time) = (false, Some(Duration::ZERO));
         for (index, step) in steps.iter().enumerate() {
             // After an error, the other sources are still compiled, for their own errors.
             let goes_on = compiled.build.outcome.verdict == Verdict::Error && !step.links;
@@ -72,6 +77,7 @@ impl Attempt<'_> {
             }
             let finished;
             (finished, probed) = self.step(&steps, index, &mut compiled.cost).await?;
+            cpu_time = cpu_time.zip(finished.cpu_time).map(|(sum, own)| sum + own);
             compiled.read = compiled.read.and_then(|read| match step.links {
                 true => Some(self.add_linked(read, &finished, &paths)),
                 false => self.add_read(read, index, &paths),
@@ -91,9 +97,12 @@ impl Attempt<'_> {
             build.has_main = steps.iter().any(|step| elf::defines_main(&self.output(step)));
         } else if let Some(last) = steps.last().filter(|_| build.succeeded()) {
             build.artefacts.push(self.artefact(last, probed)?);
-            let ptx = self.kept_ptx(steps.len());
+            let ptx = self.kept_ptx(steps.len()).map(|path| self.scratch.text(path)).collect_vec();
             build.entries = self.kernels(&ptx);
             build.variables = ptx.iter().flat_map(|it| variables::parse(it)).unique().collect();
+        }
+        if self.keeps_code && build.succeeded() {
+            build.code = Some(self.code(&steps, cpu_time)?);
         }
         Ok(compiled)
     }
@@ -294,12 +303,29 @@ impl Attempt<'_> {
         Ok(Artefact { product: self.recipe.product, hash, file, libraries, probed })
     }
 
-    /// The text of each PTX file that nvcc kept.
-    fn kept_ptx(&self, steps: usize) -> Vec<String> {
+    /// The device code of the link's output, or without a link that of each source's.
+    fn code(
+        &self,
+        steps: &[NvccCall],
+        cpu_time: Option<Duration>,
+    ) -> Result<BuiltCode, InfraError> {
+        let named = |(source, step): (&PathBuf, _)| {
+            Output::new(source.to_string_lossy(), self.output(step))
+        };
+        let mut outputs = match steps.last() {
+            Some(link) if link.links => vec![Output::new(&link.output, self.output(link))],
+            _ => self.recipe.sources.iter().zip(steps).map(named).collect(),
+        };
+        let kept = |path| Output { is_intermediate: true, ..Output::new("the kept PTX", path) };
+        outputs.extend(self.kept_ptx(steps.len()).map(kept));
+        code::collect(&outputs, &self.scratch.path().join("device-code"), cpu_time)
+    }
+
+    /// The PTX files that nvcc kept.
+    fn kept_ptx(&self, steps: usize) -> impl Iterator<Item = PathBuf> {
         let folders = (0..steps).map(|index| self.scratch.path().join(format!("kept{index}")));
         let kept = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let ptx = kept.filter(|path| path.extension().is_some_and(|it| it == "ptx")).sorted();
-        ptx.map(|path| self.scratch.text(path)).collect()
+        kept.filter(|path| path.extension().is_some_and(|it| it == "ptx")).sorted()
     }
 
     fn kernels(&self, ptx: &[String]) -> Vec<KernelSignature> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{kernel_signature::KernelSignature, variables::Variable};
 use crate::{
-    model::{Diagnostic, InfraError, KernelResources, Outcome, Verdict},
+    model::{BuiltCode, Diagnostic, InfraError, KernelResources, Outcome, Verdict},
     nvcc::Product,
 };
 
@@ -23,6 +23,8 @@ pub struct Build {
     /// Its `__constant__` and `__device__` variables.
     pub variables: Vec<Variable>,
     pub artefacts: Vec<Artefact>,
+    /// `None` if it failed, and for a build whose verdict is all that counts.
+    pub code: Option<BuiltCode>,
     /// How many times it has been built.
     pub times: u32,
     /// Whether its sources define `main`, as far as the build has shown.
@@ -46,6 +48,12 @@ pub struct Artefact {
 impl Build {
     pub fn succeeded(&self) -> bool {
         self.outcome.verdict == Verdict::Built
+    }
+
+    /// The files that the cache holds for it, each with its hash.
+    pub(super) fn files(&mut self) -> impl Iterator<Item = (&str, &mut PathBuf)> {
+        let artefacts = self.artefacts.iter_mut().map(|it| (it.hash.as_str(), &mut it.file));
+        artefacts.chain(self.code.iter_mut().map(|it| (it.hash.as_str(), &mut it.file)))
     }
 
     pub fn artefact(&self, product: Product) -> Option<&Artefact> {

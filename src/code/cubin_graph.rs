@@ -248,7 +248,8 @@ impl<'a> Builder<'a> {
                 Read::Anything => whole_banks.extend(self.banks.values()),
                 Read::Bank(bank) => whole_banks.extend(self.banks.get(&bank)),
                 // The link has yet to fill in the place, and the relocation names what lies there.
-                Read::Bytes { offset, .. } if !text.relocations_in(offset.instruction()).is_empty() => {}
+                Read::Bytes { offset, .. }
+                    if !text.relocations_in(offset.instruction()).is_empty() => {}
                 Read::Bytes { bank, bytes: place, offset } => match self.banks.get(&bank) {
                     Some(&section)
                         if [USER_BANK, ADDRESS_BANK].contains(&bank)

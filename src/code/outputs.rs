@@ -7,6 +7,7 @@ use std::{
     ops::Range,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use object::{
@@ -23,7 +24,10 @@ use super::{
     fatbin::{self, Compression, Content, number},
     ptx_items::is_ptx,
 };
-use crate::model::{Context, InfraError};
+use crate::{
+    model::{BuiltCode, Context, InfraError},
+    process::files,
+};
 
 /// The section of the fatbins that the CUDA runtime loads, and that of those from `-rdc`.
 const LOADED: &[u8] = b".nv_fatbin";
@@ -78,8 +82,12 @@ struct Survey<'a> {
 }
 
 /// Writes all the device code of `outputs` to the file `to`. Any other file is passed over, and
-/// one that is damaged is recorded as such. Returns the bytes of the outputs that had device code.
-pub fn collect(outputs: &[Output], to: &Path) -> Result<u64, InfraError> {
+/// one that is damaged is recorded as such. `cpu_time` is what building them took.
+pub fn collect(
+    outputs: &[Output],
+    to: &Path,
+    cpu_time: Option<Duration>,
+) -> Result<BuiltCode, InfraError> {
     let mut survey = Survey::default();
     for output in outputs {
         survey.add_file(output).context(format!("cannot read {}", output.name))?;
@@ -87,16 +95,17 @@ pub fn collect(outputs: &[Output], to: &Path) -> Result<u64, InfraError> {
     let copy = || {
         let mut copier = Copier { writer: Writer::create(to)?, seen: HashSet::new() };
         survey.regions.iter().try_for_each(|region| copier.copy(region, &survey.links))?;
-        copier.writer.finish()
+        copier.writer.finish().and_then(|()| files::hash(to))
     };
-    copy().context("cannot keep the device code")?;
+    let hash = copy().context("cannot keep the device code")?;
     let paths: HashSet<_> = survey
         .regions
         .iter()
         .filter(|it| !it.output.is_intermediate)
         .map(|it| &it.output.path)
         .collect();
-    Ok(paths.into_iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum())
+    let bytes = paths.into_iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum();
+    Ok(BuiltCode { file: to.into(), hash, bytes, cpu_seconds: cpu_time.map(|it| it.as_secs_f64()) })
 }
 
 fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {

@@ -59,7 +59,8 @@ impl Engine {
                 }
             };
         prepared.expect = expect;
-        let mode = if may_run { BuildMode::Artefact } else { BuildMode::Verdict };
+        let keeps_code = self.keeps_code();
+        let mode = if may_run || keeps_code { BuildMode::Artefact } else { BuildMode::Verdict };
         // The case and the canary build in parallel, and a failed canary cancels the case's build.
         let building =
             async { Ok(self.builder.build_repeatedly(&toolkit, &recipe, mode, builds).await) };
@@ -67,6 +68,7 @@ impl Engine {
             futures::try_join!(self.canary(cell, &toolkit, recipe.product), building)?;
         let build = build?;
         record_build(case, &recipe, &build, prepared)?;
+        prepared.result.code = build.code.clone().filter(|_| keeps_code).map(Box::new);
 
         let run = case.run.as_ref().filter(|_| prepared.result.verdict() == Verdict::Built);
         let built = (&build, recipe.product);

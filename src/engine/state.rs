@@ -1,6 +1,12 @@
 //! The engine's settings, and all that the cells of one run share.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use itertools::Itertools;
 
@@ -44,6 +50,7 @@ pub struct Engine {
     pub(super) builder: Builder,
     pub(super) cpu_references: CpuReferences,
     pub runner: Runner,
+    keeps_code: AtomicBool,
     pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
     pub(super) references: Memo<String, Result<References, UserError>>,
 }
@@ -65,6 +72,7 @@ impl Engine {
             ),
             builder: Builder::new(toolkits.clone(), workspace.clone(), events.clone(), cache, jobs),
             runner: Runner::new(workspace.clone(), settings.repeat, jobs),
+            keeps_code: AtomicBool::new(false),
             canaries: Memo::default(),
             references: Memo::default(),
             settings,
@@ -122,6 +130,15 @@ impl Engine {
         }
         toolkits.sort_by_key(|(version, _)| version.age_order());
         Ok(toolkits)
+    }
+
+    /// From now on, the result of each cell that builds comes with its device code.
+    pub fn keep_code(&self) {
+        self.keeps_code.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn keeps_code(&self) -> bool {
+        self.keeps_code.load(Ordering::Relaxed)
     }
 
     /// How many times a compiler has been started to build something.

@@ -2,6 +2,7 @@
 //! Nothing here does I/O.
 
 mod arch;
+mod built_code;
 mod case;
 mod cell;
 mod compiler;
@@ -32,6 +33,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 pub use arch::{Arch, ArchChoice, ArchRange};
+pub use built_code::BuiltCode;
 pub use case::{
     BuildSpec, Case, Check, Expectation, Kind, Limits, Program, ProgramRules, Reference, Requires,
     RunSpec, WorkSpec,

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Arch, CellId, Checked, Diagnostic, KernelResources, Kind, Outcome, ShardInfo, Target,
-    ToolkitInfo, Verdict, Version,
+    Arch, BuiltCode, CellId, Checked, Diagnostic, KernelResources, Kind, Outcome, ShardInfo,
+    Target, ToolkitInfo, Verdict, Version,
 };
 
 /// The newest format of results that this release reads, and the one that it writes.
@@ -135,6 +135,9 @@ pub struct CellResult {
     /// The log's text, until it is written to `log`.
     #[serde(skip)]
     pub output: String,
+    /// Its device code, if it built and the engine was told to keep that. It lasts for this run.
+    #[serde(skip)]
+    pub code: Option<Box<BuiltCode>>,
 }
 
 impl CellResult {

@@ -71,6 +71,7 @@ pub(super) async fn run(container: &Container, job: &Job<'_>) -> Result<Finished
         stderr,
         elapsed,
         peak_memory: first_number(take("faults")).map(|pages| pages * PAGE),
+        cpu_time: None,
         short_of_memory: files.contains_key("short"),
     })
 }

@@ -72,6 +72,8 @@ pub struct Finished {
     pub elapsed: Duration,
     /// The resident size of its largest process, in bytes. In a container, an estimate.
     pub peak_memory: Option<u64>,
+    /// That of all its processes. `None` in a container.
+    pub cpu_time: Option<Duration>,
     /// Whether this machine allowed it less memory than the job's own limit.
     pub short_of_memory: bool,
 }

@@ -98,8 +98,8 @@ impl Child {
     }
 
     /// Waits up to `time` for the leader, kills the group, and returns the exit, the peak memory
-    /// and the time waited.
-    pub async fn finish(mut self, time: Duration) -> (Exit, Option<u64>, Duration) {
+    /// with the CPU time, and the time waited.
+    pub async fn finish(mut self, time: Duration) -> (Exit, Option<(u64, Duration)>, Duration) {
         let (ended, elapsed) = within(time, &mut self.ended).await;
         let in_time = ended.is_some();
         let _ = killpg(self.pid, Signal::SIGKILL);
@@ -123,7 +123,9 @@ impl Child {
         } else {
             Exit::Code(libc::WEXITSTATUS(status))
         };
-        (exit, Some(usage.ru_maxrss as u64 * 1024), elapsed)
+        let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+        let cpu_time = time(usage.ru_utime) + time(usage.ru_stime);
+        (exit, Some((usage.ru_maxrss as u64 * 1024, cpu_time)), elapsed)
     }
 }
 
@@ -193,7 +195,8 @@ pub(super) async fn run(job: &Job<'_>) -> Result<Finished, InfraError> {
         orphans::kill_marked(job.scratch.mark());
     }
     let (stdout, stderr) = (stdout.finish().await, stderr.finish().await);
-    let (exit, peak_memory, elapsed) = ended?;
+    let (exit, usage, elapsed) = ended?;
+    let (peak_memory, cpu_time) = usage.unzip();
 
     let below = |resource, wanted| getrlimit(resource).is_ok_and(|(_, hard)| hard < wanted);
     let short_of_memory = job.memory.is_some_and(|memory| {
@@ -201,7 +204,7 @@ pub(super) async fn run(job: &Job<'_>) -> Result<Finished, InfraError> {
             || below(Resource::RLIMIT_DATA, memory)
             || below(Resource::RLIMIT_STACK, STACK)
     });
-    Ok(Finished { exit, stdout, stderr, elapsed, peak_memory, short_of_memory })
+    Ok(Finished { exit, stdout, stderr, elapsed, peak_memory, cpu_time, short_of_memory })
 }
 
 #[cfg(test)]

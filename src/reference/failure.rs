@@ -82,6 +82,7 @@ mod tests {
                 stderr: output.into(),
                 elapsed: Duration::ZERO,
                 peak_memory: None,
+                cpu_time: None,
                 short_of_memory: false,
             };
             let got = bad_end(&finished, "run_time").map_err(drop);

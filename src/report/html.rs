@@ -59,11 +59,7 @@ pub fn html(outline: &Outline) -> String {
     });
     let page = context! {
         title => printable(&outline.title),
-        answer => match outline.answer {
-            Answer::Yes => "yes",
-            Answer::No | Answer::UserError => "no",
-            Answer::Unknown => "open",
-        },
+        answer => answer_class(outline.answer),
         headline => printable(&outline.headline),
         overview => outline.overview.clone(),
         notes => outline.notes.iter().map(|it| printable(it)).collect::<Vec<_>>(),
@@ -84,6 +80,14 @@ pub fn html(outline: &Outline) -> String {
     let page =
         Environment::new().render_named_str("page.html", include_str!("page/page.html"), page);
     page.expect("the template is ours") + "\n"
+}
+
+pub(super) fn answer_class(answer: Answer) -> &'static str {
+    match answer {
+        Answer::Yes => "yes",
+        Answer::No | Answer::UserError => "no",
+        Answer::Unknown => "open",
+    }
 }
 
 /// The sections, and for each of their findings the indices of its cells.
