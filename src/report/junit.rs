@@ -35,8 +35,7 @@ pub fn junit(outline: &Outline) -> String {
     let mut rest = TestSuite::new("curegress");
     for section in outline.sections().filter(|it| it.weight != Weight::Remark) {
         for finding in section.findings.iter().filter(|it| it.cells.is_empty()) {
-            let mut status = failed(section.weight, &finding.in_one_line());
-            status.set_description(lines(&finding.evidence.join("\n")));
+            let status = failed(section.weight, &finding.in_one_line(), &finding.evidence);
             let mut test = TestCase::new(line(&finding.title), status);
             test.set_classname(line(&section.heading));
             rest.add_test_case(test);
@@ -44,7 +43,7 @@ pub fn junit(outline: &Outline) -> String {
     }
     if outline.answer != Answer::Yes && report.failures + report.errors + rest.tests == 0 {
         let weight = if outline.answer == Answer::No { Weight::Fails } else { Weight::Open };
-        rest.add_test_case(TestCase::new("answer", failed(weight, &outline.headline)));
+        rest.add_test_case(TestCase::new("answer", failed(weight, &outline.headline, &[])));
     }
     let lists = outline.sections().filter(|it| it.is_list).flat_map(|section| {
         let findings = section.findings.iter().flat_map(|it| chain([&it.title], &it.evidence));
@@ -60,33 +59,36 @@ pub fn junit(outline: &Outline) -> String {
     report.to_string().expect("it is written to memory")
 }
 
-fn failed(weight: Weight, message: &str) -> TestCaseStatus {
+fn failed(weight: Weight, message: &str, evidence: &[String]) -> TestCaseStatus {
     let kind =
         if weight == Weight::Fails { NonSuccessKind::Failure } else { NonSuccessKind::Error };
-    let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(line(message));
+    with_reason(TestCaseStatus::non_success(kind), message, evidence)
+}
+
+/// GitLab shows only an element's text, so that repeats the message.
+fn with_reason(mut status: TestCaseStatus, message: &str, evidence: &[String]) -> TestCaseStatus {
+    let message = line(message);
+    let text = lines(&chain([&message], evidence).join("\n"));
+    status.set_description(text).set_message(message);
     status
 }
 
 fn test(cell: &CellResult, finding: Option<(Weight, &Finding)>) -> TestCase {
     let (id, verdict) = (&cell.id, cell.verdict());
     let against = finding.filter(|(weight, _)| *weight != Weight::Remark);
+    let evidence = || {
+        let hint = cell.outcome.hint.iter().map(|it| format!("to fix it: {it}"));
+        chain(summary::evidence_and_command(cell), hint).collect_vec()
+    };
     let mut status = match (against, verdict) {
-        (Some((weight, finding)), _) => failed(weight, &finding.in_one_line()),
-        (None, Verdict::Unknown) => failed(Weight::Open, &cell.outcome.summary()),
+        (Some((weight, finding)), _) => failed(weight, &finding.in_one_line(), &evidence()),
+        (None, Verdict::Unknown) => failed(Weight::Open, &cell.outcome.summary(), &evidence()),
         (None, Verdict::Built | Verdict::Skip) => {
-            let mut status = TestCaseStatus::skipped();
-            status.set_message(line(&cell.outcome.summary()));
-            status
+            with_reason(TestCaseStatus::skipped(), &cell.outcome.summary(), &[])
         }
         (None, _) => TestCaseStatus::success(),
     };
     status.set_type(verdict.to_string());
-    if against.is_some() {
-        let mut evidence = summary::evidence_and_command(cell);
-        evidence.extend(cell.outcome.hint.iter().map(|it| format!("to fix it: {it}")));
-        status.set_description(lines(&evidence.join("\n")));
-    }
     let mut test =
         TestCase::new(line(&format!("{} ({}, {})", id.toolkit, id.variant, id.arch)), status);
     test.set_classname(line(&id.case)).add_property(("verdict", &*verdict.to_string()));

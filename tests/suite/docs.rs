@@ -1,5 +1,7 @@
 //! The manual against the product. Commands in `sh` blocks are run, and the rest are looked up.
 
+mod ci;
+
 use std::{collections::BTreeSet, fs, path::PathBuf, thread};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};

@@ -66,6 +66,15 @@ fn junit_fails_surprises_and_skips_what_did_not_run() {
     let wanted =
         "pass:ok known:ok new:failure mended:failure built:skipped skip:skipped unknown:error";
     assert_eq!(tests(), wanted);
+    // GitLab shows an element's text, and not its message.
+    let xml = project.run("report out --format junit").stdout;
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let reasons =
+        document.descendants().filter_map(|it| Some((it.attribute("message")?, it.text())));
+    assert_eq!(
+        reasons.filter(|(message, text)| text.is_some_and(|it| it.starts_with(message))).count(),
+        5
+    );
     let required = project.read("out/results.json").replacen('{', "{\"require_gpu\": true,", 1);
     project.write("out/results.json", required);
     assert_eq!(tests(), wanted.replace("built:skipped", "built:error"));

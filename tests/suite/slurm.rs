@@ -212,8 +212,7 @@ fn jobs_without_our_environment_find_the_cache_and_the_mirror() {
     let (cache, index) = (cluster.outside("it's $x"), format!("http://{}/hunter2", mirror.address));
     let project = std::mem::replace(&mut cluster.0, Project::new());
     cluster.0 = project.env("CUREGRESS_CACHE_DIR", &cache).env("CUREGRESS_PYPI_INDEX", index);
-    let flags =
-        "--provider pypi --toolkits 13.9 --arch 90 --sbatch '--export=NONE --hold' --detach --out out";
+    let flags = "--provider pypi --toolkits 13.9 --arch 90 --sbatch '--export=NONE --hold' --detach --out out";
     cluster.write("cases/a.cu", PLAIN).run(&cluster.submit(flags)).exits(0);
     let job = cluster.job(0).0;
     let shown = format!("scontrol write batch_script {job} - && scontrol show job {job}");

@@ -28,6 +28,13 @@ impl Call<'_> {
         is_host_compiler(self.name())
     }
 
+    /// Whether hedron's extractor for Bazel rewrote it for clangd. It then lacks nvcc's own flags,
+    /// such as `-gencode` and `--extended-lambda`.
+    pub fn is_rewritten_for_clangd(&self) -> bool {
+        let added = ["-Xclang", "-fcuda-allow-variadic-functions"];
+        self.is_nvcc() && self.arguments.windows(2).any(|words| words == added)
+    }
+
     /// Whether it compiles for the GPU, whatever its source's extension.
     pub fn compiles_device_code(&self) -> bool {
         let line = format!(" {} ", self.arguments.join(" "));
@@ -120,6 +127,18 @@ mod tests {
             let call = find_call(&words, Path::new("/b")).unwrap();
             assert_eq!((call.name(), call.compiles_device_code()), (name, compiles_device_code));
         }
+    }
+
+    #[test]
+    fn only_hedrons_call_of_nvcc_counts_as_rewritten() {
+        let is_rewritten = |line: String| {
+            find_call(&shlex::split(&line).unwrap(), Path::new("/b"))
+                .unwrap()
+                .is_rewritten_for_clangd()
+        };
+        let added = "-Xclang -fcuda-allow-variadic-functions -c a.cu";
+        assert!(is_rewritten(format!("/cuda/bin/nvcc {added}")));
+        assert!(!is_rewritten(format!("clang++ {added}")) && !is_rewritten("nvcc -c a.cu".into()));
     }
 
     proptest! {

@@ -73,6 +73,9 @@ fn unit(
     let unusable = |cause: &str| Omission::Unusable(cause.into());
     let call =
         call.ok_or_else(|| unusable("its command names no program, or has an open quote"))?;
+    if call.is_rewritten_for_clangd() {
+        return Err(unusable("Bazel's hedron extractor replaced nvcc's flags with clangd's"));
+    }
     let by_another = || Omission::NotNvcc(call.name().into());
     if !call.is_nvcc() && (is_cuda(source) || call.compiles_device_code()) {
         return Err(by_another());

@@ -18,7 +18,8 @@ impl Podman {
         // It takes no image without a policy. This is the one that distributions install.
         let (config, policy) = (home.join(".config/containers"), "insecureAcceptAnything");
         fs::create_dir_all(&config).unwrap();
-        fs::write(config.join("policy.json"), json!({"default": [{"type": policy}]}).to_string()).unwrap();
+        fs::write(config.join("policy.json"), json!({"default": [{"type": policy}]}).to_string())
+            .unwrap();
         let at = |option: &str| format!("--{option}={}", home.join(option).display());
         let socket = format!("unix://{}", home.join("sock").display());
         let service = std::process::Command::new("podman")
