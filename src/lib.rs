@@ -13,6 +13,7 @@ mod matrix;
 mod model;
 mod nvcc;
 mod process;
+mod project;
 mod reference;
 mod report;
 mod toolkit;

@@ -26,8 +26,9 @@ const FILE: &str = "bisect.json";
     after_help = "Examples:\n  curegress bisect bug.cu --compile-only\n  curegress bisect cases/abs-clamp --toolkits '>=12.0' --write"
 )]
 pub(super) struct Bisect {
-    /// A folder or a .cu file
-    case: PathBuf,
+    /// A folder, a .cu file, or one test of a project as CASE::TEST
+    #[arg(required_unless_present = "project")]
+    case: Option<PathBuf>,
 
     /// Put what was found into `expect` of the case's case.yaml
     #[arg(long)]
@@ -50,10 +51,11 @@ impl Bisect {
     }
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
-        let (engine, options, case) = (&setup.engine, &self.options, setup.case(&self.case)?);
+        let (engine, options, case) =
+            (&setup.engine, &self.options, setup.case(self.case.as_deref())?);
         if self.write && !case.path.is_dir() {
-            let error = UserError::new("a bare .cu file has no case.yaml to write");
-            let hint = "move it into a folder of its own, as case.cu";
+            let error = UserError::new("this case has no case.yaml to write");
+            let hint = "give it a folder of its own, with a case.cu or a case.yaml";
             return Err(error.at(case.place()).hint(hint).into());
         }
         let toolkits = setup.searched().await?;
@@ -64,7 +66,7 @@ impl Bisect {
         let columns: Vec<_> = toolkits.iter().map(|(_, spec)| spec.clone()).collect();
         engine.toolkits.host_compilers.share(&columns);
         let rows = setup.rows(&case, &columns[0]).await?;
-        self.saved.clear(FILE)?;
+        self.saved.clear(setup, FILE)?;
         let by_arch = !options.arch.is_empty() || rows.iter().any(|it| it.arch != rows[0].arch);
         let search =
             Search { rows: &rows, toolkits: &toolkits, patches: !self.no_patches, by_arch };

@@ -8,8 +8,9 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    bisect, bug_report, cache, collect, completions, doctor, exec, fetch, import, init, output,
-    pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify, workaround,
+    bisect, blame, bug_report, cache, collect, completions, doctor, exec, fetch, import, init,
+    output, pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify,
+    workaround,
 };
 use crate::{
     engine::slurm,
@@ -42,6 +43,7 @@ enum Command {
     Upgrade(upgrade::Upgrade),
     Verify(verify::Verify),
     Bisect(bisect::Bisect),
+    Blame(blame::Blame),
     Reduce(reduce::Reduce),
     Workaround(workaround::Workaround),
     BugReport(bug_report::BugReport),
@@ -70,6 +72,7 @@ impl Command {
             Self::Upgrade(command) => command.run().await,
             Self::Verify(command) => command.run().await,
             Self::Bisect(command) => command.run().await,
+            Self::Blame(command) => command.run().await,
             Self::Reduce(command) => command.run().await,
             Self::Workaround(command) => command.run().await,
             Self::BugReport(command) => command.run().await,

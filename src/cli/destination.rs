@@ -12,12 +12,11 @@ use crate::{
     triage::UPGRADE_FILE,
 };
 
-const REPORTS: &str = "reports";
-
 /// The folder for a run's results: `out`, or a new one under `reports`.
-pub(super) fn results_folder(out: Option<&Path>) -> Result<PathBuf, Error> {
+pub(super) fn results_folder(out: Option<&Path>, reports: &Path) -> Result<PathBuf, Error> {
     let Some(out) = out else {
-        let made = new_folder().context(format!("cannot make a folder in {REPORTS}"));
+        let made =
+            new_folder(reports).context(format!("cannot make a folder in {}", reports.display()));
         return Ok(made.map_err(|error| error.hint("name another with --out"))?);
     };
     if out.exists() && !out.is_dir() {
@@ -78,10 +77,10 @@ fn refusal(path: &Path, why: &str) -> UserError {
     UserError::new(why).at(Place::file(path)).hint("give --out another name")
 }
 
-fn new_folder() -> io::Result<PathBuf> {
+fn new_folder(reports: &Path) -> io::Result<PathBuf> {
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
-    fs::create_dir_all(REPORTS)?;
-    let mut folder = Path::new(REPORTS).join(&time);
+    fs::create_dir_all(reports)?;
+    let mut folder = reports.join(&time);
     for number in 2.. {
         match fs::create_dir(&folder) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {

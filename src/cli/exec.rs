@@ -7,11 +7,13 @@ use clap::Args;
 use super::{
     options::{Options, Sources},
     output,
-    setup::with_engine,
+    setup::{Setup, with_engine},
 };
 use crate::{
-    model::{Answer, Error, Provider, UserError, shell},
-    toolkit::{Component, CudaHome},
+    model::{Answer, Context, Error, Provider, UserError, shell},
+    process::{Attached, GpuRequest},
+    project::components_of_command,
+    toolkit::{Component, CudaHome, Image, Toolkit},
 };
 
 #[derive(Args)]
@@ -20,7 +22,7 @@ struct ToolkitChoice {
     #[arg(long, value_name = "V")]
     toolkit: String,
 
-    /// Libraries to add to the toolkit: cublas,cufft
+    /// Libraries to add, besides those that the command and its project name: cublas,cufft
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     with: Vec<Component>,
 
@@ -28,7 +30,7 @@ struct ToolkitChoice {
     #[arg(long, value_name = "FILE")]
     matrix: Option<PathBuf>,
 
-    /// auto, conda, pypi or local
+    /// auto, docker, conda, pypi or local
     #[arg(long)]
     provider: Option<Provider>,
 
@@ -57,25 +59,76 @@ pub(super) struct Env {
     choice: ToolkitChoice,
 }
 
+/// How a command goes on once its toolkit is ready.
+enum Ready {
+    Here(Vec<(&'static str, OsString)>),
+    /// It ran in the toolkit's image, and ended with this status.
+    Ended(i32),
+}
+
 impl ToolkitChoice {
-    async fn variables(self) -> Result<Vec<(&'static str, OsString)>, Error> {
+    /// An empty `command` only asks for the variables.
+    async fn prepare(self, command: &[OsString]) -> Result<Ready, Error> {
         let Self { toolkit, with, matrix, provider, host_compiler } = self;
         let sources = Sources { matrix, provider, host_compiler, toolkits: Vec::new() };
         with_engine(&Options { sources, ..Options::default() }, async |setup| {
             let toolkits = &setup.engine.toolkits;
-            let spec =
-                toolkits.locator.without_auto_image(&*setup.toolkit(&toolkit).await?).await?;
-            let home = CudaHome::of(toolkits, &spec, &with).await?;
-            Ok(home.variables(|name| std::env::var_os(name)))
+            toolkits.locator.prefer_packages();
+            let spec = setup.toolkit(&toolkit).await?;
+            if command.is_empty() && toolkits.locator.is_image(&spec).await {
+                let cause = format!(
+                    "toolkit `{}` is a Docker image, and this shell is not in it",
+                    spec.name
+                );
+                return Err(UserError::new(cause).hint("use `curegress exec`").into());
+            }
+            let toolkit = toolkits.get(&spec).await?;
+            let named = toolkits.obtainable(&toolkit, components_of_command(command)).await;
+            let home =
+                CudaHome::of(toolkits, &toolkit, &with.iter().copied().chain(named).collect())
+                    .await?;
+            Ok(match &toolkit.image {
+                Some(image) => {
+                    Ready::Ended(in_image(setup, (&toolkit, image, &home), command).await?)
+                }
+                None => Ready::Here(home.variables(|name| std::env::var_os(name))),
+            })
         })
         .await
     }
 }
 
+/// Runs `command` in the image, with the current folder mounted at its own path.
+async fn in_image(
+    setup: &Setup,
+    (toolkit, image, home): (&Toolkit, &Image, &CudaHome),
+    command: &[OsString],
+) -> Result<i32, Error> {
+    if image.engine.is_remote {
+        let error = UserError::new("a remote Docker Engine cannot see this folder");
+        return Err(error.hint("use a local engine, or `--provider auto` and no `image`").into());
+    }
+    let inherited = home.inherited(toolkit, &setup.engine.workspace).await?;
+    let text = |value: &OsString| value.to_string_lossy().into_owned();
+    let variables = home.variables(|name| inherited.get(name).map(OsString::from));
+    let env = variables.iter().map(|(name, value)| (name.to_string(), text(value)));
+    let folder = &std::env::current_dir().context("cannot find the current folder")?;
+    let gpus = if image.engine.gives_gpus { GpuRequest::All } else { GpuRequest::NoneForPrograms };
+    let attached =
+        Attached { argv: command.iter().map(text).collect(), env: env.collect(), folder };
+    setup.progress.clear();
+    Ok(image.own_container(folder, gpus, true).run_attached(&attached).await?)
+}
+
 impl Exec {
-    /// The command takes this process's place, so it gets the terminal and the signals itself.
+    /// On this machine the command takes this process's place, so it gets the terminal and the
+    /// signals itself.
     pub async fn run(self) -> Result<Answer, Error> {
-        let (program, variables) = (&self.command[0], self.choice.variables().await?);
+        let variables = match self.choice.prepare(&self.command).await? {
+            Ready::Here(variables) => variables,
+            Ready::Ended(status) => std::process::exit(status),
+        };
+        let program = &self.command[0];
         let error = Command::new(program).args(&self.command[1..]).envs(variables).exec();
         Err(UserError::unreadable(format!("cannot run `{}`", program.display()), &error).into())
     }
@@ -83,8 +136,11 @@ impl Exec {
 
 impl Env {
     pub async fn run(self) -> Result<Answer, Error> {
+        let Ready::Here(variables) = self.choice.prepare(&[]).await? else {
+            return Ok(Answer::Unknown);
+        };
         let mut lines = String::new();
-        for (name, value) in self.choice.variables().await? {
+        for (name, value) in variables {
             let not_text =
                 || UserError::new(format!("{name} is not UTF-8")).hint("use `curegress exec`");
             lines +=

@@ -43,7 +43,14 @@ impl Subject {
         &self,
         setup: &Setup,
     ) -> Result<(InitialCheck, Option<Failing>), Error> {
-        let (case, toolkit) = (setup.case(&self.case)?, setup.toolkit(&self.toolkit).await?);
+        let (case, toolkit) = (setup.case(Some(&self.case))?, setup.toolkit(&self.toolkit).await?);
+        if case.project().is_some() {
+            let error = UserError::new(format!(
+                "`{}` is a project, and this command works on one nvcc call",
+                case.name
+            ));
+            return Err(error.hint("`curegress run` saves the call that fails as a case, and prints its folder; for a test that fails, use `curegress blame`").into());
+        }
         if case.compiler() == Compiler::Host {
             let error = UserError::new(
                 "this command works on nvcc, and the host compiler builds this case",

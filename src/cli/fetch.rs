@@ -25,7 +25,8 @@ pub(super) struct Fetch {
 impl Fetch {
     pub async fn run(self) -> Result<Answer, Error> {
         // Only a build shows all that a case needs, and one from the cache would ask for nothing.
-        let options = Options { no_cache: true, ..self.selection.options.clone() };
+        let options =
+            Options { no_cache: true, compile_only: true, ..self.selection.options.clone() };
         with_engine(&options, async |setup| self.fetch(setup).await).await
     }
 
@@ -34,7 +35,10 @@ impl Fetch {
         let before = store.names();
         let (columns, cells) = self.selection.plan(setup).await?;
         setup.record_cells(None, &columns, &cells)?;
-        let prepared = setup.engine.pack(&cells).await;
+        let (projects, others): (Vec<_>, Vec<_>) =
+            cells.iter().cloned().partition(|it| it.case.project().is_some());
+        let (prepared, _) =
+            futures::join!(setup.engine.pack(&others), setup.engine.cells(&projects));
         let results = setup.journal.finish().0;
         setup.progress.clear();
         results.notes.iter().for_each(|note| output::say(note));

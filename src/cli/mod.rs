@@ -1,6 +1,7 @@
 //! The commands, one to a file. Only this folder prints, or picks an exit code.
 
 mod bisect;
+mod blame;
 mod bug_report;
 mod cache;
 mod collect;
@@ -18,6 +19,7 @@ mod options;
 mod output;
 mod pack;
 mod progress;
+mod project_flags;
 mod reduce;
 mod report;
 mod run;

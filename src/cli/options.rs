@@ -7,6 +7,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
+use super::project_flags::ProjectFlags;
 use crate::model::{ArchChoice, Provider};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -63,6 +64,9 @@ pub(super) struct Options {
     #[command(flatten)]
     pub sources: Sources,
 
+    #[command(flatten)]
+    pub project: ProjectFlags,
+
     /// native, or architectures such as sm_80,sm_90
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Cells")]
     pub arch: Vec<ArchChoice>,
@@ -117,6 +121,7 @@ impl Options {
         for (name, values) in valued {
             args.extend(values.into_iter().map(|value| (name, Some(value))));
         }
+        args.extend(self.project.to_args());
         args.extend(self.compile_only.then_some(("--compile-only", None)));
         args.extend(self.require_gpu.then_some(("--require-gpu", None)));
         args

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::Bundle,
-    model::{Answer, Error, Results, counted},
+    model::{Answer, Error, Results, UserError, counted},
     process::blocking,
 };
 
@@ -41,6 +41,15 @@ impl Pack {
 
     async fn pack(&self, setup: &Setup) -> Result<Answer, Error> {
         let cases = setup.cases(&self.cases)?;
+        if let Some(case) = cases.iter().find(|case| case.project().is_some()) {
+            let cause = format!(
+                "`{}` is a project: its tests need its whole build folder and this machine's tools, which a bundle cannot carry",
+                case.name
+            );
+            return Err(UserError::new(cause)
+                .hint("run it on the GPU machine, or with `run --slurm`")
+                .into());
+        }
         let columns = setup.columns().await?;
         let cells = setup.cells(&cases, &columns).await?;
         setup.record_cells(None, &columns, &cells)?;

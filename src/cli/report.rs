@@ -93,7 +93,7 @@ impl Report {
     fn save(&self, parts: Vec<Results>, out: &Path) -> Result<Answer, Error> {
         let results = merged_run(parts.clone(), &self.results)?;
         self.results.iter().try_for_each(|it| keep_apart(it, Some(out)))?;
-        let folder = results_folder(Some(out))?;
+        let folder = results_folder(Some(out), out)?;
         let mut sources = parts.iter().zip(&self.results);
         let copied = sources.try_for_each(|(part, path)| copy_logs(part, folder_of(path), &folder));
         let written = write_results(&folder.join(RESULTS_FILE), &results);

@@ -35,7 +35,7 @@ Examples:
 #[command(mut_arg("format", Format::any), after_help = EXAMPLES)]
 pub(super) struct Run {
     /// Run what `curegress pack` built: this needs only a driver
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["cases", "matrix", "toolkits", "provider", "host_compiler", "arch", "variant"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["cases", "project", "matrix", "toolkits", "provider", "host_compiler", "arch", "variant"])]
     bundle: Option<PathBuf>,
 
     /// Only the K-th of N even parts of the cells; `curegress report` merges the parts
@@ -106,7 +106,8 @@ impl Run {
         toolkits: Vec<ToolkitInfo>,
         SelectedCells { planned, cells, gone, shard }: SelectedCells<T>,
     ) -> Result<(PathBuf, Vec<T>), Error> {
-        let folder = results_folder(self.out.as_deref())?;
+        let folder = results_folder(self.out.as_deref(), setup.reports_folder())?;
+        setup.engine.keep_logs_in(&folder);
         let arguments = self.selection.arguments();
         let results = Results { arguments, shard, ..setup.blank_results(toolkits) };
         setup.journal.start(Some(&folder), results, planned)?;

@@ -22,7 +22,8 @@ pub(super) struct SavedAnswer {
 
 impl SavedAnswer {
     /// Makes the folder and removes an earlier answer from it. Call this before the work starts.
-    pub fn clear(&self, name: &str) -> Result<(), InfraError> {
+    pub fn clear(&self, setup: &Setup, name: &str) -> Result<(), InfraError> {
+        self.out.iter().for_each(|folder| setup.engine.keep_logs_in(folder));
         self.out.iter().try_for_each(|folder| clear_answer(folder, name))
     }
 

@@ -61,6 +61,7 @@ impl Selection {
         fill(&mut own.sources.toolkits, other.sources.toolkits);
         fill(&mut own.sources.provider, other.sources.provider);
         fill(&mut own.sources.host_compiler, other.sources.host_compiler);
+        fill(&mut own.project, other.project);
         fill(&mut own.arch, other.arch);
         fill(&mut own.variant, other.variant);
         fill(&mut own.repeat, other.repeat);

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::SystemTime,
 };
 
@@ -23,6 +23,8 @@ use crate::{
     toolkit::{Freshness, cache_dir},
 };
 
+const REPORTS: &str = "reports";
+
 pub(super) struct Setup {
     pub options: Options,
     pub engine: Engine,
@@ -30,6 +32,7 @@ pub(super) struct Setup {
     pub progress: Arc<Progress>,
     /// Cancelled by Ctrl-C, SIGTERM or SIGHUP.
     pub stop: CancellationToken,
+    reports: OnceLock<PathBuf>,
 }
 
 /// Runs `command`, and then cleans up all that it started.
@@ -87,7 +90,12 @@ impl Setup {
             !matches!(*name, "--toolkits" | "--arch" | "--variant" | "--require-gpu")
         });
         let repeated = repeated.into_iter().flat_map(|(name, value)| [Some(name.into()), value]);
+        let choices = if options.arch.is_empty() { &matrix.archs } else { &options.arch };
+        let named = |choice: &ArchChoice| {
+            if let ArchChoice::Named(arch) = choice { Some(*arch) } else { None }
+        };
         let settings = Settings {
+            named_archs: choices.iter().filter_map(named).collect(),
             cache: cache_dir()?,
             cache_builds: !options.no_cache,
             jobs: options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
@@ -102,7 +110,14 @@ impl Setup {
             .with_reader(move |event| readers.0.read(event))
             .with_reader(move |event| readers.1.read(event));
         let engine = Engine::new(settings, matrix, events)?;
-        Ok(Self { options: options.clone(), engine, journal, progress, stop })
+        Ok(Self {
+            options: options.clone(),
+            engine,
+            journal,
+            progress,
+            stop,
+            reports: OnceLock::new(),
+        })
     }
 
     /// The toolkits of `--toolkits`, or else of the matrix. There may be none.
@@ -166,35 +181,38 @@ impl Setup {
         Ok(minors.into_iter().filter_map(|spec| Some((spec.version?, spec))).collect())
     }
 
-    /// The one case at `path`.
-    pub fn case(&self, path: &Path) -> Result<Arc<Case>, UserError> {
-        let [case] = self.cases(&[path.to_owned()])?.try_into().map_err(|found: Vec<_>| {
-            UserError::new(format!("`{}` holds {}", path.display(), counted(found.len(), "case")))
-                .hint("name one case: its folder, or a .cu file")
+    /// The one case at `path`, or of `--project`.
+    pub fn case(&self, path: Option<&Path>) -> Result<Arc<Case>, UserError> {
+        let paths = Vec::from_iter(path.map(PathBuf::from));
+        let [case] = self.cases(&paths)?.try_into().map_err(|found: Vec<_>| {
+            let path = path.unwrap_or(Path::new(".")).display();
+            UserError::new(format!("`{path}` holds {}", counted(found.len(), "case")))
+                .hint("name one case: its folder, a .cu file, or --project alone")
         })?;
         Ok(case)
     }
 
-    /// The cases at `paths`, or the matrix's if there is no path. A path may name a matrix case.
+    /// The cases that the command names, or else the matrix's. Call this before any toolkit is
+    /// resolved: a project changes what `auto` takes.
     pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, UserError> {
-        let matrix = &self.engine.matrix;
-        if paths.is_empty() && matrix.file.is_none() {
-            return Err(UserError::new(format!("no case is named, and there is no {MATRIX_FILE} here")).hint("name a case, as in `curegress run bug.cu --toolkits 12.9`, or start with `curegress init`"));
+        let cases = matrix::named_cases(&self.engine.matrix, paths, self.options.project.case()?)?;
+        for (name, project) in cases.iter().filter_map(|it| Some((&it.name, it.project()?))) {
+            self.engine.toolkits.locator.prefer_packages();
+            if project.is_build_guessed {
+                let note = format!("The build command of {name} is: {}", project.build);
+                self.progress.say(&note);
+                self.engine.note(&note);
+            }
+            if std::env::current_dir().is_ok_and(|here| here.starts_with(&project.root)) {
+                let _ = self.reports.set(self.engine.settings.cache.join(REPORTS));
+            }
         }
-        if paths.is_empty() {
-            return matrix.listed_cases();
-        }
-        let existing = matrix.cases.iter().filter(|(path, _)| path.exists());
-        let listed = match paths.iter().all(|path| path.exists()) {
-            true => Vec::new(),
-            false => matrix::find_cases(&existing.cloned().collect_vec())?,
-        };
-        let root = |path: &PathBuf| {
-            let named =
-                listed.iter().find(|case| !path.exists() && *path.as_os_str() == *case.name);
-            (named.map_or(path, |case| &case.path).clone(), None)
-        };
-        matrix::find_cases(&paths.iter().map(root).collect_vec())
+        Ok(cases)
+    }
+
+    /// The folder for the results of runs that name none. It is never inside a project.
+    pub fn reports_folder(&self) -> &Path {
+        self.reports.get().map_or(Path::new(REPORTS), PathBuf::as_path)
     }
 
     /// Each case on each column, with the variants and architectures that were asked for.
@@ -279,6 +297,7 @@ impl Setup {
         toolkits: Vec<ToolkitInfo>,
         planned: Vec<CellId>,
     ) -> Result<(), InfraError> {
+        folder.iter().for_each(|folder| self.engine.keep_logs_in(folder));
         self.journal.start(folder, self.blank_results(toolkits), planned)
     }
 

@@ -79,8 +79,10 @@ impl Slurm {
         let stop = stop_on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
         self.name_archs(&mut selection.options.arch)?;
         let options = &selection.options;
-        let plan =
-            with_engine(options, async |setup| self.plan(setup, &selection, subset).await).await?;
+        let plan = async |setup: &Setup| {
+            Ok((self.plan(setup, &selection, subset).await?, setup.reports_folder().to_owned()))
+        };
+        let (plan, reports) = with_engine(options, plan).await?;
         let (cells, batches) = (plan.planned.len(), plan.batches.len());
 
         let sbatch = SbatchOptions {
@@ -90,7 +92,7 @@ impl Slurm {
         };
         let mut flags = Vec::from_iter(options.jobs.map(|jobs| format!("--jobs={jobs}")));
         flags.extend(options.no_cache.then(|| "--no-cache".into()));
-        let (queue, folder) = (Queue::new()?, results_folder(out)?);
+        let (queue, folder) = (Queue::new()?, results_folder(out, &reports)?);
         let submission = Submission::submit(&queue, &folder, plan, &sbatch, &flags).await?;
         let jobs = submission.jobs().collect_vec();
         if batches > 0 {

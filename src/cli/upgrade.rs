@@ -23,7 +23,7 @@ use crate::{
 #[derive(Args)]
 #[command(
     mut_arg("format", Format::any),
-    after_help = "Examples:\n  curegress upgrade --from 12.4\n  curegress upgrade --from 12.4 --to 13.0 --compile-only imported/"
+    after_help = "Examples:\n  curegress upgrade --from 12.4\n  curegress upgrade --from 12.4 --to 13.0 --compile-only imported/\n  curegress upgrade --from 12.4 --project . --test 'ctest --test-dir build'"
 )]
 pub(super) struct Upgrade {
     /// Folders or .cu files [default: the cases of the matrix]
@@ -57,7 +57,7 @@ impl Upgrade {
         let columns = [vec![from.clone()], self.candidates(setup, &from).await?].concat();
         engine.toolkits.host_compilers.share(&columns);
         let cells = setup.cells(&cases, &columns).await?;
-        let folder = results_folder(self.out.as_deref())?;
+        let folder = results_folder(self.out.as_deref(), setup.reports_folder())?;
         let file = folder.join(UPGRADE_FILE);
         setup.record_cells(Some(&folder), &columns, &cells)?;
         let (left_out, notes) = left_out_of(&cases);

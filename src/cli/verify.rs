@@ -23,8 +23,9 @@ const FILE: &str = "verify.json";
     after_help = "Examples:\n  curegress verify cases/abs-clamp --toolkit 12.9\n  curegress verify bug.cu --toolkit 13.0 --broken-in 12.9 --compile-only"
 )]
 pub(super) struct Verify {
-    /// A folder or a .cu file
-    case: PathBuf,
+    /// A folder, a .cu file, or one test of a project as CASE::TEST
+    #[arg(required_unless_present = "project")]
+    case: Option<PathBuf>,
 
     /// The toolkit that should have the fix
     #[arg(long, value_name = "V")]
@@ -47,7 +48,7 @@ impl Verify {
     }
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
-        let (engine, case) = (&setup.engine, setup.case(&self.case)?);
+        let (engine, case) = (&setup.engine, setup.case(self.case.as_deref())?);
         let toolkit = setup.toolkit(&self.toolkit).await?;
         let baselines = match &self.broken_in {
             Some(name) => vec![setup.toolkit(name).await?],
@@ -58,7 +59,7 @@ impl Verify {
         };
         engine.toolkits.host_compilers.share(&[baselines.clone(), vec![toolkit.clone()]].concat());
         let rows = setup.rows(&case, &toolkit).await?;
-        self.saved.clear(FILE)?;
+        self.saved.clear(setup, FILE)?;
         let (found, cells) = verify(engine, &rows, &baselines).await;
         self.saved.conclude(setup, (FILE, &found, found.answer()), &cells, |results| {
             report::verification(&found, results, super::output::terminal())

@@ -17,14 +17,16 @@ use crate::{
 const WINDOW: usize = 2048;
 
 impl Engine {
-    /// Builds and, unless the settings say otherwise, runs each cell. Results are in order.
+    /// Builds and, unless the settings say otherwise, runs each cell. Results are in order, and
+    /// that of a project has the verdict of its worst test.
     pub async fn cells(&self, cells: &[Cell]) -> Vec<CellResult> {
-        collect_in_order(self.stream(cells)).await
+        let mut results = collect_in_order(self.stream(cells)).await;
+        results.chunks_mut(1).for_each(verdict::summarise_tests);
+        results
     }
 
     pub async fn cell(&self, cell: &Cell) -> CellResult {
-        self.events.emit(Event::Planned(1));
-        self.finish(cell).await
+        self.cells(std::slice::from_ref(cell)).await.remove(0)
     }
 
     /// Each cell's index and result, as it finishes.
@@ -84,6 +86,11 @@ impl Engine {
     }
 
     async fn finish(&self, cell: &Cell) -> CellResult {
+        if let Some(project) = cell.case.project() {
+            let result = Box::pin(self.project_cell(cell, project)).await;
+            self.events.emit(Event::Finished(&result));
+            return result;
+        }
         let purpose = if self.settings.compile_only { Purpose::Compile } else { Purpose::Run };
         let prepared = self.prepare(cell, purpose).await;
         self.conclude(prepared, async || Some(self.without_fma(cell, purpose).await)).await

@@ -5,6 +5,7 @@
 
 mod bundle;
 mod cells;
+mod cores;
 mod fma;
 mod inputs;
 mod journal;
@@ -14,6 +15,8 @@ mod machine;
 mod plan;
 mod prepare;
 mod prepared;
+mod project;
+mod project_cells;
 mod references;
 mod reproduce;
 mod results_file;
@@ -29,6 +32,7 @@ pub use journal::Journal;
 pub use logs::{copy_logs, read_logs};
 pub use plan::Purpose;
 pub use prepared::Prepared;
+pub use project::ProjectJob;
 pub use results_file::{
     RESULTS_FILE, holds_foreign_results, read_json, read_results, write_results,
 };

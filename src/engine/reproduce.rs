@@ -1,12 +1,19 @@
 //! The command that reproduces one cell.
 
+use itertools::Itertools;
+
 use super::Engine;
-use crate::model::{Cell, Variant, shell};
+use crate::model::{Cell, Variant, shell, test_row};
 
 impl Engine {
     pub(super) fn reproduce(&self, cell: &Cell) -> String {
         let path = cell.case.path.to_string_lossy();
         let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
+        let path = match cell.case.project().and_then(|it| it.tests.as_ref()?.only.as_ref()) {
+            Some(_) if path.is_empty() => cell.case.name.clone(),
+            Some(test) => test_row(&path, test),
+            None => path,
+        };
         // A column from a range is named for its minor release, which may mean another patch.
         let from_range = cell.toolkit.version.filter(|version| {
             version.minor_release().to_string() == cell.toolkit.name
@@ -15,7 +22,11 @@ impl Engine {
         });
         let toolkit = from_range.map_or_else(|| cell.toolkit.name.clone(), |it| it.to_string());
         let mut words = vec!["curegress".into(), "run".into(), path, "--toolkits".into(), toolkit];
-        if cell.own_target.is_none() {
+        // The project of `--project` has no path.
+        words.retain(|word: &String| !word.is_empty());
+        if cell.case.project().is_some() && !self.settings.named_archs.is_empty() {
+            words.extend(["--arch".into(), self.settings.named_archs.iter().join(",")]);
+        } else if cell.own_target.is_none() {
             words.extend(["--arch".into(), cell.arch.to_string()]);
         }
         if cell.variant.name != Variant::DEFAULT || self.matrix.variants.len() > 1 {

@@ -1,16 +1,16 @@
 //! The engine's settings, and all that the cells of one run share.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
 };
 
 use itertools::Itertools;
 
-use super::{Runner, prepared::References};
+use super::{Runner, cores::Cores, prepared::References};
 use crate::{
     build::Builder,
     gpu::Task,
@@ -21,6 +21,7 @@ use crate::{
     },
     nvcc::Product,
     process::{Memo, Workspace},
+    project::{Sources, Watcher},
     reference::CpuReferences,
     toolkit::{Freshness, ToolkitManager},
 };
@@ -33,6 +34,8 @@ pub struct Settings {
     pub compile_only: bool,
     pub require_gpu: bool,
     pub repeat: usize,
+    /// The architectures that the command or the matrix names. A project is told of these alone.
+    pub named_archs: Vec<Arch>,
     /// The flags of this command that a command to reproduce a cell needs too.
     pub repeated_flags: Vec<String>,
 }
@@ -50,6 +53,11 @@ pub struct Engine {
     pub(super) builder: Builder,
     pub(super) cpu_references: CpuReferences,
     pub runner: Runner,
+    pub project_cores: Cores,
+    /// By a project's root, and what it has copied besides.
+    pub(super) project_sources: Memo<(PathBuf, Vec<PathBuf>), Result<Sources, InfraError>>,
+    pub(super) watchers: Memo<String, Result<Arc<Watcher>, InfraError>>,
+    results_folder: OnceLock<PathBuf>,
     keeps_code: AtomicBool,
     pub(super) canaries: Memo<CanaryKey, Result<Option<Task>, InfraError>>,
     pub(super) references: Memo<String, Result<References, UserError>>,
@@ -73,6 +81,10 @@ impl Engine {
             builder: Builder::new(toolkits.clone(), workspace.clone(), events.clone(), cache, jobs),
             runner: Runner::new(workspace.clone(), settings.repeat, jobs),
             keeps_code: AtomicBool::new(false),
+            project_cores: Cores::new(jobs),
+            project_sources: Memo::default(),
+            watchers: Memo::default(),
+            results_folder: OnceLock::new(),
             canaries: Memo::default(),
             references: Memo::default(),
             settings,
@@ -144,6 +156,15 @@ impl Engine {
     /// How many times a compiler has been started to build something.
     pub fn compiler_calls(&self) -> u64 {
         self.builder.calls()
+    }
+
+    /// Has projects write their logs among the results in `folder`, as they run.
+    pub fn keep_logs_in(&self, folder: &Path) {
+        let _ = self.results_folder.set(folder.to_owned());
+    }
+
+    pub(super) fn results_folder(&self) -> Option<&Path> {
+        self.results_folder.get().map(PathBuf::as_path)
     }
 
     pub fn note(&self, note: &str) {

@@ -24,7 +24,7 @@ pub use job::{Finished, Job};
 pub use limits::{check_own_limits, glibc_version};
 pub use local::{Child, Pipes};
 pub use memo::Memo;
-pub use scratch::{Scratch, Workspace};
+pub use scratch::{Scratch, Workspace, is_shell_safe};
 pub use site::Site;
 
 /// Runs work that blocks on a thread of its own, so that time limits and Ctrl-C stay prompt.

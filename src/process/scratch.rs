@@ -57,8 +57,13 @@ impl Workspace {
         self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// One that no other caller gets.
+    pub fn number(&self) -> u64 {
+        self.jobs.fetch_add(1, Ordering::Relaxed)
+    }
+
     pub fn scratch(&self) -> Result<Scratch, InfraError> {
-        let number = self.jobs.fetch_add(1, Ordering::Relaxed);
+        let number = self.number();
         let path = self.path().join(number.to_string());
         fs::create_dir(&path).context(format!("cannot make {}", path.display()))?;
         Ok(Scratch { path, mark: format!("{}.{number}.", self.id()) })

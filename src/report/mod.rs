@@ -1,6 +1,7 @@
 //! Results and answers as text for people and for programs. Nothing here prints.
 
 mod bisect;
+mod blame;
 mod bug;
 mod doctor;
 mod grid;
@@ -25,6 +26,7 @@ mod verify;
 mod workaround;
 
 pub use bisect::bisection;
+pub use blame::blame;
 pub use bug::{REPRO_SCRIPT, bug_files, bug_summary, bug_title};
 pub use doctor::{diagnosis, offers};
 pub use html::html;

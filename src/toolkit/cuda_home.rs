@@ -4,7 +4,7 @@
 //! folder of links to the toolkit and its components is installed beside them.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     fs::{self, Permissions},
     io,
@@ -12,13 +12,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use futures::future::join_all;
 use itertools::chain;
 use walkdir::WalkDir;
 
 use super::{Component, Store, Toolkit, ToolkitManager};
 use crate::{
-    model::{Context, Error, InfraError, ToolkitSpec, UserError, shell},
-    process::files,
+    model::{Context, InfraError, shell},
+    nvcc::CUDA_HOME,
+    process::{Job, Workspace, files},
 };
 
 /// nvcc calls `gcc` and `g++` unless it is told otherwise, and finds ours in `host` first.
@@ -49,46 +51,102 @@ pub struct CudaHome {
     host_compiler: PathBuf,
     /// Whether the host compiler is another than the system's g++.
     replaces_system_compiler: bool,
+    is_in_image: bool,
+    /// How the paths of its installs begin, if it comes from packages.
+    installs: Option<String>,
+}
+
+impl ToolkitManager {
+    /// Those of `wanted` that can be had for `toolkit`. A project may name one that it never uses.
+    pub async fn obtainable(
+        &self,
+        toolkit: &Toolkit,
+        wanted: BTreeSet<Component>,
+    ) -> Vec<Component> {
+        let get = async |component| self.addon(toolkit, component).await.ok().map(|_| component);
+        join_all(wanted.into_iter().map(get)).await.into_iter().flatten().collect()
+    }
 }
 
 impl CudaHome {
-    /// The toolkit of `spec`, with these `components`. A local toolkit is taken as it is.
+    /// `toolkit` with these `components`. A local toolkit or an image is taken as it is.
     pub async fn of(
         manager: &ToolkitManager,
-        spec: &ToolkitSpec,
-        components: &[Component],
-    ) -> Result<Self, Error> {
-        if manager.locator.is_image(spec).await {
-            let cause = format!(
-                "toolkit `{}` is a Docker image, and the command runs on this machine",
-                spec.name
-            );
-            return Err(UserError::new(cause).hint("use `--provider auto`, and no `image`").into());
-        }
-        let toolkit = &*manager.get(spec).await?;
-        // The toolkit's own paths may lead through links that last for one run.
+        toolkit: &Toolkit,
+        components: &BTreeSet<Component>,
+    ) -> Result<Self, InfraError> {
         let host = &toolkit.host_compiler;
-        let host_compiler =
-            real(host.parent().unwrap_or(host))?.join(host.file_name().unwrap_or_default());
-        let replaces_system_compiler = toolkit.host_choice.is_some();
-        let home = Self { root: real(&toolkit.root)?, host_compiler, replaces_system_compiler };
+        let mut home = Self {
+            root: toolkit.root.clone(),
+            host_compiler: host.clone(),
+            replaces_system_compiler: toolkit.host_choice.is_some(),
+            is_in_image: toolkit.image.is_some(),
+            installs: None,
+        };
+        if !home.is_in_image {
+            // The toolkit's own paths may lead through links that last for one run.
+            let folder = real(host.parent().unwrap_or(host))?;
+            home.host_compiler = folder.join(host.file_name().unwrap_or_default());
+            home.root = real(&toolkit.root)?;
+        }
         let Some(release) = &toolkit.release else { return Ok(home) };
 
         let store = manager.packages.store.installs();
         if store.to_string_lossy().contains(|c: char| c.is_whitespace() || "$`\"'\\:".contains(c)) {
             let error = InfraError::new(format!("nvcc cannot run from {}", store.display()));
-            return Err(error
-                .hint("set CUREGRESS_CACHE_DIR to a path with no space or punctuation")
-                .into());
+            return Err(
+                error.hint("set CUREGRESS_CACHE_DIR to a path with no space or punctuation")
+            );
         }
         let parts = parts(manager, toolkit, &home.root, components).await?;
         let key = files::key(&(&parts, &home.host_compiler, PROFILE, HOST_SCRIPT));
-        let name = format!("{}+home-{}", Store::name(release.provider, release.nvcc), &key[..12]);
+        let install = Store::name(release.provider, release.nvcc);
+        let name = format!("{install}+home-{}", &key[..12]);
         let fill = async |prefix: &Path, _: &Path, _: &Path| {
             home.lay_out(&parts, prefix).context("cannot make CUDA_HOME").map(|()| Vec::new())
         };
         let root = real(&manager.packages.store.install(&name, fill).await?.path)?;
-        Ok(Self { root, ..home })
+        let installs = Some(root.with_file_name(install).display().to_string());
+        Ok(Self { root, installs, ..home })
+    }
+
+    pub fn is_in_image(&self) -> bool {
+        self.is_in_image
+    }
+
+    /// Whether the real path `path` lies in the install of this toolkit or of one of its components.
+    pub fn is_in_packages(&self, path: &Path) -> bool {
+        let rest = self.installs.as_ref().and_then(|start| path.to_str()?.strip_prefix(start));
+        rest.is_some_and(|rest| rest.starts_with(['/', '+']))
+    }
+
+    /// `path` as one under `$CUDA_HOME`, if it lies there.
+    pub fn with_variable(&self, path: &Path) -> Option<PathBuf> {
+        let inner =
+            path.strip_prefix(&self.root).ok().filter(|_| self.root != Path::new("/usr"))?;
+        Some(Path::new(CUDA_HOME).join(inner.strip_prefix("bin/..").unwrap_or(inner)))
+    }
+
+    /// The variables that a command would otherwise get: this process's, or the image's.
+    pub async fn inherited(
+        &self,
+        toolkit: &Toolkit,
+        workspace: &Workspace,
+    ) -> Result<BTreeMap<String, String>, InfraError> {
+        if !self.is_in_image {
+            let as_text = |(name, value): (OsString, OsString)| {
+                name.into_string().ok().zip(value.into_string().ok())
+            };
+            return Ok(std::env::vars_os().filter_map(as_text).collect());
+        }
+        let scratch = workspace.scratch()?;
+        let listed = toolkit.site().run(&Job::new(["env", "-0"], &scratch)).await?;
+        let text = listed.stdout_text();
+        let all = text.split('\0').filter_map(|entry| entry.split_once('='));
+        let is_images = |(name, _): &(&str, _)| {
+            !["HOME", "HOSTNAME", "CUREGRESS_JOB", "NVIDIA_VISIBLE_DEVICES"].contains(name)
+        };
+        Ok(all.filter(is_images).map(|(name, value)| (name.into(), value.into())).collect())
     }
 
     fn lay_out(&self, parts: &[(PathBuf, &str)], home: &Path) -> io::Result<()> {
@@ -123,11 +181,13 @@ impl CudaHome {
         inherited: impl Fn(&str) -> Option<OsString>,
     ) -> Vec<(&'static str, OsString)> {
         let inside = |name: &str| self.root.join(name).into_os_string();
-        let list = |name, mut first: OsString, separator: &str| {
-            if let Some(rest) = inherited(name).filter(|rest| !rest.is_empty()) {
-                first.extend([separator.into(), rest]);
-            }
-            (name, first)
+        let list = |name, first: &str| {
+            let own = inherited(name).filter(|rest| !rest.is_empty());
+            // A toolkit's stubs are for linking. Loaded, they would hide the driver.
+            let rest =
+                own.iter().flat_map(std::env::split_paths).filter(|it| !it.ends_with("stubs"));
+            let all = std::env::join_paths(chain([self.root.join(first)], rest));
+            (name, all.unwrap_or_else(|_| inside(first)))
         };
         let mut all: Vec<_> =
             HOME_VARIABLES.iter().map(|&name| (name, self.root.clone().into())).collect();
@@ -140,10 +200,7 @@ impl CudaHome {
         let host_variables =
             chain!(["CUDAHOSTCXX", "NVCC_CCBIN"], self.replaces_system_compiler.then_some("CXX"));
         all.extend(host_variables.map(|name| (name, self.host_compiler.clone().into())));
-        all.extend([
-            list("PATH", inside("bin"), ":"),
-            list("LD_LIBRARY_PATH", inside("lib64"), ":"),
-        ]);
+        all.extend([list("PATH", "bin"), list("LD_LIBRARY_PATH", "lib64")]);
         // Of a flag that stands twice, XLA takes the last.
         let mut xla = inherited("XLA_FLAGS").unwrap_or_default();
         xla.extend([
@@ -161,7 +218,7 @@ async fn parts(
     manager: &ToolkitManager,
     toolkit: &Toolkit,
     root: &Path,
-    components: &[Component],
+    components: &BTreeSet<Component>,
 ) -> Result<Vec<(PathBuf, &'static str)>, InfraError> {
     // conda's top `lib` also holds its own libstdc++, which must not shadow the system's.
     let own = |inner: &str| toolkit.include_folders(Path::new(inner), &[]).into_iter().next();

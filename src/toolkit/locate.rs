@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use itertools::{Itertools, chain, iproduct};
@@ -40,12 +43,19 @@ pub struct Locator {
     /// The id of this run, which labels its containers.
     run_id: String,
     engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
+    prefers_packages: AtomicBool,
     located: Memo<ToolkitSpec, Result<Located, Error>>,
 }
 
 impl Locator {
     pub(super) fn new(packages: Arc<Packages>, run_id: String) -> Self {
-        Self { packages, run_id, engine: OnceCell::new(), located: Memo::default() }
+        Self {
+            packages,
+            run_id,
+            engine: OnceCell::new(),
+            prefers_packages: AtomicBool::new(false),
+            located: Memo::default(),
+        }
     }
 
     pub async fn engine(&self) -> Result<Arc<DockerEngine>, InfraError> {
@@ -141,7 +151,9 @@ impl Locator {
         }
         let engine = match provider {
             Provider::Docker => Some(self.engine().await?),
-            Provider::Auto => self.engine().await.ok(),
+            Provider::Auto if !self.prefers_packages.load(Ordering::Relaxed) => {
+                self.engine().await.ok()
+            }
             _ => None,
         };
         if let Some(engine) = engine {
@@ -158,16 +170,9 @@ impl Locator {
         Ok(versions.into_iter().collect())
     }
 
-    /// `spec`, with packages in place of the image that `auto` might take.
-    pub async fn without_auto_image(&self, spec: &ToolkitSpec) -> Result<ToolkitSpec, InfraError> {
-        let mut spec = spec.clone();
-        if let (Provider::Auto, None, None, Some(version)) =
-            (spec.provider, &spec.image, &spec.path, spec.version)
-        {
-            let release = self.packages.in_packages(Provider::Auto, version).await?;
-            spec.provider = release.map_or(Provider::Auto, |release| release.provider);
-        }
-        Ok(spec)
+    /// Makes `auto` take no image. A user's own build needs tools that NVIDIA's images lack.
+    pub fn prefer_packages(&self) {
+        self.prefers_packages.store(true, Ordering::Relaxed);
     }
 
     /// Whether this toolkit comes as a Docker image.
@@ -242,6 +247,9 @@ impl Locator {
 
     /// The image that `auto` takes for `version`, or the reason why it takes none.
     async fn auto_image(&self, version: Version) -> Result<Located, &'static str> {
+        if self.prefers_packages.load(Ordering::Relaxed) {
+            return Err("a project needs this machine's build tools");
+        }
         let engine = self.engine().await.map_err(|_| "no Docker Engine answers")?;
         let (image, because) = match images::best_held(&engine.local_images, version) {
             Some(image) => (image.clone(), "the Docker Engine holds the image"),

@@ -1,6 +1,7 @@
 //! Questions over cells: upgrade, verify, bisect, reduce, workaround. Answers are values.
 
 mod bisect;
+mod blame;
 mod bug_report;
 mod change;
 mod doctor;
@@ -15,6 +16,7 @@ mod verify;
 mod workaround;
 
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
+pub use blame::{Blame, BlameStatus, blame};
 pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
 pub use change::{Change, basis, passes};
 pub use doctor::{Ability, Diagnosis, Health, HealthCheck, diagnose};

@@ -16,7 +16,7 @@ use crate::{
     model::{Cell, CellResult, Expectation, Phase, Provider, ToolkitInfo, ToolkitSpec, Verdict},
     toolkit::Freshness,
     triage::{Trial, VersionedSpec, basis},
-    verdict::{applicable, judge},
+    verdict::{applicable, judge, summarise_tests},
 };
 
 pub struct Search<'a> {
@@ -118,6 +118,11 @@ impl<'a> Line<'a> {
                 results[index] = engine.cell(&cells[index].suspecting_crash(true)).await;
             }
         }
+        // A project's tests are set against each other, those of the first search included.
+        let asked = results.len();
+        results.extend(self.searched.iter().map(|step| step.result.clone()));
+        summarise_tests(&mut results);
+        results.truncate(asked);
         let mut steps = Vec::new();
         for ((version, spec), result) in toolkits.iter().zip(results) {
             let toolkit = engine.toolkits.ready(spec);

@@ -51,7 +51,7 @@ fn absent_test(rows: &Table, row: &CellId, project: &str, side: usize) -> Option
     let other = |case: &str| rows.get(&CellId { case: case.into(), ..row.clone() })?[side];
     let suite = test_row(project, WHOLE_SUITE);
     other(project).filter(|build| build.verdict() == Verdict::Pass)?;
-    if row.case == suite {
+    if row.case == suite && rows[row][1 - side].is_none_or(|it| it.verdict() != Verdict::Pass) {
         // Beside a JUnit file's rows, the command has one only if something is wrong with it.
         return Some(Outcome::new(Verdict::Pass, Phase::Run));
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Status, Variation, Verification,
+    Doubt, Status, Variation, Verification,
     answer::SCHEMA,
     status::{after_variations, against_baseline, fails, gap, without_baseline},
     variations::{shows_bug, variations},
@@ -12,6 +12,7 @@ use crate::{
     engine::Engine,
     model::{Cell, CellResult, ToolkitSpec},
     triage::{Trial, basis},
+    verdict::passes_in,
 };
 
 /// `rows` are one case's cells on the toolkit under test, at least one. The first of `baselines`
@@ -34,6 +35,12 @@ pub async fn verify(
     };
     let broken = found.map(|(_, cells)| cells).unwrap_or_default();
     let (mut tried, mut varied) = (Vec::new(), Vec::new());
+    let is_gone = |(old, new): (&CellResult, _)| {
+        old.parts.iter().any(|it| fails(it) && !passes_in(new, &it.id.case))
+    };
+    if judgement == Ok(Status::Fixed) && broken.iter().zip(&tested).any(is_gone) {
+        judgement = Err(Doubt::Skipped);
+    }
     if judgement == Ok(Status::Fixed) {
         for ((row, old), new) in rows.iter().zip(&broken).zip(&tested).filter(|it| fails(it.0.1)) {
             for (with, cell) in run_variations(engine, row, old, new).await {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{Arch, Case, Cell, Outcome, Phase, Verdict, WorkSpec},
+    model::{Arch, BuildSpec, Case, Cell, Outcome, Phase, Verdict, WorkSpec},
     nvcc::{add_flags, optimisation_levels},
 };
 
@@ -18,6 +18,11 @@ pub(super) fn variations(
     archs: &[Arch],
     ran: bool,
 ) -> Vec<(String, Cell)> {
+    let repeats = if bug.verdict == Verdict::Flaky { REPEATS_IF_FLAKY } else { REPEATS };
+    if cell.case.project().is_some() {
+        let again = retested(cell, repeats).filter(|_| bug.phase == Some(Phase::Run));
+        return Vec::from_iter(again.map(|cell| (format!("{repeats} repeats"), cell)));
+    }
     let level = |words: Vec<&str>| (words.join(" "), add_flags(cell, &words));
     let mut cells: Vec<_> = optimisation_levels(cell).into_iter().map(level).collect();
     // A case that names its own target says that no other means anything.
@@ -29,10 +34,17 @@ pub(super) fn variations(
     if ran {
         let with_seed = |step| Some((format!("seed +{step}"), reseeded(cell, step)?));
         cells.extend((1..=SEEDS).filter_map(with_seed));
-        let repeats = if bug.verdict == Verdict::Flaky { REPEATS_IF_FLAKY } else { REPEATS };
         cells.extend((1..=repeats).map(|it| (format!("repeat {it}"), cell.clone())));
     }
     cells
+}
+
+/// A project keeps its own flags and targets. It is built once more, and tested `times` times.
+fn retested(cell: &Cell, times: usize) -> Option<Cell> {
+    let mut case = Case::clone(&cell.case);
+    let BuildSpec::Project(project) = &mut case.build else { return None };
+    project.tests.as_mut()?.least_runs = times;
+    Some(Cell { case: Arc::new(case), ..cell.clone() })
 }
 
 fn reseeded(cell: &Cell, step: u64) -> Option<Cell> {

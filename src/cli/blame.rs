@@ -1,0 +1,80 @@
+//! `curegress blame`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{
+    destination::clear_answer,
+    options::Options,
+    output,
+    setup::{Setup, with_engine},
+};
+use crate::{
+    model::{Answer, Error, UserError},
+    process::files,
+    report,
+    triage::blame,
+};
+
+const FILE: &str = "blame.json";
+
+/// Name the source files of a project that make a test fail when one toolkit compiles them
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  curegress blame --project . --test 'ctest --test-dir build' --good 12.9 --bad 13.3\n  curegress blame cases/solver::converges --good 12.9 --bad 13.3"
+)]
+pub(super) struct Blame {
+    /// A project case, or one of its tests as CASE::TEST
+    #[arg(required_unless_present = "project")]
+    case: Option<PathBuf>,
+
+    /// A toolkit with which the test passes
+    #[arg(long, value_name = "V")]
+    good: String,
+
+    /// A toolkit with which it fails
+    #[arg(long, value_name = "V")]
+    bad: String,
+
+    /// A folder for the answer and the logs [default: nothing is saved]
+    #[arg(long, short, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Blame {
+    pub async fn run(self) -> Result<Answer, Error> {
+        with_engine(&self.options, async |setup| self.ask(setup).await).await
+    }
+
+    async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let case = setup.case(self.case.as_deref())?;
+        let toolkits = [setup.toolkit(&self.good).await?, setup.toolkit(&self.bad).await?];
+        if toolkits[0].name == toolkits[1].name {
+            return Err(UserError::new("--good and --bad name the same toolkit").into());
+        }
+        setup.engine.toolkits.host_compilers.share(&toolkits);
+        let [row] = &setup.rows(&case, &toolkits[0]).await?[..] else {
+            let error = UserError::new("the matrix has several variants");
+            return Err(error.hint("name the one that fails with --variant").into());
+        };
+        if let Some(folder) = &self.out {
+            clear_answer(folder, FILE)?;
+            setup.engine.keep_logs_in(folder);
+        }
+        let found = blame(&setup.engine, row, toolkits.each_ref()).await?;
+        setup.progress.clear();
+        setup.journal.early_notes().iter().for_each(|note| output::say(note));
+        let file = self.out.as_ref().map(|folder| folder.join(FILE));
+        let unsaved = file.as_ref().and_then(|it| files::write(it, report::json(&found)).err());
+        let printed = output::json_or_text(self.options.format, &found, report::blame(&found));
+        output::final_answer(
+            found.answer(),
+            unsaved.map(Error::from).or(printed.err()),
+            file.as_deref(),
+        )
+    }
+}

@@ -1,0 +1,268 @@
+//! Builds a project in a fresh copy with one toolkit, and runs its tests there.
+
+use std::{collections::BTreeSet, fs::File, path::PathBuf, sync::Arc};
+
+use super::{Engine, machine::NoGpu};
+use crate::{
+    gpu::Device,
+    model::{
+        Cell, Context, Diagnostic, Error, InfraError, Outcome, Phase, Project, Target, Tests,
+        UserError, Verdict,
+    },
+    nvcc::Product,
+    process::{GpuRequest, blocking},
+    project::{
+        Sandbox, SandboxPlan, Snapshot, Sources, Watcher, components_missing_in,
+        components_named_in,
+    },
+    toolkit::{Component, CudaHome, Toolkit},
+    verdict::{Call, KeptObject, ProjectBuild, SuiteRun, TestResult, settle_suite},
+};
+
+/// One cell of a project, with the file that its output goes to.
+pub struct ProjectJob<'a> {
+    pub engine: &'a Engine,
+    pub cell: &'a Cell,
+    pub project: &'a Project,
+    pub toolkit: Arc<Toolkit>,
+    pub log: PathBuf,
+    /// Whether each object file is kept, for `blame`.
+    pub keeps_objects: bool,
+}
+
+/// How one run of the build command went.
+pub struct BuildRun {
+    pub outcome: Outcome,
+    pub seconds: f64,
+    pub diagnostics: Vec<Diagnostic>,
+    pub failed_call: Option<Call>,
+    pub objects: Vec<KeptObject>,
+    missing: BTreeSet<Component>,
+}
+
+impl ProjectJob<'_> {
+    /// If the build misses a component, that is installed, and the build begins again.
+    pub async fn build(&self) -> Result<(Sandbox, BuildRun), Error> {
+        let (snapshot, named) = self.sources().await?;
+        let parse = |name: &String| {
+            name.parse().map_err(|it| UserError::new(it).at(self.cell.case.place()))
+        };
+        let mut components =
+            self.project.with.iter().map(parse).collect::<Result<BTreeSet<_>, _>>()?;
+        components.extend(self.engine.toolkits.obtainable(&self.toolkit, named).await);
+        loop {
+            let cores = self.engine.project_cores.take().await;
+            let mut sandbox = self.sandbox(&snapshot, &components).await?;
+            let mut built = self.run_build(&mut sandbox, cores.count()).await?;
+            drop(cores);
+            let missing = &built.missing - &components;
+            if let Some(lacking) = missing.first().filter(|_| self.toolkit.info.path.is_some()) {
+                let cause = format!(
+                    "the build misses {}, which this toolkit's folder may lack",
+                    lacking.name()
+                );
+                built.outcome =
+                    InfraError::new(cause).hint("install it there, or use --provider conda").into();
+            } else if !missing.is_empty() && self.toolkit.is_from_packages() {
+                components.extend(missing);
+                sandbox.remove().await;
+                continue;
+            } else if built.outcome.verdict.is_failure() {
+                // A toolkit that builds nothing on this machine says nothing about the project.
+                self.engine.canary(&self.plain_cell(), &self.toolkit, Product::Program).await?;
+            }
+            return Ok((sandbox, built));
+        }
+    }
+
+    async fn sources(&self) -> Result<Sources, InfraError> {
+        let (engine, project) = (self.engine, self.project);
+        let take = async || {
+            let ours = [
+                Some(engine.workspace.path()),
+                Some(&engine.settings.cache),
+                engine.results_folder(),
+            ];
+            let ours = ours.into_iter().flatten().filter_map(|it| it.canonicalize().ok()).collect();
+            let snapshot = Arc::new(Snapshot::take(project, ours, &engine.workspace).await?);
+            let read = snapshot.clone();
+            Ok((snapshot, blocking(move || components_named_in(read.files())).await))
+        };
+        engine.project_sources.get((project.root.clone(), project.include.clone()), take).await
+    }
+
+    async fn sandbox(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        components: &BTreeSet<Component>,
+    ) -> Result<Sandbox, Error> {
+        let Self { engine, cell, project, ref toolkit, .. } = *self;
+        let cache = engine.toolkits.packages.store.index().join("watchers");
+        let watch = async || Watcher::of(toolkit, &engine.workspace, &cache).await.map(Arc::new);
+        let uses_gpu = cell.case.needs_gpu()
+            && !engine.settings.compile_only
+            && !engine.runner.machine.gpus().is_empty();
+        let log = File::options().read(true).append(true).create(true).open(&self.log);
+        let plan = SandboxPlan {
+            watcher: engine.watchers.get(toolkit.fingerprint.clone(), watch).await?,
+            home: Arc::new(CudaHome::of(&engine.toolkits, toolkit, components).await?),
+            snapshot: snapshot.clone(),
+            workspace: engine.workspace.clone(),
+            archs: &engine.settings.named_archs,
+            gpus: if uses_gpu { GpuRequest::All } else { GpuRequest::NoneForPrograms },
+            log: log.context(format!("cannot write {}", self.log.display()))?,
+            cell,
+            project,
+            toolkit,
+        };
+        let mut sandbox = Sandbox::new(plan).await?;
+        if self.keeps_objects {
+            sandbox.keep_objects()?;
+        }
+        Ok(sandbox)
+    }
+
+    fn announce(&self, verb: &str) -> impl Drop {
+        let (case, toolkit) = (&self.cell.case.name, &self.cell.toolkit.name);
+        self.engine
+            .events
+            .task(format!("{verb} {case} with {toolkit}; log: {}", self.log.display()))
+    }
+
+    /// Runs the build command in a sandbox, which may have been built in before.
+    pub async fn run_build(
+        &self,
+        sandbox: &mut Sandbox,
+        cores: usize,
+    ) -> Result<BuildRun, InfraError> {
+        let _task = self.announce("building");
+        let step =
+            sandbox.run(&self.project.build, self.cell.case.limits.build_time, cores, None).await?;
+        let diagnostics = sandbox.diagnostics(&step);
+        let build = ProjectBuild {
+            exit: step.exit,
+            output: &step.output,
+            calls: &step.watched.calls,
+            diagnostics: &diagnostics,
+            is_own_file: &|path| sandbox.own_file(path).is_some(),
+        };
+        let (outcome, call) = build.outcome();
+        let may_miss = matches!(outcome.verdict, Verdict::Error | Verdict::Unknown);
+        let missing = if may_miss { components_missing_in(&step.output) } else { BTreeSet::new() };
+        let (failed_call, seconds) = (call.cloned(), step.seconds);
+        Ok(BuildRun {
+            outcome,
+            seconds,
+            diagnostics,
+            failed_call,
+            objects: step.watched.objects,
+            missing,
+        })
+    }
+
+    /// Runs the test command `least_runs` times, and if `confirms` once more after a failure.
+    pub async fn test(
+        &self,
+        sandbox: &mut Sandbox,
+        tests: &Tests,
+        confirms: bool,
+    ) -> Result<Vec<TestResult>, InfraError> {
+        let devices = match self.devices().await {
+            Ok(devices) => devices,
+            Err(outcome) => return Ok(vec![TestResult::whole_suite(outcome)]),
+        };
+        let least = if confirms { tests.least_runs.max(self.engine.settings.repeat) } else { 1 };
+        let is_asked = |test: &&TestResult| tests.only.as_ref().is_none_or(|it| *it == test.name);
+        let mut runs: Vec<Vec<TestResult>> = Vec::new();
+        loop {
+            let has_failure =
+                runs.iter().flatten().filter(is_asked).any(|it| it.outcome.verdict.is_failure());
+            if runs.len() >= least.max(if has_failure && confirms { 2 } else { 1 }) {
+                return Ok(settle_suite(runs));
+            }
+            runs.push(self.run_tests(sandbox, tests, &devices).await?);
+        }
+    }
+
+    async fn run_tests(
+        &self,
+        sandbox: &mut Sandbox,
+        tests: &Tests,
+        devices: &[&Device],
+    ) -> Result<Vec<TestResult>, InfraError> {
+        let (mut lease, cores) = match devices {
+            [] => (None, Some(self.engine.project_cores.take().await)),
+            _ => (Some(Device::lease(devices).await), None),
+        };
+        let gpu = match &mut lease {
+            Some(lease) => Some(lease.hand_over(self.toolkit.image.is_some()).await),
+            None => None,
+        };
+        let _task = self.announce("testing");
+        if let Some(pattern) = &tests.junit {
+            sandbox.remove_reports(pattern).await?;
+        }
+        let count = cores.as_ref().map_or(self.engine.settings.jobs, |it| it.count());
+        let step = sandbox.run(&tests.command, self.cell.case.limits.run_time, count, gpu).await?;
+        let reports = match &tests.junit {
+            Some(pattern) => sandbox.reports(pattern).await?,
+            None => Vec::new(),
+        };
+        let junit = tests.junit.as_deref().map(|pattern| (pattern, reports.as_slice()));
+        let mut results =
+            SuiteRun { exit: step.exit, output: &step.output, junit, has_gpu: lease.is_some() }
+                .results();
+        for result in &mut results {
+            result.gpu = lease.as_ref().map(|lease| lease.info().clone());
+            result.seconds = result.seconds.or(junit.is_none().then_some(step.seconds));
+        }
+        Ok(results)
+    }
+
+    /// Call this after the tests: they may be the first to compile anything, as with Triton.
+    pub fn require_toolkit_use(&self, sandbox: &Sandbox) -> Result<(), InfraError> {
+        let cause =
+            format!("nothing was compiled or linked with this toolkit by `{}`", self.project.build);
+        let error = InfraError::new(cause)
+            .hint("turn CUDA on in the build command, and have it build afresh");
+        if sandbox.is_toolkit_used() { Ok(()) } else { Err(error) }
+    }
+
+    /// This cell as one of a plain case, on the architecture that its tests will meet.
+    fn plain_cell(&self) -> Cell {
+        let native = self.engine.runner.machine.native();
+        let arch = native.iter().find(|&&gpu| self.cell.arch.runs_on(gpu)).or(native.first());
+        let arch = arch.copied().unwrap_or(self.cell.arch);
+        Cell { arch, own_target: None, variant: Arc::default(), ..self.cell.clone() }
+    }
+
+    /// The GPUs that its tests may take, which are none if they need none, or why they do not run.
+    async fn devices(&self) -> Result<Vec<&Device>, Outcome> {
+        let Self { engine, toolkit, .. } = self;
+        let built = |why: String| Outcome::new(Verdict::Built, Phase::Build).detail(why);
+        if engine.settings.compile_only {
+            return Err(built("--compile-only".into()));
+        }
+        if self.project.without_gpu {
+            return Ok(Vec::new());
+        }
+        let (machine, cell) = (&engine.runner.machine, self.plain_cell());
+        let target = Target::of(cell.arch);
+        if machine.gpus().is_empty() {
+            return Err(machine
+                .driver_error()
+                .map_or_else(|| built(machine.absence(&target)), Outcome::from));
+        }
+        let product = if toolkit.image.is_some() { Product::Program } else { Product::Cubin };
+        let Some(canary) = engine.canary(&cell, toolkit, product).await? else {
+            let reason = format!("this toolkit cannot target the GPU, {target}");
+            return Err(Outcome::new(Verdict::Skip, Phase::Run).detail(reason));
+        };
+        let devices = machine.devices_for(&target, &canary).map_err(|why| match why {
+            NoGpu::Absent(why) => built(why),
+            NoGpu::Unusable(error) => error.into(),
+        })?;
+        engine.runner.check_canary(&canary, &cell.toolkit.name, &devices).await?;
+        Ok(devices)
+    }
+}

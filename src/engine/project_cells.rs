@@ -1,0 +1,163 @@
+//! Turns a project's build and tests into the rows of its cell.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+};
+
+use super::{Engine, ProjectJob, journal::log_name, plan::skip_reason, project::BuildRun};
+use crate::{
+    model::{
+        Cell, CellId, CellResult, Checked, Context, Error, Expectation, InfraError, Kind, Outcome,
+        Phase, Project, Verdict, WHOLE_SUITE, test_row,
+    },
+    process::files,
+    project::{Sandbox, write_failed_call},
+    verdict::{TestResult, applicable, judge, judge_rows},
+};
+
+/// Of a longer log, the middle is left out.
+const LONGEST_LOG: u64 = 32 << 20;
+
+impl Engine {
+    /// Gets the toolkit, and starts the cell's log where it can be followed.
+    pub async fn project_job<'a>(
+        &'a self,
+        cell: &'a Cell,
+        project: &'a Project,
+    ) -> Result<ProjectJob<'a>, Error> {
+        let toolkit = self.toolkits.get(&cell.toolkit).await?;
+        if cell.case.needs_gpu() && !self.settings.compile_only {
+            self.runner.machine.discover_gpus(toolkit.image.as_ref(), &self.workspace).await;
+        }
+        // `verify` asks for one cell several times at once.
+        let unsaved = || self.workspace.path().join(format!("{}.log", self.workspace.number()));
+        let log = self.results_folder().map_or_else(unsaved, |it| it.join(log_name(&cell.id())));
+        files::write(&log, "")?;
+        Ok(ProjectJob { engine: self, cell, project, toolkit, log, keeps_objects: false })
+    }
+
+    pub(super) async fn project_cell(&self, cell: &Cell, project: &Project) -> CellResult {
+        let _waiting = self.project_cores.announce();
+        let mut result = CellResult::new(cell.id(), Outcome::new(Verdict::Skip, None));
+        (result.kind, result.reproduce) = (Some(Kind::Project), Some(self.reproduce(cell)));
+        let mut expect = Vec::new();
+        if let Err(error) = self.try_project(cell, project, &mut result, &mut expect).await {
+            result.is_user_error = matches!(error, Error::User(_));
+            (result.outcome, result.checked) = (error.into_infra_error().into(), None);
+            result.parts.clear();
+        }
+        if let Some(test) = project.tests.as_ref().and_then(|tests| tests.only.as_ref()) {
+            result = one_row(result, test);
+            judge(&mut result, &expect);
+        } else {
+            judge_rows(&mut result, &expect);
+        }
+        result
+    }
+
+    async fn try_project(
+        &self,
+        cell: &Cell,
+        project: &Project,
+        result: &mut CellResult,
+        expect: &mut Vec<Expectation>,
+    ) -> Result<(), Error> {
+        let job = self.project_job(cell, project).await?;
+        if let Some(reason) = skip_reason(cell, Some(job.toolkit.version)) {
+            result.outcome.detail = Some(reason);
+            return Ok(());
+        }
+        *expect = applicable(cell, &job.toolkit.info);
+        let done = match job.build().await {
+            Ok((mut sandbox, built)) => {
+                let done = self.test_and_record(&job, &mut sandbox, built, result).await;
+                sandbox.remove().await;
+                done.map_err(Error::from)
+            }
+            Err(error) => Err(error),
+        };
+        let log = File::open(&job.log).and_then(|file| files::both_ends(file, LONGEST_LOG, ""));
+        result.output = log.context("cannot read the log")?;
+        if self.results_folder().is_none() {
+            let _ = fs::remove_file(&job.log);
+        }
+        done
+    }
+
+    async fn test_and_record(
+        &self,
+        job: &ProjectJob<'_>,
+        sandbox: &mut Sandbox,
+        built: BuildRun,
+        result: &mut CellResult,
+    ) -> Result<(), InfraError> {
+        (result.command, result.build_seconds) =
+            (Some(job.project.build.clone()), Some(built.seconds));
+        result.checked = (built.outcome.verdict != Verdict::Unknown).then_some(Checked::Compile);
+        (result.outcome, result.diagnostics) = (built.outcome, built.diagnostics);
+        if let Some((call, folder)) = built.failed_call.zip(self.results_folder()) {
+            let name =
+                Path::new(&log_name(&result.id).replacen("logs", "calls", 1)).with_extension("");
+            let is_saved = write_failed_call(sandbox, &call, &folder.join(&name))?;
+            result.failed_call = is_saved.then(|| name.display().to_string());
+        }
+        if result.verdict() != Verdict::Pass {
+            return Ok(());
+        }
+        if let Some(tests) = &job.project.tests {
+            let results = job.test(sandbox, tests, true).await?;
+            result.parts = results.into_iter().map(|test| self.test_row(job.cell, test)).collect();
+        }
+        job.require_toolkit_use(sandbox)
+    }
+
+    fn test_row(&self, cell: &Cell, test: TestResult) -> CellResult {
+        let TestResult { name, outcome, output, seconds, passed, gpu } = test;
+        let id = CellId { case: test_row(&cell.case.name, &name), ..cell.id() };
+        let checked = match outcome.verdict {
+            Verdict::Unknown | Verdict::Skip => None,
+            Verdict::Built => Some(Checked::Compile),
+            _ => Some(Checked::Tests),
+        };
+        CellResult {
+            kind: Some(Kind::Project),
+            project: Some(cell.case.name.clone()),
+            reproduce: (outcome.verdict != Verdict::Pass).then(|| self.reproduce(cell)),
+            run_seconds: seconds,
+            tests_passed: passed,
+            checked,
+            output,
+            gpu,
+            ..CellResult::new(id, outcome)
+        }
+    }
+}
+
+/// The result of a case that stands for one test: that test's, or else why it did not run.
+fn one_row(mut build: CellResult, test: &str) -> CellResult {
+    let rows = std::mem::take(&mut build.parts);
+    let named = |name: &str| rows.iter().find(|it| it.id.case == test_row(&build.id.case, name));
+    let is_open = |it: &&CellResult| it.verdict() != Verdict::Pass;
+    let Some(row) = named(test).or(named(WHOLE_SUITE).filter(is_open)).cloned() else {
+        if build.verdict() == Verdict::Pass {
+            let known: Vec<_> = rows
+                .iter()
+                .filter_map(|it| it.id.case.get(build.id.case.len() + 2..))
+                .take(5)
+                .collect();
+            let reason =
+                format!("there is no such test; among those that ran are {}", known.join(", "));
+            (build.outcome, build.checked) =
+                (Outcome::new(Verdict::Skip, Phase::Run).detail(reason), None);
+        }
+        return build;
+    };
+    CellResult {
+        outcome: row.outcome,
+        checked: row.checked,
+        gpu: row.gpu,
+        run_seconds: row.run_seconds,
+        ..build
+    }
+}

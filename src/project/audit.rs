@@ -1,0 +1,182 @@
+//! Whether the toolkit under test, and nothing else, is what built a project.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use itertools::Itertools;
+use regex::regex;
+
+use super::{
+    Snapshot, Watcher,
+    binaries::{source_stems, stem},
+    snapshot::LEFTOVER_MTIME,
+};
+use crate::{
+    matrix::OldToolkit,
+    model::InfraError,
+    toolkit::{Component, CudaHome},
+    verdict::{Call, FileRead, WatchLog, is_source},
+};
+
+const OTHER_TOOLKIT: &str = "have the project take its toolkit from CUDA_HOME or the PATH";
+/// These come with the driver or the system, whichever toolkit builds.
+const NOT_A_TOOLKITS: &[&str] = &["cuda", "nvidia-ml", "OpenCL"];
+
+pub(super) struct Audit {
+    snapshot: Arc<Snapshot>,
+    watcher: Arc<Watcher>,
+    home: Arc<CudaHome>,
+    /// The root of the copy, where its commands see it.
+    tree: PathBuf,
+    /// In seconds. A container's clock is not ours, so there it is the time of leftovers.
+    started: u64,
+    /// The stems of the sources that have been compiled.
+    compiled: HashSet<String>,
+    /// Whether the toolkit has done more than answer a build system's probes.
+    pub is_toolkit_used: bool,
+}
+
+impl Audit {
+    pub fn new(
+        snapshot: Arc<Snapshot>,
+        watcher: Arc<Watcher>,
+        home: Arc<CudaHome>,
+        tree: PathBuf,
+    ) -> Self {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let started = if home.is_in_image() { LEFTOVER_MTIME + 1 } else { now - 1 };
+        Self {
+            snapshot,
+            watcher,
+            home,
+            tree,
+            started,
+            compiled: HashSet::new(),
+            is_toolkit_used: false,
+        }
+    }
+
+    /// Checks what one command did.
+    pub fn check(&mut self, log: &WatchLog) -> Result<(), InfraError> {
+        for call in log.calls.iter().filter(|call| !call.only_asks()) {
+            if let Some(tool) = call.tools.iter().find(|tool| !self.is_own(tool)) {
+                return Err(other_toolkit(tool, "ran", call));
+            }
+            if !call.is_probe() {
+                self.is_toolkit_used |= !call.tools.is_empty();
+                self.compiled.extend(call.sources().map(stem));
+            }
+        }
+        let (mut toolkits, mut checked) = (OldToolkit::new([]), HashSet::new());
+        let uncompiled = self.uncompiled_sources();
+        for read in &log.reads {
+            let call = read.call.map(|index| &log.calls[index]);
+            if self.is_own(&read.real) {
+                let is_cuda = is_header(read) || library_name(read).is_some();
+                self.is_toolkit_used |= is_cuda && call.is_none_or(|it| !it.is_probe());
+            } else if let Some(call) =
+                call.filter(|it| self.is_other_toolkits(read, it, &mut toolkits))
+            {
+                return Err(other_toolkit(&read.real, "read", call));
+            } else if checked.insert(&read.real)
+                && let Some(source) = self.leftover_of(read, &uncompiled)
+            {
+                return Err(leftover(self.shown(&read.real), source, call));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_own(&self, real: &Path) -> bool {
+        self.home.is_in_packages(real) || self.watcher.is_toolkits(real)
+    }
+
+    fn shown<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.tree).unwrap_or(path)
+    }
+
+    /// A file of the copy as it began, which can be read even if the copy is in a container.
+    fn as_copied(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.tree).map_or(path.to_owned(), |it| self.snapshot.path().join(it))
+    }
+
+    fn is_other_toolkits(&self, read: &FileRead, call: &Call, toolkits: &mut OldToolkit) -> bool {
+        if is_header(read) {
+            let header = if self.home.is_in_image() {
+                self.as_copied(&read.real)
+            } else {
+                read.real.clone()
+            };
+            return header.parent().is_some_and(|folder| toolkits.remap(folder).is_some());
+        }
+        // The linker also opens what a prebuilt library needs, by a name with a version.
+        let name = read.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_linked =
+            !name.contains(".so.") || call.arguments.iter().any(|it| it.ends_with(&*name));
+        is_linked && library_name(read).is_some()
+    }
+
+    fn uncompiled_sources(&self) -> HashMap<String, Vec<PathBuf>> {
+        let sources = self.snapshot.files.iter().filter(|file| is_source(file));
+        let by_stem = sources.map(|source| (stem(source), source.clone()));
+        by_stem.filter(|(stem, _)| !self.compiled.contains(stem)).into_group_map()
+    }
+
+    /// The source of the project that `read` was built from before this cell, in place of building it.
+    fn leftover_of<'a>(
+        &self,
+        read: &FileRead,
+        uncompiled: &'a HashMap<String, Vec<PathBuf>>,
+    ) -> Option<&'a Path> {
+        let is_object = read.real.extension().is_some_and(|it| it == "o" || it == "a");
+        let is_users = read.real.starts_with(&self.snapshot.original)
+            && !read.real.iter().any(|part| part == "site-packages");
+        let is_in_tree = is_users || read.real.starts_with(&self.tree);
+        let may_be_own = is_in_tree || read.real.extension().is_some_and(|it| it == "o");
+        if read.mtime >= self.started || is_header(read) || !may_be_own {
+            return None;
+        }
+        // Names of host sources are common, and would match those of unrelated programs.
+        let counts =
+            |it: &&PathBuf| (is_object && is_in_tree) || it.extension() == Some("cu".as_ref());
+        let stems = source_stems(&self.as_copied(&read.real));
+        stems
+            .iter()
+            .filter_map(|stem| uncompiled.get(stem))
+            .flatten()
+            .find(counts)
+            .map(PathBuf::as_path)
+    }
+}
+
+fn is_header(read: &FileRead) -> bool {
+    read.path.extension().is_some_and(|it| it == "h" || it == "cuh")
+}
+
+/// The name of the toolkit's library that was read, as `-l` takes it.
+fn library_name(read: &FileRead) -> Option<&str> {
+    let file = read.path.file_name()?.to_str()?;
+    let name = regex!(r"^lib([\w-]+)\.(?:a|so)").captures(file)?.get(1)?.as_str();
+    let is_runtime = ["cudart", "cudart_static", "cudadevrt"].contains(&name);
+    let is_component = Component::with_library(name).is_some() && !NOT_A_TOOLKITS.contains(&name);
+    (is_runtime || is_component).then_some(name)
+}
+
+fn other_toolkit(file: &Path, verb: &str, call: &Call) -> InfraError {
+    let (file, command) = (file.display(), call.command());
+    InfraError::new(format!("the project {verb} {file}, of another toolkit, in `{command}`"))
+        .hint(OTHER_TOOLKIT)
+}
+
+fn leftover(binary: &Path, source: &Path, call: Option<&Call>) -> InfraError {
+    let (binary, source) = (binary.display(), source.display());
+    let command = call.map(|call| format!(", in `{}`", call.command())).unwrap_or_default();
+    InfraError::new(format!(
+        "the project did not compile {source}, and used {binary} of an earlier build{command}"
+    ))
+    .hint("remove that file, have git ignore it, or clean in the build command")
+}

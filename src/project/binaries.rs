@@ -1,0 +1,45 @@
+//! Tells built files from sources, and which sources they were built from.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use object::{
+    Endianness, Object, ObjectSymbol, ReadCache, SymbolKind,
+    read::{archive::ArchiveFile, elf::ElfFile64},
+};
+use regex::regex;
+
+const MAGICS: &[&[u8]] = &[b"\x7fELF", b"!<arch>", b"!<thin>"];
+
+pub(super) fn is_built(path: &Path) -> bool {
+    let mut start = [0; 7];
+    let _ = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    MAGICS.iter().any(|magic| start.starts_with(magic))
+        || path.extension().is_some_and(|it| it == "ptx" || it == "fatbin")
+}
+
+/// The name of a source or of what is built from it, up to its first dot.
+pub(super) fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = regex!(r"^tmpxft_[0-9a-f]+_[0-9a-f]+(?:-\d+)?_").replace(&name, "");
+    name.split('.').next().unwrap_or_default().to_owned()
+}
+
+/// The stems of a binary's own name, of its members, and of the sources that its symbols name.
+pub(super) fn source_stems(binary: &Path) -> BTreeSet<String> {
+    let mut names = vec![binary.to_owned()];
+    if let Ok(data) = File::open(binary).map(ReadCache::new) {
+        let archive = ArchiveFile::parse(&data);
+        let members = archive.iter().flat_map(|it| it.members().map_while(Result::ok));
+        names.extend(members.map(|it| String::from_utf8_lossy(it.name()).into_owned().into()));
+        let elf = ElfFile64::<Endianness, _>::parse(&data);
+        let files =
+            elf.iter().flat_map(|it| it.symbols()).filter(|it| it.kind() == SymbolKind::File);
+        names.extend(files.filter_map(|symbol| symbol.name().ok().map(PathBuf::from)));
+    }
+    names.iter().map(|name| stem(name)).collect()
+}

@@ -1,0 +1,132 @@
+//! The components of a toolkit that a project needs: those that it names, and those that it missed.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use regex::{Regex, regex};
+
+use super::Snapshot;
+use crate::{toolkit::Component, verdict::is_source};
+
+const LARGEST_FILE: u64 = 4 << 20;
+/// `exec` has to start at once, so it reads only this many files and folders.
+const MOST_FOR_A_COMMAND: usize = 300;
+/// PyTorch's own CUDA headers include those of these libraries.
+const OF_PYTORCH: &[&str] = &["cublas", "cusparse", "cusolver"];
+
+/// A project's files, and the components that they name.
+pub type Sources = (Arc<Snapshot>, BTreeSet<Component>);
+
+fn is_build_file(path: &Path) -> bool {
+    let pattern = regex!(
+        r"^(?:CMakeLists\.txt|meson\.build|(?:GNU)?[Mm]akefile.*|setup\.py|.*\.(?:cmake|mk|sh))$"
+    );
+    path.file_name().is_some_and(|name| pattern.is_match(&name.to_string_lossy()))
+}
+
+fn is_header(path: &Path) -> bool {
+    ["h", "hh", "hpp", "hxx", "cuh", "inl"].iter().any(|it| path.extension() == Some(it.as_ref()))
+}
+
+/// The first group that took part, of each match.
+fn names<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = &'a str> {
+    pattern.captures_iter(text).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str()))
+}
+
+fn included_in(text: &str) -> Vec<Component> {
+    let headers = names(regex!(r#"include[ \t]*\(?[<"]([^>"\n]+)"#), text);
+    let of_header = |header: &str| match header.starts_with("ATen/cuda/CUDAContext") {
+        true => OF_PYTORCH.iter().filter_map(|name| Component::with_library(name)).collect(),
+        false => Vec::from_iter(Component::with_header(header)),
+    };
+    headers.flat_map(of_header).collect()
+}
+
+fn linked_in(text: &str) -> Vec<Component> {
+    let pattern = regex!(r#"(?-u)(?:-l|CUDA::)([\w-]+)|CUDA_(\w+)_LIBRAR|["']([a-z]\w+)["']"#);
+    let words = names(pattern, text).unique();
+    let in_either_case = |name: &str| {
+        Component::with_library(name).or(Component::with_library(&name.to_lowercase()))
+    };
+    words.filter_map(in_either_case).collect()
+}
+
+/// Those whose headers these files include, or whose libraries their build files link.
+pub fn components_named_in(files: impl IntoIterator<Item = PathBuf>) -> BTreeSet<Component> {
+    let named = |path: PathBuf| {
+        let is_read = is_build_file(&path) || is_source(&path) || is_header(&path);
+        let is_small = || path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FILE);
+        let bytes =
+            (is_read && is_small()).then(|| fs::read(&path).ok()).flatten().unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        if is_build_file(&path) { linked_in(&text) } else { included_in(&text) }
+    };
+    files.into_iter().flat_map(named).collect()
+}
+
+/// Those that a command names, itself or through its files. If the current folder is a project's
+/// root, the files nearest to that count too.
+pub fn components_of_command(words: &[OsString]) -> BTreeSet<Component> {
+    let entries = |folder: &Path| {
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).sorted()
+    };
+    let mut paths: Vec<_> = entries(Path::new(".")).collect();
+    if !paths.iter().any(|path| is_build_file(path) && path.extension() != Some("sh".as_ref())) {
+        paths.clear();
+    }
+    let mut next = 0;
+    while next < paths.len() && paths.len() < MOST_FOR_A_COMMAND {
+        let is_hidden = paths[next].file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.');
+        if !is_hidden && !paths[next].join("CMakeCache.txt").exists() {
+            paths.extend(entries(&paths[next]));
+        }
+        next += 1;
+    }
+    paths.truncate(MOST_FOR_A_COMMAND);
+    let line = words.iter().map(|word| word.to_string_lossy()).join(" ");
+    let mut found =
+        components_named_in(paths.into_iter().chain(line.split(' ').map(PathBuf::from)));
+    found.extend(linked_in(&line));
+    found
+}
+
+/// Those that the output of a failed command says were not found.
+pub fn components_missing_in(log: &str) -> BTreeSet<Component> {
+    let header = regex!(
+        r#"fatal error: (?:(\S+): No such file|'(\S+)' file not found)|cannot open source file "(\S+)""#
+    );
+    let library = regex!(
+        r"(?:cannot find|unable to find library) -l([\w-]+)|CUDA::(\w+)|CUDA_(\w+)_LIBRARY|CUDA module '(\w+)'"
+    );
+    let of_header = |name| Component::with_header(name).or(Component::likely_with_header(name));
+    let headers = names(header, log).filter_map(of_header);
+    headers.chain(names(library, log).filter_map(Component::with_library)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(found: impl IntoIterator<Item = Component>) -> String {
+        found.into_iter().map(Component::name).sorted().dedup().join(" ")
+    }
+
+    #[test]
+    fn components_are_found_as_each_build_system_names_them() {
+        let source =
+            "#include <cufft.h>\r\n# include \"curand_kernel.h\"\n#include <vector>\n// cublas";
+        assert_eq!(shown(included_in(source)), "cufft curand");
+        let build =
+            "CUDA::cublasLt ${CUDA_CUFFT_LIBRARIES} -lnvrtc libraries=['cusparse'] -lm 'npp'";
+        assert_eq!(shown(linked_in(build)), "cublas cufft cusparse nvrtc");
+        let log = "a.cu:1:10: fatal error: cusolverDn.h: No such file or directory\n\
+                   /usr/bin/ld: cannot find -lnvjpeg\nb.cu:1:10: fatal error: zlib.h: No such file";
+        assert_eq!(shown(components_missing_in(log)), "cusolver nvjpeg");
+    }
+}

@@ -1,0 +1,115 @@
+//! The variables of a project's commands: the toolkit's, and those that keep cells apart.
+
+use std::{collections::BTreeMap, path::Path};
+
+use itertools::Itertools;
+use regex::{Captures, Regex};
+
+use super::Snapshot;
+use crate::model::Arch;
+
+pub(super) type Variables = BTreeMap<String, String>;
+
+/// Each of these tools keeps what it built for later, and gets a folder of the cell's own.
+const CACHES: &[&str] = &[
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "TORCH_EXTENSIONS_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "CUPY_CACHE_DIR",
+    "NUMBA_CACHE_DIR",
+    "SCCACHE_DIR",
+];
+const FIXED: &[(&str, &str)] = &[
+    ("CCACHE_DISABLE", "1"),
+    ("SCCACHE_RECACHE", "1"),
+    ("BUILDCACHE_DISABLE", "1"),
+    // An editable install may lead Python to the user's tree.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("CTEST_OUTPUT_ON_FAILURE", "1"),
+    // Messages are read in English.
+    ("LANGUAGE", "en"),
+];
+/// These would lead a command out of its copy.
+const DROPPED: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "PWD",
+    "OLDPWD",
+    "PIP_USER",
+    "PIP_TARGET",
+    "PIP_PREFIX",
+    "UV_PROJECT_ENVIRONMENT",
+    "CUREGRESS_WATCH_CALL",
+];
+const JOBS: &[&str] = &["CUREGRESS_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "MAX_JOBS"];
+
+fn set(env: &mut Variables, name: &str, value: impl ToString) {
+    env.insert(name.into(), value.to_string());
+}
+
+/// Puts `first` before what the variable holds.
+pub(super) fn prepend(env: &mut Variables, name: &str, first: &str, separator: &str) {
+    let parts = [first, env.get(name).map_or("", String::as_str)];
+    let value = parts.into_iter().filter(|part| !part.is_empty()).join(separator);
+    if !value.is_empty() {
+        set(env, name, value);
+    }
+}
+
+/// Gives the cell in `folder` its own caches and temporary files.
+pub(super) fn isolate(env: &mut Variables, folder: &Path) {
+    env.retain(|name, _| !DROPPED.contains(&name.as_str()));
+    FIXED.iter().for_each(|(name, value)| set(env, name, value));
+    CACHES.iter().for_each(|name| set(env, name, folder.join("caches").join(name).display()));
+    set(env, "SCCACHE_SERVER_UDS", folder.join("sccache").display());
+    set(env, "TMPDIR", folder.join("tmp").display());
+    // make goes on after an error, so that the porting list is whole.
+    prepend(env, "MAKEFLAGS", "-k", " ");
+    // AddressSanitizer otherwise refuses to start after the watcher.
+    prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0", ":");
+}
+
+pub(super) fn share_cores(env: &mut Variables, cores: usize) {
+    JOBS.iter().for_each(|name| set(env, name, cores));
+}
+
+/// CMake gets the architectures only if the user `named` them: a project's own choice often follows
+/// the toolkit. PyTorch always needs some, since it fails where it finds no GPU to ask.
+pub(super) fn set_archs(env: &mut Variables, named: &[Arch], native: Arch) {
+    let number = |arch: &Arch| arch.to_string().replace("sm_", "");
+    let dotted = |arch: &Arch| {
+        let suffix = number(arch).replace(|it: char| it.is_ascii_digit(), "");
+        format!("{}.{}{suffix}", arch.number / 10, arch.number % 10)
+    };
+    if named.is_empty() {
+        env.entry("TORCH_CUDA_ARCH_LIST".into()).or_insert_with(|| dotted(&native));
+    } else {
+        set(env, "CUDAARCHS", named.iter().map(number).join(";"));
+        set(env, "TORCH_CUDA_ARCH_LIST", named.iter().map(dotted).join(";"));
+    }
+}
+
+/// `text`, with each path into the user's tree leading into the copy at `tree`. A path to what was
+/// not copied, such as a virtual environment or ignored data, stays.
+pub(super) fn redirect(text: &str, snapshot: &Snapshot, tree: &Path) -> String {
+    let root = snapshot.original.to_string_lossy();
+    if !text.contains(&*root) {
+        return text.to_owned();
+    }
+    let pattern =
+        format!(r#"(^|[\s=:'"(]|-[ILCS]){}(/[^\s/:'";)]*|[\s:'";)]|$)"#, regex::escape(&root));
+    let replace = |found: &Captures| {
+        let top = found[2].strip_prefix('/').unwrap_or_default();
+        let is_left_out =
+            snapshot.original.join(top).exists() && !snapshot.path().join(top).exists();
+        match is_left_out && !top.contains("build") {
+            true => found[0].to_owned(),
+            false => format!("{}{}{}", &found[1], tree.display(), &found[2]),
+        }
+    };
+    Regex::new(&pattern)
+        .map_or_else(|_| text.into(), |it| it.replace_all(text, replace).into_owned())
+}

@@ -1,0 +1,17 @@
+//! Runs a project's own commands in a fresh copy of it, and watches which toolkit they use.
+
+mod audit;
+mod binaries;
+mod components;
+mod environment;
+mod failed_call;
+mod git;
+mod sandbox;
+mod snapshot;
+mod watcher;
+
+pub use components::{Sources, components_missing_in, components_named_in, components_of_command};
+pub use failed_call::write_failed_call;
+pub use sandbox::{Sandbox, SandboxPlan};
+pub use snapshot::Snapshot;
+pub use watcher::Watcher;

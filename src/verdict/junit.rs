@@ -1,0 +1,85 @@
+//! Reads the JUnit files of ctest, pytest, GoogleTest, Meson and their like.
+
+use itertools::Itertools;
+use roxmltree::{Document, Node};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct TestCase {
+    /// `classname.name`, or `name` where the two are equal.
+    pub name: String,
+    pub status: Status,
+    /// Why it failed or skipped, in a line. It may be empty.
+    pub message: String,
+    pub output: String,
+    pub seconds: Option<f64>,
+}
+
+/// The tests of one file, or why it cannot be read.
+pub(super) fn read_junit(text: &str) -> Result<Vec<TestCase>, String> {
+    // Test runners copy a test's output as it is, control characters and all.
+    let is_allowed =
+        |it: &char| !(it.is_control() && !it.is_whitespace() || "\u{b}\u{c}\u{feff}".contains(*it));
+    let text: String = text.chars().filter(is_allowed).collect();
+    let document = Document::parse(text.trim_start()).map_err(|error| error.to_string())?;
+    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(test_case).collect())
+}
+
+fn test_case(node: Node) -> TestCase {
+    let attribute = |name| node.attribute(name).unwrap_or_default();
+    let child = |names: &[&str]| node.children().find(|it| names.contains(&it.tag_name().name()));
+    let (failure, skip) = (child(&["failure", "error"]), child(&["skipped"]));
+    let says = |words: &[&str]| {
+        words.contains(&attribute("status")) || words.contains(&attribute("result"))
+    };
+    let status = match () {
+        () if failure.is_some() || says(&["fail", "failed"]) => Status::Failed,
+        () if skip.is_some() || says(&["notrun", "disabled", "skipped", "suppressed"]) => {
+            Status::Skipped
+        }
+        () => Status::Passed,
+    };
+    let reason = failure.or(skip).and_then(|it| it.attribute("message").or(it.text()));
+    let texts = node.descendants().filter(Node::is_text).filter_map(|it| it.text());
+    let (class, name) = (attribute("classname"), attribute("name"));
+    TestCase {
+        name: [class, name].into_iter().filter(|it| !it.is_empty()).dedup().join("."),
+        status,
+        message: reason.unwrap_or_default().split_whitespace().join(" "),
+        output: texts.map(str::trim).filter(|it| !it.is_empty()).join("\n"),
+        seconds: attribute("time").parse().ok().filter(|it: &f64| it.is_finite()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use quick_junit::{NonSuccessKind, Report, TestCaseStatus, TestSuite};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn what_another_writer_saved_is_read_and_a_cut_file_is_refused(
+            tests in prop::collection::vec(("[a-z<>&\"':é]{1,8}", 0..3_usize), 0..6),
+            cut in 2..12_usize,
+        ) {
+            let statuses = [Status::Passed, Status::Failed, Status::Skipped];
+            let written = [TestCaseStatus::success(), TestCaseStatus::non_success(NonSuccessKind::Error), TestCaseStatus::skipped()];
+            let (mut suite, mut report) = (TestSuite::new("suite"), Report::new("report"));
+            suite.add_test_cases(tests.iter().map(|(name, it)| quick_junit::TestCase::new(name.clone(), written[*it].clone())));
+            let text = format!("\u{feff}{}", report.add_test_suite(suite).to_string().unwrap().replace('\n', "\r\n"));
+            let read = read_junit(&text).unwrap().into_iter().map(|it| (it.name, it.status)).collect_vec();
+            prop_assert_eq!(read, tests.into_iter().map(|(name, it)| (name, statuses[it])).collect_vec());
+            prop_assert!(read_junit(&text.trim_end()[..text.trim_end().len() - cut]).is_err());
+        }
+    }
+}

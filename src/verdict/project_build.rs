@@ -1,0 +1,172 @@
+//! Judges a project's build by its exit, its output and the nvcc calls that failed in it.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use itertools::Itertools;
+use regex::regex;
+
+use super::{
+    Call, CompilerLog,
+    machine_failure::{missing_gpu, missing_tool, shortage},
+    signature::{signal_outcome, signature},
+    with_memory_use,
+};
+use crate::model::{Diagnostic, Exit, InfraError, Outcome, Phase, Stage, Verdict};
+
+pub struct ProjectBuild<'a> {
+    pub exit: Exit,
+    pub output: &'a str,
+    pub calls: &'a [Call],
+    pub diagnostics: &'a [Diagnostic],
+    /// Whether a path is that of a file which came with the project.
+    pub is_own_file: &'a dyn Fn(&PathBuf) -> bool,
+}
+
+fn sources(call: &Call) -> impl Iterator<Item = PathBuf> {
+    call.sources().map(|source| call.folder.join(source))
+}
+
+fn failure(verdict: Verdict, stage: Stage, message: &str) -> Outcome {
+    Outcome::failure(verdict, Phase::Build, signature(stage, message))
+}
+
+/// How a call of nvcc failed, if it did.
+fn failure_of(call: &Call) -> Option<Outcome> {
+    let end = call.end.as_ref().filter(|end| end.exit != Exit::Code(0))?;
+    let outcome = CompilerLog::new(&end.output).failure(end.exit);
+    Some(match (outcome.verdict, &outcome.detail) {
+        // A case that asks for a target is skipped where there is none. A project does not build.
+        (Verdict::Skip, Some(message)) => failure(Verdict::Error, Stage::Nvcc, message),
+        _ => with_memory_use(outcome, false, end.is_short_of_memory),
+    })
+}
+
+impl<'a> ProjectBuild<'a> {
+    /// `pass` or why not, with the call of nvcc that shows it.
+    pub fn outcome(&self) -> (Outcome, Option<&'a Call>) {
+        if self.exit == Exit::TimedOut {
+            return (failure(Verdict::Timeout, Stage::Build, "over the time limit"), None);
+        }
+        let has_failed = self.exit != Exit::Code(0);
+        if let Some(error) = shortage(self.output).filter(|_| has_failed) {
+            return (error.into(), None);
+        }
+        match (self.gravest_call(has_failed), self.exit) {
+            (Some((outcome, call)), _) if has_failed || outcome.is_compiler_crash() => {
+                (outcome, Some(call))
+            }
+            (Some((outcome, call)), _) => {
+                let cause = format!(
+                    "the build went on after `{}` gave {}",
+                    call.command(),
+                    outcome.summary()
+                );
+                (
+                    InfraError::new(cause)
+                        .hint("have the build command fail where nvcc does")
+                        .into(),
+                    None,
+                )
+            }
+            (None, Exit::Code(0)) => (Outcome::new(Verdict::Pass, Phase::Build), None),
+            (None, Exit::Signal(number)) => (self.killed(number), None),
+            (None, Exit::Code(status @ (129 | 130 | 137 | 143))) => {
+                (self.killed(status - 128), None)
+            }
+            (None, _) => (self.failure_without_nvcc(), None),
+        }
+    }
+
+    /// Calls end in any order, so among equals the first source by name is taken.
+    fn gravest_call(&self, has_failed: bool) -> Option<(Outcome, &'a Call)> {
+        let calls = || self.calls.iter().filter(|call| !call.is_probe());
+        let succeeded =
+            calls().filter(|it| it.end.as_ref().is_some_and(|end| end.exit == Exit::Code(0)));
+        let repeated: HashSet<_> =
+            succeeded.clone().map(|it| (&it.folder, &it.arguments)).collect();
+        let compiled: HashSet<_> = succeeded.flat_map(sources).collect();
+        let counts = |(outcome, call): &(Outcome, &Call)| match has_failed {
+            _ if outcome.is_compiler_crash() && call.sources().next().is_some() => true,
+            true => !repeated.contains(&(&call.folder, &call.arguments)),
+            false => sources(call).any(|it| (self.is_own_file)(&it) && !compiled.contains(&it)),
+        };
+        let failed = calls().filter_map(|call| Some((failure_of(call)?, call))).filter(counts);
+        failed
+            .min_by_key(|(outcome, call)| {
+                let is_own = sources(call).any(|it| (self.is_own_file)(&it));
+                (
+                    !outcome.is_compiler_crash(),
+                    outcome.verdict == Verdict::Unknown,
+                    !is_own,
+                    sources(call).collect_vec(),
+                )
+            })
+            .filter(|(outcome, call)| {
+                outcome.is_compiler_crash() || self.is_shown(call, has_failed)
+            })
+    }
+
+    /// A script may try nvcc on a file of its own making, hide the error, and fail for another reason.
+    fn is_shown(&self, call: &Call, has_failed: bool) -> bool {
+        let own = sources(call).any(|it| (self.is_own_file)(&it));
+        let output = call.end.as_ref().map_or("", |end| &end.output);
+        let mut lines =
+            output.lines().filter(|it| !it.starts_with('#') && !it.trim().is_empty()).peekable();
+        own || !has_failed
+            || lines.peek().is_none()
+            || lines.any(|line| self.output.contains(line.trim()))
+    }
+
+    fn killed(&self, signal: i32) -> Outcome {
+        let outcome = signal_outcome(Stage::Build, signal, Phase::Build);
+        let crashed = || InfraError::new(format!("the build command died: {}", outcome.summary()));
+        outcome.infra_error().unwrap_or_else(crashed).into()
+    }
+
+    fn failure_without_nvcc(&self) -> Outcome {
+        let crash = regex!(r"(?m)^\s*\S+: (internal compiler error: .*)");
+        if let Some(found) = crash.captures(self.output) {
+            return failure(Verdict::Crash, Stage::HostCompiler, &found[1]);
+        }
+        let errors = self.diagnostics.iter().filter(|it| it.is_error());
+        let errors =
+            errors.sorted_by_key(|it| (&it.file, it.line)).map(|it| (stage_of(it), &it.message));
+        let (of_tools, of_compilers): (Vec<_>, Vec<_>) =
+            errors.partition(|it| it.0 == Stage::Build);
+        let lack = || missing_gpu(self.output).or_else(|| missing_tool(self.output));
+        if let Some((stage, message)) =
+            of_compilers.first().filter(|it| !it.1.starts_with("Python.h"))
+        {
+            return failure(Verdict::Error, *stage, message);
+        }
+        if let Some(error) = lack() {
+            return error.into();
+        }
+        let message = of_tools.first().map_or_else(|| self.last_complaint(), |it| it.1);
+        failure(Verdict::Error, Stage::Build, message)
+    }
+
+    /// pip and make end with lines of their own, after the one that says what went wrong.
+    fn last_complaint(&self) -> &'a str {
+        let lines = || self.output.lines().map(str::trim).filter(|line| !line.is_empty());
+        let complaint = regex!(r"^(?:[\w.]+Error: |\S+: ERROR: |\S+: \*\*\* [^\[])");
+        let closing = regex!(r"^(?:g?make(?:\[\d+\])?: |ninja: |note: |hint: |subprocess\.)");
+        let mut own = lines().filter(|line| !line.starts_with("subprocess."));
+        let found = own
+            .find(|line| complaint.is_match(line))
+            .or_else(|| lines().rfind(|it| !closing.is_match(it)));
+        found.or(lines().next_back()).unwrap_or("the command failed and printed nothing")
+    }
+}
+
+fn stage_of(error: &Diagnostic) -> Stage {
+    let of_linker =
+        regex!(r"^(?:undefined (?:reference|symbol)|multiple definition|cannot find |relocation )");
+    let of_code = regex!(r"\.(?:cu|cuh|c|cc|cpp|cxx|h|hh|hpp|hxx|inl|tcc)$|/include/");
+    match &error.file {
+        _ if of_linker.is_match(&error.message) => Stage::Linker,
+        _ if error.message.starts_with("Unsupported gpu architecture") => Stage::Nvcc,
+        Some(file) if of_code.is_match(file) => Stage::HostCompiler,
+        _ => Stage::Build,
+    }
+}

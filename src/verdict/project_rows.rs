@@ -1,0 +1,77 @@
+//! A project's rows: what `expect` says of each, and the one verdict that stands for them all.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::{judge, suite::gravity};
+use crate::model::{CellResult, Expectation, Outcome, Phase, Verdict};
+
+const MOST_NAMED: usize = 5;
+
+/// Judges a build and its tests. An entry for a run holds for whichever tests fail, and its
+/// `signature` may be a part of a test's name. If none fails, the build's row is the surprise.
+pub fn judge_rows(build: &mut CellResult, expect: &[Expectation]) {
+    let (of_runs, mut of_build): (Vec<_>, Vec<_>) =
+        expect.iter().cloned().partition(|it| it.phase == Phase::Run);
+    for test in &mut build.parts {
+        let by_name = |entry: &Expectation| Expectation {
+            signature: entry.signature.clone().filter(|part| !test.id.case.contains(part)),
+            ..entry.clone()
+        };
+        let entries: Vec<_> =
+            of_runs.iter().filter(|_| test.verdict().is_failure()).map(by_name).collect();
+        judge(test, &entries);
+    }
+    let is_settled = |test: &CellResult| matches!(test.verdict(), Verdict::Pass | Verdict::Skip);
+    if !build.parts.is_empty() && build.parts.iter().all(is_settled) {
+        of_build.extend(of_runs);
+    }
+    judge(build, &of_build);
+}
+
+/// Gives each project the verdict of its worst test, for questions that follow one verdict along
+/// toolkits. Among several results, tests that fail in all of them are no part of any change, and
+/// one that fails in some is not fixed where it is gone.
+pub fn summarise_tests(results: &mut [CellResult]) {
+    let tested =
+        || results.iter().filter(|it| it.parts.iter().any(|test| gravity(&test.outcome) != 2));
+    let failures = tested().flat_map(|it| &it.parts).filter(|test| test.verdict().is_failure());
+    let counts = failures.map(|test| test.id.case.clone()).counts();
+    let count = tested().count();
+    let changing: HashSet<_> =
+        counts.iter().filter(|(_, times)| **times < count).map(|it| it.0).collect();
+    for result in results.iter_mut().filter(|it| !it.parts.is_empty()) {
+        let counted = |test: &&CellResult| {
+            changing.is_empty() || changing.contains(&test.id.case) || !test.verdict().is_failure()
+        };
+        let tests: Vec<_> = result.parts.iter().filter(counted).collect();
+        let Some(worst) = tests.iter().min_by_key(|test| gravity(&test.outcome)) else { continue };
+        let failed: Vec<_> =
+            tests.iter().filter(|it| it.verdict().is_failure()).map(|it| &it.id.case).collect();
+        let gone = changing.iter().filter(|name| !passes_in(result, name)).min();
+        let outcome = match (failed.as_slice(), gone) {
+            ([_, ..], _) => {
+                let more = if failed.len() > MOST_NAMED { " and more" } else { "" };
+                worst
+                    .outcome
+                    .clone()
+                    .detail(format!("in {}{more}", failed.iter().take(MOST_NAMED).join(", ")))
+            }
+            (_, Some(name)) if worst.verdict() == Verdict::Pass => {
+                Outcome::new(Verdict::Skip, Phase::Run).detail(format!("{name} did not run"))
+            }
+            _ => worst.outcome.clone(),
+        };
+        (result.checked, result.expected, result.as_expected) =
+            (worst.checked, worst.expected, worst.as_expected && result.as_expected);
+        result.outcome = outcome;
+    }
+}
+
+/// Whether `result` has a row of this name that passed. The command's own row is absent if it did.
+pub fn passes_in(result: &CellResult, row: &str) -> bool {
+    let is_command = row == crate::model::test_row(&result.id.case, crate::model::WHOLE_SUITE);
+    let found = result.parts.iter().find(|test| test.id.case == row);
+    found.map_or(is_command, |test| test.verdict() == Verdict::Pass)
+}

@@ -1,0 +1,190 @@
+//! Reads the records of `project/watcher.c`: what a project's command compiled, and with what.
+
+use std::{
+    collections::HashMap,
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+};
+
+use itertools::Itertools;
+use regex::regex;
+
+use crate::model::{Exit, InfraError, shell};
+
+const LONGEST_COMMAND: usize = 400;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct WatchLog {
+    pub calls: Vec<Call>,
+    pub reads: Vec<FileRead>,
+    pub objects: Vec<KeptObject>,
+}
+
+/// A call of a compiler or a linker.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Call {
+    pub program: PathBuf,
+    pub folder: PathBuf,
+    pub arguments: Vec<String>,
+    /// The programs of any toolkit that ran in it, by their real paths.
+    pub tools: Vec<PathBuf>,
+    /// Known only of nvcc.
+    pub end: Option<CallEnd>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallEnd {
+    pub exit: Exit,
+    /// Whether this machine allowed it less memory than `build_memory`.
+    pub is_short_of_memory: bool,
+    /// What `nvcc -v` printed, if it failed.
+    pub output: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct FileRead {
+    /// The index of the call. `None` for a program or a library that a process loaded.
+    pub call: Option<usize>,
+    /// In seconds.
+    pub mtime: u64,
+    pub path: PathBuf,
+    pub real: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KeptObject {
+    /// The same for the same object of every copy of a project.
+    pub name: String,
+    pub source: PathBuf,
+}
+
+pub fn is_source(path: &Path) -> bool {
+    ["cu", "c", "cc", "cpp", "cxx"].iter().any(|it| path.extension() == Some(it.as_ref()))
+}
+
+impl WatchLog {
+    pub fn parse(text: &str) -> Result<Self, InfraError> {
+        let damaged = || InfraError::new("the record of the build's compiler calls is cut short");
+        let (mut log, mut places) = (Self::default(), HashMap::new());
+        let mut fields = text.split_terminator('\0');
+        while let Some(count) = fields.next() {
+            let count = count.parse().map_err(|_| damaged())?;
+            let record: Vec<_> = fields.by_ref().take(count).collect();
+            if record.len() < count || !text.ends_with('\0') {
+                return Err(damaged());
+            }
+            if let ["call", id, ..] = record[..] {
+                places.insert(id, log.calls.len());
+            }
+            let place = record.get(1).and_then(|id| places.get(id)).copied();
+            log.add(&record, place).ok_or_else(damaged)?;
+        }
+        Ok(log)
+    }
+
+    fn add(&mut self, record: &[&str], place: Option<usize>) -> Option<()> {
+        match (record, place) {
+            (&["call", _, program, folder, ref arguments @ ..], _) => {
+                let is_toolkits =
+                    regex!(r"/(?:nvcc[^/]*|cicc|ptxas|nvlink|fatbinary|cudafe\+\+|tileiras)$");
+                self.calls.push(Call {
+                    program: program.into(),
+                    folder: folder.into(),
+                    arguments: arguments.iter().map(|&it| it.to_owned()).collect(),
+                    tools: Vec::from_iter(is_toolkits.is_match(program).then(|| program.into())),
+                    end: None,
+                });
+            }
+            (&["tool", _, program], Some(place)) => self.calls[place].tools.push(program.into()),
+            (&["read", _, mtime, path, real], call) => {
+                let mtime = mtime.parse().unwrap_or(0);
+                self.reads.push(FileRead { call, mtime, path: path.into(), real: real.into() });
+            }
+            (&["end", _, status, is_short, output], Some(place)) => {
+                let status = ExitStatus::from_raw(status.parse().ok()?);
+                let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal))?;
+                let (is_short_of_memory, output) = (is_short == "1", output.into());
+                self.calls[place].end = Some(CallEnd { exit, is_short_of_memory, output });
+            }
+            (&["object", _, name, source], _) => {
+                self.objects.push(KeptObject { name: name.into(), source: source.into() });
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The folders in which compilers ran. Their messages may name files from there.
+    pub fn folders(&self) -> Vec<&Path> {
+        self.calls.iter().filter(|it| !it.is_probe()).map(|it| &*it.folder).unique().collect()
+    }
+}
+
+impl Call {
+    /// The files that it compiles, as it names them.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        let before = [""].into_iter().chain(self.arguments.iter().map(String::as_str));
+        let takes_value = |flag: &str| ["-o", "-include", "-MT", "-MF", "-MQ"].contains(&flag);
+        let words = before
+            .zip(&self.arguments)
+            .filter(move |(before, word)| !takes_value(before) && !word.starts_with('-'));
+        words.map(|(_, word)| Path::new(word)).filter(|path| is_source(path))
+    }
+
+    /// Whether it only asks the compiler about itself.
+    pub fn only_asks(&self) -> bool {
+        let question = regex!(r"^(?:-V|--version|-h|--help|--list-gpu-\w+|-(?:arch|code)-ls)$");
+        self.arguments.is_empty() || self.arguments.iter().any(|word| question.is_match(word))
+    }
+
+    /// Whether a build system makes it to learn what works, so that it may well fail.
+    pub fn is_probe(&self) -> bool {
+        let probe = regex!(
+            r"CMakeFiles/(?:CMakeScratch|CMakeTmp|[\d.]+[^/]*/Compiler)|meson-private|\bconftest\.|^/dev/null$"
+        );
+        self.only_asks()
+            || probe.is_match(&self.folder.to_string_lossy())
+            || self.arguments.iter().any(|it| probe.is_match(it))
+    }
+
+    /// For a message. The middle of a long command is left out, since its files come last.
+    pub fn command(&self) -> String {
+        let program = self.program.to_string_lossy().into_owned();
+        let line = shell::join([&program].into_iter().chain(&self.arguments));
+        if line.len() <= LONGEST_COMMAND {
+            return line;
+        }
+        let [start, end] = [LONGEST_COMMAND / 2, line.len() - LONGEST_COMMAND / 2]
+            .map(|it| line.floor_char_boundary(it));
+        format!("{} ... {}", &line[..start], &line[end..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn record(fields: &[&str]) -> String {
+        format!("{}\0{}\0", fields.len(), fields.join("\0"))
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn any_arguments_come_back_and_a_cut_record_is_refused(
+            arguments in prop::collection::vec("[^\0]{0,6}", 0..5),
+            cut in 1..12_usize,
+        ) {
+            let words = ["call", "7", "/cuda/bin/nvcc", "/src"].into_iter().chain(arguments.iter().map(String::as_str));
+            let text = record(&words.collect_vec()) + &record(&["end", "7", "11", "0", "text"]);
+            let call = WatchLog::parse(&text).unwrap().calls.remove(0);
+            prop_assert_eq!(call.arguments, arguments);
+            prop_assert_eq!(call.end.unwrap().exit, Exit::Signal(11));
+            prop_assert!(WatchLog::parse(&text[..text.len() - cut]).is_err());
+        }
+    }
+}
