@@ -2,6 +2,7 @@
 //! for some of them. `docs/performance.md` has the method and the figures.
 
 mod bench_dir;
+mod references;
 mod workloads;
 
 use std::{fmt::Debug, path::Path, process::ExitCode};
@@ -14,8 +15,13 @@ const CASES: usize = CELLS / TOOLKITS.len();
 
 type Measure = fn(&BenchDir) -> Vec<Row>;
 
-const MEASURES: &[(&str, Measure)] =
-    &[("programs", programs), ("kernels", kernels), ("scale", scale), ("reduce", reduce)];
+const MEASURES: &[(&str, Measure)] = &[
+    ("programs", programs),
+    ("kernels", kernels),
+    ("references", references::references),
+    ("scale", scale),
+    ("reduce", reduce),
+];
 
 struct Row {
     work: &'static str,

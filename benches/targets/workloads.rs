@@ -19,7 +19,7 @@ int main() {
 }
 ";
 
-const LAUNCH: &str = "
+pub const LAUNCH: &str = "
 kernel:
   name: scale
   grid: 4
@@ -29,11 +29,16 @@ kernel:
     - {name: out, out: i32, len: 1024}
 ";
 
+/// What the kernel of a case multiplies by.
+pub fn factor(case: usize) -> usize {
+    case + 3
+}
+
 fn kernel(case: usize) -> String {
     format!(
         "__global__ void scale(const int* in, int* out) {{\n  \
          int i = blockIdx.x * blockDim.x + threadIdx.x;\n  out[i] = in[i] * {} + i;\n}}\n",
-        case + 3
+        factor(case)
     )
 }
 

@@ -6,5 +6,4 @@ kernel:
   args:
     - {name: in, in: i32, len: 128, fill: random, min: -1000, max: 1000}
     - {name: word, inout: u64, len: 1, fill: zeros}
-reference:
-  kernel: tally_plain
+reference: {host: reference.cpp, function: tally_cpu}

@@ -5,7 +5,6 @@ kernel:
   block: 32
   args:
     - {name: out, out: i32, len: 32}
-reference:
-  kernel: walk_plain
+reference: {host: reference.cpp, function: walk_cpu}
 expect:
   - {verdict: error, signature: Circular dependency, reason: "nvcc no longer crashes, and refuses it"}

@@ -13,7 +13,3 @@ __global__ void pick(const int* selector, float* out) {
   __syncthreads();
   out[threadIdx.x] = staged[63 - threadIdx.x];
 }
-
-__global__ void pick_plain(const int* selector, float* out) {
-  out[threadIdx.x] = 0.5f * selector[63 - threadIdx.x];
-}

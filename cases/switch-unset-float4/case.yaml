@@ -6,5 +6,4 @@ kernel:
   args:
     - {name: selector, in: i32, len: 64, fill: random, min: 2, max: 1000}
     - {name: out, out: f32, len: 64}
-reference:
-  kernel: pick_plain
+reference: {host: reference.cpp, function: pick_cpu}

@@ -59,7 +59,9 @@ pub fn find_kernel<'a>(
 ) -> Result<&'a KernelSignature, UserError> {
     let name = launch.name.as_str();
     let bare = |text: &str| text.replace(' ', "");
-    let wanted = bare(name);
+    // A symbol has the types that these are aliases of.
+    let wanted =
+        bare(&regex::regex!(r"([<,] *)(half2?|nv_bfloat162?)\b").replace_all(name, "${1}__$2"));
     let is_named = |entry: &KernelSignature, exactly: bool| {
         let signature = demangle(&entry.symbol);
         let (full, _) = split_signature(&signature);

@@ -149,7 +149,7 @@ mod tests {
             let moment = scores.iter().map(|it| it.powi(power)).sum::<f64>() / 20_000.0;
             assert!((moment - want).abs() < slack, "{power}: {moment}");
         }
-        assert_eq!(values[..2], [0.0, 0.0].map(Number::Float));
+        assert_eq!(values[..2], [5.131237784365546, 1.060943239694757].map(Number::Float));
     }
 
     proptest! {

@@ -29,7 +29,8 @@ pub(super) fn cpu_sources(
 ) -> Result<Vec<PathBuf>, UserError> {
     let words = command(yaml, entry).and_then(|line| shlex::split(&line)).unwrap_or_default();
     let named = words.into_iter().map(PathBuf::from);
-    let named = named.filter(|path| path.is_relative() && dir.join(path).is_file());
+    let is_own = |path: &PathBuf| path.is_relative() && dir.join(path).is_file();
+    let named = named.filter(|path| is_own(path) && !sources::is_cuda(path));
     let listed = yaml.items(&entry.host).into_iter().map(|it| sources::existing(yaml, dir, &it));
     listed.chain(named.map(Ok)).collect()
 }

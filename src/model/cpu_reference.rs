@@ -27,7 +27,7 @@ pub struct CpuFunction {
     pub name: String,
     /// For the host compiler.
     pub flags: Vec<String>,
-    /// What it is called with. It may also take the variables, after these.
+    /// What it is called with. The variables follow these.
     pub args: Vec<Argument>,
 }
 

@@ -52,6 +52,9 @@ pub(super) async fn run(
                 "install it here; a path out of the case's folder starts with $CUREGRESS_CASE_DIR"
             }
             Exit::TimedOut => "make it faster, or raise `limits.run_time`",
+            _ if output.contains("ModuleNotFoundError") => {
+                "install that module for this Python, or activate the virtual environment that has it"
+            }
             _ if output.contains("MemoryError") => {
                 "raise `limits.build_memory`, which holds for it too"
             }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     build::BuildCache,
-    model::{CompilerFamily, Context, CpuFunction, Direction, Encoded, Error, InfraError},
+    model::{CompilerFamily, Context, CpuFunction, Direction, Element, Encoded, Error, InfraError},
     process::{Finished, Job, Scratch, Site, files, glibc_version},
     toolkit::HostProgram,
 };
@@ -193,7 +193,11 @@ impl<'a> Program<'a> {
                 call,
                 &format!("does not build: the compiler {end}"),
                 &output,
-                BUILD_HINT,
+                if first_error.contains("uninitialized") {
+                    "give that variable a first value"
+                } else {
+                    BUILD_HINT
+                },
             ),
         })
     }
@@ -238,7 +242,7 @@ impl<'a> Program<'a> {
         // The rest of a report is about the heap and about our own code.
         let report = output.split("\nSUMMARY: AddressSanitizer").next().unwrap_or_default();
         let is_ours = |line: &&str| {
-            regex!(r"^ +#\d+ .*(curegress::|harness\.h|__wrap_main|_start|libc\.so|libsanitizer)")
+            regex!(r"^ +#\d+ .*(curegress::|harness\.h|__wrap_main|_start|libc\.so|libsanitizer|\[stack\])")
                 .is_match(line)
         };
         let report = report.lines().filter(|line| !is_ours(line)).join("\n");
@@ -272,6 +276,15 @@ impl<'a> Program<'a> {
                     hint,
                 ));
             }
+            if buffer.direction == Direction::Out && was_computed_with(buffer.element, &bytes) {
+                let problem = format!("reads `{}` before it writes it", buffer.name);
+                return Err(with_output(
+                    call,
+                    &problem,
+                    printed,
+                    "make that buffer `inout`, with `fill: zeros`",
+                ));
+            }
             changes_any |= is_changed;
             outputs.push(bytes);
         }
@@ -281,6 +294,15 @@ impl<'a> Program<'a> {
             Err(with_output(call, "changed no output", printed, hint))
         }
     }
+}
+
+/// Whether any element is a poison that arithmetic has turned into a quiet NaN. A kernel that adds
+/// to such an output gives NaN too, whatever it adds.
+fn was_computed_with(element: Element, bytes: &[u8]) -> bool {
+    let is_quieted = |bits: u64| {
+        (bits ^ element.poison()).is_power_of_two() && element.decode(bits).as_f64().is_nan()
+    };
+    element.size() >= 4 && bytes.chunks_exact(element.size()).any(|it| is_quieted(element.bits(it)))
 }
 
 /// `harness.h` describes the format.

@@ -39,15 +39,12 @@ pub(super) fn arguments(
         value: Value::Buffer(index),
         place: place.clone(),
     });
-    let mut args = function.args.iter().cloned().chain(variables).collect_vec();
+    let args = function.args.iter().cloned().chain(variables).collect_vec();
     let unfit = |problem: String, args: &[Argument]| {
         let list = args.iter().map(|it| declaration(kernel, it)).join(", ");
         call.mistake(&problem).hint(format!("write `void {}({list})`", function.name))
     };
-    let needs_variables = call.wanted().any(|(_, buffer)| buffer.is_variable);
-    if parameters.len() == function.args.len() && !needs_variables {
-        args.truncate(parameters.len());
-    }
+    // A function that left the variables out might read globals of its own, which nothing has set.
     if parameters.len() != args.len() {
         let (has, given) =
             (counted(parameters.len(), "parameter"), counted(args.len(), "argument"));

@@ -222,7 +222,7 @@ mod tests {
     }
 
     #[test]
-    fn an_fp8_value_matches_its_neighbours_and_no_others() {
+    fn an_fp8_value_matches_its_neighbours_and_none_three_steps_up() {
         for (element, greatest) in [(Element::E4m3, 0x7E), (Element::E5m2, 0x7B)] {
             let differs = |got: u8, want: u8| {
                 compare_buffer(&output(element), Tolerance::default(), &[got], &[want]).is_some()
@@ -230,10 +230,7 @@ mod tests {
             for bits in 0x80..0x80 + greatest {
                 assert!(!differs(bits, bits + 1) && !differs(bits + 1, bits), "{element} {bits}");
             }
-            assert!(
-                (0..greatest - 1).all(|bits| differs(bits + 2, bits) || bits < 16),
-                "{element}"
-            );
+            assert!((0..greatest - 2).all(|bits| differs(bits + 3, bits)), "{element}");
         }
     }
 

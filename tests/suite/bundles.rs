@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::sys::signal::Signal;
 
-use crate::common::{NEWEST, OLD, Project, fake_kernel, wait_for};
+use crate::common::{NEWEST, OLD, Project, fake_kernel, npy, wait_for};
 
 /// A machine with a driver, an empty cache, no compiler and no network.
 fn bare_machine(bundle: &[u8]) -> Project {
@@ -12,16 +12,6 @@ fn bare_machine(bundle: &[u8]) -> Project {
     project.write("all.bundle", bundle);
     let nowhere = project.outside("nowhere");
     project.env("CUREGRESS_CACHE_DIR", nowhere)
-}
-
-fn npy(values: impl Iterator<Item = i32>) -> Vec<u8> {
-    let header = format!("{:<117}\n", "{'descr': '<i4', 'fortran_order': False, 'shape': (64,), }");
-    [
-        b"\x93NUMPY\x01\x00\x76\x00".to_vec(),
-        header.into_bytes(),
-        values.flat_map(i32::to_le_bytes).collect(),
-    ]
-    .concat()
 }
 
 #[test]
@@ -41,7 +31,7 @@ fn a_bundle_gives_the_same_verdicts_with_its_inputs_inside() {
         "wrong/case.yaml",
         project.read("wrong/case.yaml").replace("len: 64, fill: iota", "file: in.npy"),
     );
-    project.write("wrong/in.npy", npy(1000..1064));
+    project.write("wrong/in.npy", npy("<i4", (1000..1064).map(i32::to_le_bytes)));
     project.json("pack -o all.bundle").exits(1).gives("error error built built built built");
     let bundle = fs::read(project.path("all.bundle")).unwrap();
     let verdicts = "error error pass pass wrong pass";

@@ -131,7 +131,7 @@ fn keys(schema: &Value) -> Vec<String> {
 fn every_key_of_each_schema_is_described() {
     for (file, name) in [("matrix", "toolkits.md"), ("case", "cases.md"), ("results", "json.md")] {
         let keys = keys(&Project::new().run(&format!("schema {file}")).exits(0).value());
-        let text = page(name);
+        let text = page(name) + &if file == "case" { page("kernels.md") } else { String::new() };
         let missing: BTreeSet<_> =
             keys.iter().filter(|key| !text.contains(&format!("`{key}`"))).collect();
         assert!(keys.len() > 10 && missing.is_empty(), "{name} lacks {missing:?}");

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{NEW, NEWEST, OLD, Outcome, Project, fake_kernel, repository};
+use crate::common::{NEW, NEWEST, OLD, Outcome, Project, fake_kernel, repository, with_numpy};
 
 /// What the fakes need to be told, since they run no machine code.
 const PLANTED: &str = "prints=print one_wrong=wrong one_unwritten=unwritten past_the_end=overrun \
@@ -45,9 +45,9 @@ fn selftest_has_no_answer_without_a_gpu_and_doctor_points_to_it() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes minutes, and needs NumPy"]
 fn the_archive_for_a_gpu_machine_is_made_and_its_checks_report_mismatches() {
-    let project = Project::new()
+    let project = with_numpy(Project::new())
         .env("CUREGRESS", env!("CARGO_BIN_EXE_curegress"))
         .env("TOOLKITS", format!("{OLD},{NEW}"))
         .env("CASES", "max3-negated static-local-linkage tail-padding-reuse")
@@ -71,7 +71,7 @@ fn the_archive_for_a_gpu_machine_is_made_and_its_checks_report_mismatches() {
         .says("-fmad=false");
     assert_eq!(
         project.read("results/summary.txt"),
-        "selftest:    FAILED\ntruth:       FAILED\nspeed:       no answer\ntriage:      holds\n"
+        "selftest:    FAILED\ntruth:       FAILED\nkernels:     FAILED\nspeed:       no answer\ntriage:      holds\n"
     );
 }
 

@@ -1,5 +1,8 @@
 //! Kernel cases on the fake GPU: real cubins through the real worker.
 
+mod launches;
+mod references;
+
 use std::collections::HashSet;
 
 use crate::common::{NEW, NEWEST, OLD, Project, fake_kernel, wait_for};

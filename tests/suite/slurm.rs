@@ -86,6 +86,9 @@ fn two_types_of_gpu_make_one_table_and_their_nodes_need_no_toolkit() {
     fake_kernel(&cluster, "cases/fine", "none", "0");
     let on_a100 = "__CUDA_ARCH__ == 800 && !defined(__CUDACC_DEBUG__)";
     fake_kernel(&cluster, "cases/wrong", "wrong", on_a100);
+    let yaml = cluster.read("cases/wrong/case.yaml") + "reference: {host: ref.cpp, function: f}";
+    let function = "void f(const int* in, int* out, int n) { while (n--) out[n] = 2 * in[n]; }";
+    cluster.write("cases/wrong/case.yaml", yaml).write("cases/wrong/ref.cpp", function);
     let bare = "--export=ALL,PATH=/nowhere,CUREGRESS_CACHE_DIR=/nowhere";
     let line = cluster.submit(&format!(
         "--sbatch-gpu 'sm_90: --gres=gpu:h100:1 {bare}' --sbatch-gpu 'sm_80: --gpus=a100:1 {bare}' \
