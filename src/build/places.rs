@@ -13,6 +13,9 @@ use crate::{
     verdict::diagnostics,
 };
 
+/// What nvcc says to our `--resource-usage` where it does not get as far as machine code.
+const ANSWER_TO_OUR_FLAG: &str = "Resource usage is not shown";
+
 pub(super) struct Places<'a> {
     pub toolkit: &'a Toolkit,
     pub addons: &'a [Addon],
@@ -27,6 +30,7 @@ impl Places<'_> {
     /// Those in the `log` of a call. `source` is what it compiled, unless it linked.
     pub fn diagnostics(&self, log: &str, source: Option<&PathBuf>) -> Vec<Diagnostic> {
         let mut found = diagnostics(log);
+        found.retain(|it| !it.message.starts_with(ANSWER_TO_OUR_FLAG));
         let folders = found.first().and_then(|_| self.toolkit_folders());
         let scratch = format!("{}/", self.scratch.display());
         let in_toolkit = |text: &str| match &folders {

@@ -110,6 +110,9 @@ pub struct ToolkitInfo {
     pub chosen_because: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_compiler: Option<HostCompiler>,
+    /// Why the system's g++ does not work with it, where one from conda-forge took its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_compiler_fails: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
     /// The image's registry digest, or its id if it came from no registry.

@@ -80,9 +80,12 @@ pub(super) fn demands(upgrade: &Upgrade, candidate: &Candidate) -> Vec<String> {
     let others = grouped(&candidate.other_targets, |it| (it.cell.arch.clone(), it.verdict));
     lines.extend(others.into_iter().map(|((arch, verdict), same)| {
         let cases = same.iter().map(|it| it.cell.case.clone()).unique().collect_vec();
-        format!("for {arch} instead: {verdict}, in {}", some_of(&cases))
+        format!("when built for {arch} instead: {verdict}, in {}", some_of(&cases))
     }));
     lines.extend(candidate.driver.map(|it| format!("needs NVIDIA driver {it} or newer")));
+    lines.extend(system_compiler_fails(upgrade, candidate).map(|why| {
+        format!("fails with the system's g++, and was tried with one from conda-forge: {why}")
+    }));
     if let Some(host) = &candidate.host_compiler {
         if !host.supported {
             lines.push(format!("does not support the host compiler {}", host.after));
@@ -95,6 +98,11 @@ pub(super) fn demands(upgrade: &Upgrade, candidate: &Candidate) -> Vec<String> {
         }
     }
     lines
+}
+
+fn system_compiler_fails<'a>(upgrade: &'a Upgrade, candidate: &Candidate) -> Option<&'a String> {
+    let toolkit = upgrade.toolkits.iter().find(|it| it.name == candidate.toolkit)?;
+    toolkit.system_compiler_fails.as_ref()
 }
 
 fn place(case: &str, variant: &str, arch: &str) -> String {
@@ -190,8 +198,11 @@ fn advice(upgrade: &Upgrade) -> String {
     let caveats =
         [("slows", chosen.slower.len(), "kernel"), ("still fails", failing.len(), "case")];
     let caveats = caveats.iter().filter(|(_, count, _)| *count > 0);
-    let caveats: Vec<_> =
+    let mut caveats: Vec<_> =
         caveats.map(|(verb, count, noun)| format!("{verb} {}", counted(*count, noun))).collect();
+    caveats.extend(
+        system_compiler_fails(upgrade, chosen).map(|_| "fails with the system's g++".into()),
+    );
     if !caveats.is_empty() {
         sentence += &format!(", though it {}", caveats.join(" and "));
     }

@@ -32,9 +32,19 @@ pub(super) struct Host {
     pub(super) choice: Option<String>,
 }
 
-fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
+/// Why this g++ and this C library do not work with `toolkit`, if they do not.
+fn misfit(gcc: Version, glibc: Option<Version>, toolkit: Version) -> Option<String> {
+    let newest = toolkit.newest_gcc();
+    if gcc.major > newest {
+        return Some(format!("it is g++ {gcc}, and the toolkit refuses any after g++ {newest}"));
+    }
     let clashes = |&(broke, fixed): &(Version, Version)| glibc >= Some(broke) && toolkit < fixed;
-    gcc.major <= toolkit.newest_gcc() && !GLIBC_CLASHES.iter().any(clashes)
+    let glibc = glibc.filter(|_| GLIBC_CLASHES.iter().any(clashes))?;
+    Some(format!("the toolkit's headers clash with those of glibc {glibc}"))
+}
+
+fn fits(gcc: Version, glibc: Option<Version>, toolkit: Version) -> bool {
+    misfit(gcc, glibc, toolkit).is_none()
 }
 
 pub struct HostCompilers {
@@ -77,6 +87,12 @@ impl HostCompilers {
             Ok(system) if fits(system.facts.compiler.version, conda::glibc(), oldest) => Ok(system),
             _ => Ok(self.conda_compiler(oldest.newest_gcc().min(COMMON_GCC)).await?),
         }
+    }
+
+    /// Why the system's g++ fails with this toolkit, if [`Self::choose`] replaced it unasked.
+    pub(super) async fn system_misfit(&self, spec: &ToolkitSpec, nvcc: Version) -> Option<String> {
+        spec.host_compiler.is_none().then_some(())?;
+        misfit(self.system_compiler().await.ok()?.facts.compiler.version, conda::glibc(), nvcc)
     }
 
     /// The system's g++, and whether it is compatible with this toolkit.
@@ -134,5 +150,7 @@ mod tests {
         assert!(fits(["12.2.0", "2.36", "12.0.76"]) && fits(["14.2.0", "2.41", "13.0.88"]));
         assert!(!fits(["13.2.0", "2.39", "12.2.140"]));
         assert!(!fits(["14.2.0", "2.41", "12.9.86"]) && !fits(["15.1.0", "2.42", "13.1.115"]));
+        let why = misfit(Version::new(14, 2), Some(Version::new(2, 41)), Version::new(12, 9));
+        assert_eq!(why.unwrap(), "the toolkit's headers clash with those of glibc 2.41");
     }
 }

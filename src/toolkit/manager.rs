@@ -142,6 +142,7 @@ impl ToolkitManager {
                 nvcc: Some(facts.version),
                 archs: facts.archs,
                 host_compiler: Some(host.facts.compiler),
+                system_compiler_fails: self.host_compilers.system_misfit(spec, facts.version).await,
                 ..info
             },
             version: facts.version,

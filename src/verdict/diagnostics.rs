@@ -99,7 +99,7 @@ fn from_make(line: &str) -> Option<Diagnostic> {
     Some(new(Severity::Error, file, line, &found["message"]))
 }
 
-/// A heading, and then the message in indented paragraphs, of which the first says what is wrong.
+/// A heading, and then the message in indented paragraphs, up to the first that ends a sentence.
 fn from_cmake(heading: &str, after: &[&str]) -> Option<Diagnostic> {
     let found = regex!(
         r"(?x)^\s*CMake\ (?:Deprecation\ )?(?<level>Error|Warning)(?:\ \(\w+\))?
@@ -107,9 +107,10 @@ fn from_cmake(heading: &str, after: &[&str]) -> Option<Diagnostic> {
     )
     .captures(heading)?;
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let is_body = |line: &&&str| !line.is_empty() && indent(line) > indent(heading);
-    let body = after.iter().take_while(is_body).join(" ");
-    let message = first_of(&found, &["message"]).unwrap_or(&body);
+    let is_body = |line: &&&str| line.is_empty() || indent(line) > indent(heading);
+    let body = after.iter().take_while(is_body).join("\n");
+    let opening = body.split(".\n\n").next().unwrap_or_default().trim().trim_end_matches('.');
+    let message = first_of(&found, &["message"]).unwrap_or(opening);
     let severity = if &found["level"] == "Error" { Severity::Error } else { Severity::Warning };
     let (file, line) = (first_of(&found, &["file"]), first_of(&found, &["line"]));
     (!message.is_empty()).then(|| new(severity, file, line, message))
@@ -120,8 +121,12 @@ fn from_python(line: &str, before: &[&str]) -> Option<Diagnostic> {
     regex!(r"^[\w.]*(?:Error|Exception): ").find(line)?;
     // A frame is followed by a statement, which newer Pythons print in full and underline.
     let frame = regex!(r#"^\s*File "(.+)", line (\d+)"#);
-    let found = before.iter().rev().take(8).find_map(|line| frame.captures(line))?;
-    Some(new(Severity::Error, Some(&found[1]), Some(&found[2]), line))
+    let frames = || before.iter().rev().take(8);
+    let found = frames().find_map(|line| frame.captures(line))?;
+    // setuptools runs the text of setup.py, which so loses its name.
+    let is_setup = &found[1] == "<string>" && frames().any(|line| line.ends_with("in run_setup"));
+    let file = if is_setup { "setup.py" } else { &found[1] };
+    Some(new(Severity::Error, Some(file), Some(&found[2]), line))
 }
 
 fn first_of<'a>(found: &Captures<'a>, names: &[&str]) -> Option<&'a str> {
@@ -147,7 +152,7 @@ fn new(severity: Severity, file: Option<&str>, line: Option<&str>, message: &str
 fn is_consequence(diagnostic: &Diagnostic) -> bool {
     let pattern = regex!(
         r"(?x)^(?:Ptx\ assembly\ aborted|ld\ returned\ \d+\ exit|\w+\ command\ failed\ with\ exit
-        |command\ '.*'\ failed|subprocess-exited-with-error|metadata-generation-failed
+        |[Cc]ommand\ '|subprocess-exited-with-error|metadata-generation-failed
         |failed-wheel-build|too\ many\ errors\ emitted|subprocess\.CalledProcessError
         |RuntimeError:\ Error\ (?:compiling\ objects|building\ extension)
         |CMAKE_\w+_COMPILER\ not\ set,\ after\ EnableLanguage)"

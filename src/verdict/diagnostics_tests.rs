@@ -110,11 +110,11 @@ fn each_tool_is_understood() {
 
 #[test]
 fn cmake_and_python_spread_a_message_over_lines() {
-    let log = "  CMake Error at cmake/cuda.cmake:12 (message):\n    CUDA 13 is not\n    supported.\n\n    More.\n\
-               Traceback (most recent call last):\n  File \"setup.py\", line 9, in <module>\n    raise RuntimeError(text)\n\
+    let log = "  CMake Error at cmake/cuda.cmake:12 (message):\n    CUDA 13\n\n    is not\n    supported.\n\n    More.\n\
+               Traceback (most recent call last):\n  File \"build_meta.py\", line 317, in run_setup\n  File \"<string>\", line 9, in <module>\n    raise RuntimeError(text)\n\
                RuntimeError: needs CUDA 12\n";
     let want = [
-        "error|cmake/cuda.cmake:12||CUDA 13 is not supported.",
+        "error|cmake/cuda.cmake:12||CUDA 13 is not supported",
         "error|setup.py:9||RuntimeError: needs CUDA 12",
     ];
     assert_eq!(rows(log), want);

@@ -37,11 +37,12 @@ pub(super) fn porting_list<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Vec
     let mut items: IndexMap<_, IndexMap<_, Vec<String>>> = IndexMap::new();
     for Pair { before, after } in pairs {
         let old: HashSet<_> = before.diagnostics.iter().flat_map(marks).collect();
+        let was_compiled = !matches!(before.verdict(), Verdict::Unknown | Verdict::Skip);
         for diagnostic in &after.diagnostics {
             let is_new = !marks(diagnostic).any(|mark| old.contains(&mark));
             let is_listed = match diagnostic.severity {
                 Severity::Error => stopped_the_build(diagnostic, after),
-                Severity::Warning => is_new && before.checked.is_some(),
+                Severity::Warning => is_new && was_compiled,
             };
             if !is_listed {
                 continue;
@@ -96,7 +97,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        model::{CellId, Checked, Outcome},
+        model::{CellId, Outcome},
         verdict::diagnostics,
     };
 
@@ -105,7 +106,7 @@ mod tests {
             let verdict = if log.contains("error") { Verdict::Error } else { Verdict::Pass };
             let id = CellId { case: case.into(), ..CellId::default() };
             let cell = CellResult::new(id, Outcome::new(verdict, Phase::Build));
-            CellResult { diagnostics: diagnostics(log), checked: Some(Checked::Compile), ..cell }
+            CellResult { diagnostics: diagnostics(log), ..cell }
         });
         Pair { before, after }
     }
