@@ -5,7 +5,6 @@
 
 mod build;
 mod cli;
-#[allow(dead_code, unused_imports)]
 mod code;
 mod engine;
 mod gpu;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::{
     options::Options,
@@ -15,12 +15,31 @@ use crate::{
     model::{Answer, Case, Error, UserError, counted},
     process::files,
     report,
-    triage::{Amendment, Search, bisect},
+    triage::{Amendment, Search, Watched, bisect, bisect_code},
 };
 
 const FILE: &str = "bisect.json";
 
-/// Name every version at which a case's verdict changes
+#[derive(Clone, Copy, ValueEnum)]
+enum On {
+    Verdict,
+    Code,
+    Registers,
+    Spills,
+}
+
+impl On {
+    fn watched(self) -> Option<Watched> {
+        match self {
+            Self::Verdict => None,
+            Self::Code => Some(Watched::Code),
+            Self::Registers => Some(Watched::Registers),
+            Self::Spills => Some(Watched::Spills),
+        }
+    }
+}
+
+/// Name every version at which a case's verdict changes, or its machine code
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  curegress bisect bug.cu --compile-only\n  curegress bisect cases/abs-clamp --toolkits '>=12.0' --write"
@@ -29,6 +48,10 @@ pub(super) struct Bisect {
     /// A folder, a .cu file, or one test of a project as CASE::TEST
     #[arg(required_unless_present = "project")]
     case: Option<PathBuf>,
+
+    /// What to watch. All but the verdict need no GPU, and run nothing
+    #[arg(long, value_enum, value_name = "WHAT", default_value = "verdict")]
+    on: On,
 
     /// Put what was found into `expect` of the case's case.yaml
     #[arg(long)]
@@ -46,7 +69,15 @@ pub(super) struct Bisect {
 }
 
 impl Bisect {
-    pub async fn run(self) -> Result<Answer, Error> {
+    pub async fn run(mut self) -> Result<Answer, Error> {
+        if self.on.watched().is_some() {
+            self.options.compile_only = true;
+            if self.write {
+                let error =
+                    UserError::new("--write records verdicts, and --on watches something else");
+                return Err(error.hint("leave one of them out").into());
+            }
+        }
         with_engine(&self.options, async |setup| self.ask(setup).await).await
     }
 
@@ -67,6 +98,12 @@ impl Bisect {
         engine.toolkits.host_compilers.share(&columns);
         let rows = setup.rows(&case, &columns[0]).await?;
         self.saved.clear(setup, FILE)?;
+        if let Some(on) = self.on.watched() {
+            let (found, cells) = bisect_code(engine, &rows, &toolkits, on).await;
+            return self.saved.conclude(setup, (FILE, &found, found.answer()), &cells, |results| {
+                report::code_bisection(&found, results, output::terminal())
+            });
+        }
         let by_arch = !options.arch.is_empty() || rows.iter().any(|it| it.arch != rows[0].arch);
         let search =
             Search { rows: &rows, toolkits: &toolkits, patches: !self.no_patches, by_arch };

@@ -8,9 +8,9 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    bisect, blame, bug_report, cache, collect, completions, doctor, exec, fetch, import, init,
-    output, pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade, verify,
-    workaround,
+    bisect, blame, bug_report, cache, collect, completions, diff, doctor, exec, fetch, import,
+    init, output, pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade,
+    verify, workaround,
 };
 use crate::{
     engine::slurm,
@@ -41,6 +41,7 @@ struct Cli {
 enum Command {
     Run(run::Run),
     Upgrade(upgrade::Upgrade),
+    Diff(diff::Diff),
     Verify(verify::Verify),
     Bisect(bisect::Bisect),
     Blame(blame::Blame),
@@ -70,6 +71,7 @@ impl Command {
         match self {
             Self::Run(command) => command.run().await,
             Self::Upgrade(command) => command.run().await,
+            Self::Diff(command) => command.run().await,
             Self::Verify(command) => command.run().await,
             Self::Bisect(command) => command.run().await,
             Self::Blame(command) => command.run().await,

@@ -8,6 +8,7 @@ mod collect;
 mod commands;
 mod completions;
 mod destination;
+mod diff;
 mod doctor;
 mod exec;
 mod failing_case;

@@ -16,7 +16,10 @@ use crate::{
     model::{Answer, Cell, Error, ToolkitSpec, UserError, Version},
     process::files,
     report,
-    triage::{Scope, UPGRADE_FILE, build_for_other_targets, compare_toolkits, measure_costs},
+    triage::{
+        Scope, UPGRADE_FILE, build_for_other_targets, compare_candidates_code, compare_toolkits,
+        measure_costs,
+    },
 };
 
 /// Find the newest toolkit that breaks nothing, or what blocks each
@@ -62,6 +65,7 @@ impl Upgrade {
         setup.record_cells(Some(&folder), &columns, &cells)?;
         let (left_out, notes) = left_out_of(&cases);
         notes.iter().for_each(|note| engine.note(note));
+        engine.keep_code();
         setup.stop.run_until_cancelled(engine.stream(&cells).count()).await;
 
         let (results, unsaved) = setup.journal.finish();
@@ -70,6 +74,10 @@ impl Upgrade {
         let rebuilt = setup.stop.run_until_cancelled(rebuilding).await.unwrap_or_default();
         let mut upgrade = compare_toolkits(&results, &from.name, &targets, &rebuilt);
         upgrade.scope = Scope::of(&cells, &results, &from.name, left_out);
+        setup
+            .stop
+            .run_until_cancelled(compare_candidates_code(engine, &results, &mut upgrade))
+            .await;
         let measuring = measure_costs(engine, &cells, &results, &mut upgrade);
         if setup.stop.run_until_cancelled(measuring).await.is_none() && !results.gpus.is_empty() {
             for candidate in &mut upgrade.candidates {

@@ -20,7 +20,7 @@ mod ptx_items;
 
 pub use collection::images_at;
 pub use fingerprint::Fingerprint;
-pub use graph::{Kernel, Module, Part};
+pub use graph::{Kernel, Part};
 pub use names::{library_template, stable_name};
 pub use occupancy::occupancy;
 pub use outputs::{Output, collect};

@@ -3,6 +3,9 @@
 mod bisect;
 mod blame;
 mod bug;
+mod code_words;
+mod diff;
+mod diff_page;
 mod doctor;
 mod grid;
 mod html;
@@ -28,6 +31,8 @@ mod workaround;
 pub use bisect::bisection;
 pub use blame::blame;
 pub use bug::{REPRO_SCRIPT, bug_files, bug_summary, bug_title};
+pub use diff::{code_bisection, diff_table};
+pub use diff_page::diff_page;
 pub use doctor::{diagnosis, offers};
 pub use html::html;
 pub use import::{TRY_PROJECT, imported, left_out};

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::{Terminal, columns, porting, summary, text::printable_lines, upgrade_words as words};
+use super::{
+    Terminal, code_words, columns, porting, summary, text::printable_lines, upgrade_words as words,
+};
 use crate::{
     model::Results,
     triage::{Candidate, Change, Upgrade},
@@ -49,6 +51,10 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
         }
     }
     lines.extend(words::demands(upgrade, candidate));
+    if let Some((totals, list)) = candidate.code.as_ref().and_then(code_words::of_candidate) {
+        lines.push(totals);
+        lines.extend(list.iter().map(|line| format!("  {line}")));
+    }
     for (name, costs) in words::costs(candidate) {
         lines.extend(costs.iter().take(MOST_COSTS).map(|it| format!("{name}: {it}")));
         if costs.len() > MOST_COSTS {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::{Itertools, chain};
 
 use super::{
-    Outline,
+    Outline, code_words,
     outline::{Finding, Section, Weight},
     porting,
     summary::{self, grouped},
@@ -41,6 +41,7 @@ impl<'a> Outline<'a> {
         let limit = |title| Finding { title, ..Finding::default() };
         let limits = porting::limits(upgrade).into_iter().map(limit).collect();
         sections.insert(2, Section::list("What the answer does not cover", limits));
+        sections.push(Section::list("Device code", device_code(upgrade)));
         let headings = words::COUNT_HEADINGS.map(String::from).into();
         Self {
             title: format!("CUDA upgrade from {}", upgrade.from),
@@ -116,6 +117,18 @@ fn porting_lists(upgrade: &Upgrade) -> Vec<Finding<'static>> {
         Finding { title, evidence, ..Finding::default() }
     };
     grouped(with_any, |it| porting::list(upgrade, it)).into_iter().map(finding).collect()
+}
+
+fn device_code(upgrade: &Upgrade) -> Vec<Finding<'static>> {
+    let finding = |candidate: &Candidate| {
+        let (totals, evidence) = code_words::of_candidate(candidate.code.as_ref()?)?;
+        Some(Finding {
+            title: format!("{}: {totals}", candidate.toolkit),
+            evidence,
+            ..Finding::default()
+        })
+    };
+    upgrade.candidates.iter().filter_map(finding).collect()
 }
 
 fn demands(upgrade: &Upgrade) -> Vec<Finding<'static>> {

@@ -105,7 +105,7 @@ fn system_compiler_fails<'a>(upgrade: &'a Upgrade, candidate: &Candidate) -> Opt
     toolkit.system_compiler_fails.as_ref()
 }
 
-fn place(case: &str, variant: &str, arch: &str) -> String {
+pub(super) fn place(case: &str, variant: &str, arch: &str) -> String {
     match variant {
         Variant::DEFAULT => format!("{case} ({arch})"),
         _ => format!("{case} ({variant}, {arch})"),

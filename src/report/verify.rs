@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::{
-    Terminal, columns,
+    Terminal, code_words, columns,
     trials::{evidence, label, page, row},
 };
 use crate::{
-    model::{Checked, Results, Variant, counted},
-    triage::{Doubt, Status, Trial, Variation, Verification},
+    model::{Answer, Checked, Results, Variant, counted},
+    triage::{CodeEvidence, Doubt, Status, Trial, Variation, Verification},
 };
 
 pub fn verification(found: &Verification, results: &Results, terminal: Terminal) -> String {
@@ -40,7 +40,23 @@ pub fn verification(found: &Verification, results: &Results, terminal: Terminal)
         rows.push(line);
     }
     let table = columns(terminal, &["step", "toolkit", "verdict", ""], rows);
-    page(&table, results, vec![sentence(found, results.compile_only)])
+    let code = found.code.iter().flat_map(code_lines);
+    page(&table, results, [sentence(found, results.compile_only)].into_iter().chain(code).collect())
+}
+
+fn code_lines(CodeEvidence { from, code }: &CodeEvidence) -> Vec<String> {
+    let meaning = match code.answer() {
+        Answer::Yes if code.same_as_ptx == 0 => {
+            format!(" So a miscompile of {from} is still there.")
+        }
+        Answer::No => " That does not show that the new code is right.".into(),
+        _ => String::new(),
+    };
+    let sentence = format!("Against {from}: {}.{meaning}", code_words::totals(code));
+    [sentence]
+        .into_iter()
+        .chain(code_words::list(code).into_iter().map(|it| format!("  {it}")))
+        .collect()
 }
 
 fn sentence(found: &Verification, compile_only: bool) -> String {

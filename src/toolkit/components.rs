@@ -40,6 +40,7 @@ const COMPONENTS: &[Row] = &[
     Row { name: "opencl", package: "cuda-opencl-dev", libraries: "OpenCL" },
     Row { name: "nvptxcompiler", package: "libnvptxcompiler-dev", libraries: "nvptxcompiler" },
     Row { name: "culibos", package: "cuda-culibos-static", libraries: "culibos" },
+    Row { name: "nvdisasm", package: "cuda-nvdisasm", libraries: "" },
     Row { name: TILE, package: "cuda-tileiras", libraries: "" },
 ];
 

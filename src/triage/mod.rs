@@ -4,6 +4,7 @@ mod bisect;
 mod blame;
 mod bug_report;
 mod change;
+mod diff;
 mod doctor;
 mod initial_check;
 mod reduce;
@@ -19,6 +20,10 @@ pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use blame::{Blame, BlameStatus, blame};
 pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
 pub use change::{Change, basis, passes};
+pub use diff::{
+    BuildChange, CodeBisection, CodeDiff, CodeEdge, Diff, KernelDiff, KernelStatus, Listing,
+    Stretch, Usage, Watched, add_listings, bisect_code, compare_code, diff,
+};
 pub use doctor::{Ability, Diagnosis, Health, HealthCheck, diagnose};
 use initial_check::VersionedSpec;
 pub use initial_check::{Failing, InitialCheck, OtherToolkits, find_failure};
@@ -28,8 +33,8 @@ pub use selftest::{ControlResult, Selftest, newest_that_runs, selftest};
 pub use trial::Trial;
 pub use upgrade::{
     Candidate, Finding, MovedFloats, Occurrence, PortingItem, ResourceChange, Safety, Scope,
-    Slowdown, UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade, build_for_other_targets, compare_toolkits,
-    measure_costs,
+    Slowdown, UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade, build_for_other_targets,
+    compare_candidates_code, compare_toolkits, measure_costs,
 };
-pub use verify::{Doubt, Status, Variation, Verification, baselines, verify};
+pub use verify::{CodeEvidence, Doubt, Status, Variation, Verification, baselines, verify};
 pub use workaround::{Cost, Culprit, FlagTrial, StageSwap, Workarounds, workarounds};

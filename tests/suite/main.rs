@@ -9,6 +9,7 @@ mod builds;
 mod bundles;
 mod cache;
 mod common;
+mod diff;
 mod docker;
 mod docs;
 mod downloads;

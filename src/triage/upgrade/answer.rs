@@ -9,7 +9,7 @@ use crate::{
         Answer, Arch, CellId, Checked, HostCompiler, KernelResources, Mismatch, Outcome,
         ToolkitInfo, Verdict,
     },
-    triage::Change,
+    triage::{Change, CodeDiff},
 };
 
 pub const UPGRADE_FILE: &str = "upgrade.json";
@@ -86,6 +86,9 @@ pub struct Candidate {
     pub moved_floats: Vec<MovedFloats>,
     /// Why a cell that passes on both could not be timed or compared.
     pub unmeasured: Vec<String>,
+    /// Its device code against that of `from`. Null if the run was stopped before they were compared.
+    #[serde(default)]
+    pub code: Option<CodeDiff>,
 }
 
 /// Cells that changed in one way, with one signature.

@@ -96,6 +96,7 @@ fn candidate(
         slower: Vec::new(),
         moved_floats: Vec::new(),
         unmeasured: Vec::new(),
+        code: None,
         porting,
         other_targets,
         findings,

@@ -1,4 +1,4 @@
-//! What a candidate costs where it passes: time, and floats that are no longer the same.
+//! What a candidate costs where it passes: other device code, time, and floats that moved.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,10 @@ use crate::{
     model::{
         Cell, CellId, CellResult, Checked, InfraError, Kernel, Kind, Results, Tolerance, Verdict,
     },
-    triage::timing::{LEAST_SECONDS, Series, spread},
+    triage::{
+        compare_code,
+        timing::{LEAST_SECONDS, Series, spread},
+    },
     verdict::compare_outputs,
 };
 
@@ -24,6 +27,15 @@ const SERIES_SECONDS: f64 = 2.0;
 const LEAST_SHARE: f64 = 0.05;
 
 const EXACT: Tolerance = Tolerance { abs: None, rel: None, ulp: Some(0) };
+
+/// Adds to each candidate how its device code differs. The engine must have kept that code.
+pub async fn compare_candidates_code(engine: &Engine, results: &Results, upgrade: &mut Upgrade) {
+    let names: Vec<_> = upgrade.candidates.iter().map(|it| it.toolkit.as_str()).collect();
+    let compared = compare_code(engine, &results.cells, &upgrade.from, &names).await;
+    for (candidate, code) in upgrade.candidates.iter_mut().zip(compared) {
+        candidate.code = Some(code.abridged());
+    }
+}
 
 /// Runs again each cell that passed on a GPU with both toolkits, and adds what differs to `upgrade`.
 pub async fn measure_costs(

@@ -14,7 +14,7 @@ pub use answer::{
     UPGRADE_FILE, UPGRADE_SCHEMA, Upgrade,
 };
 pub use compare::compare_toolkits;
-pub use measure::measure_costs;
+pub use measure::{compare_candidates_code, measure_costs};
 pub use other_targets::build_for_other_targets;
 pub use porting::{Occurrence, PortingItem};
 pub use scope::Scope;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::CodeEvidence;
 use crate::{
     model::{Answer, Checked},
     triage::Trial,
@@ -29,6 +30,8 @@ pub struct Verification {
     pub tested: Vec<Trial>,
     /// The places in which the bug might have hidden.
     pub tried: Vec<Variation>,
+    /// For a kernel case that did not run: how its code differs from the broken toolkit's.
+    pub code: Option<CodeEvidence>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     Doubt, Status, Variation, Verification,
     answer::SCHEMA,
+    code::code_evidence,
     status::{after_variations, against_baseline, fails, gap, without_baseline},
     variations::{shows_bug, variations},
 };
@@ -23,6 +24,7 @@ pub async fn verify(
     baselines: &[Arc<ToolkitSpec>],
 ) -> (Verification, Vec<CellResult>) {
     let (toolkit, compile_only) = (&rows[0].toolkit, engine.settings.compile_only);
+    engine.keep_code();
     let suspects: Vec<_> = rows.iter().map(|row| row.suspecting_crash(true)).collect();
     let tested = engine.cells(&suspects).await;
     let (searched, found) = find_baseline(engine, rows, &tested, baselines).await;
@@ -67,6 +69,7 @@ pub async fn verify(
         searched: trials(&searched),
         tested: trials(&tested),
         tried,
+        code: code_evidence(engine, &searched, &tested).await,
     };
     (verification, [searched, broken, tested, varied].concat())
 }

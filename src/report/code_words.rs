@@ -1,0 +1,186 @@
+//! The sentences about device code, for `diff` and for the answers that quote it.
+
+use itertools::{Itertools, chain};
+
+use super::{
+    summary::id_name,
+    upgrade_words::{place, some_of},
+};
+use crate::{
+    code::Part,
+    model::counted,
+    triage::{BuildChange, CodeDiff, KernelDiff, KernelStatus, Usage},
+};
+
+pub(super) const LIMITS: &str = "This compares device code. It says nothing of host code, of the libraries that are loaded at run time, or of the driver.";
+
+/// The most lines of one kind that another answer quotes.
+const MOST_QUOTED: usize = 5;
+
+/// `412 of 430 kernels have identical machine code; 18 changed, 2 of them with lower occupancy`.
+pub(super) fn totals(code: &CodeDiff) -> String {
+    let all = code.same + code.differing().count();
+    if all == 0 {
+        return "no kernel could be compared".into();
+    }
+    let as_ptx = code.same_as_ptx + code.differing().filter(|it| it.is_ptx()).count();
+    let what = match as_ptx {
+        0 => "machine code".into(),
+        _ if as_ptx == all => "PTX, which the driver compiles".into(),
+        _ => format!("code ({as_ptx} exist only as PTX, which the driver compiles)"),
+    };
+    let verb = if all == 1 { "has" } else { "have" };
+    let mut parts =
+        vec![format!("{} of {} {verb} identical {what}", code.same, counted(all, "kernel"))];
+    for status in [KernelStatus::Changed, KernelStatus::Removed, KernelStatus::Added] {
+        let these = || code.differing().filter(|it| it.status == status);
+        let some = |count, what| (count > 0).then(|| format!("{count} {what}"));
+        let counts = [
+            some(these().count(), &*status.to_string()),
+            some(
+                these().filter(|it| it.has_lower_occupancy()).count(),
+                "of them with lower occupancy",
+            ),
+            some(
+                these().filter(|it| is_only_unlinked(it)).count(),
+                "of them only for want of a device link",
+            ),
+        ];
+        parts.extend(counts.into_iter().flatten().reduce(|first, next| format!("{first}, {next}")));
+    }
+    if let cases @ 1.. = code.uncompared.iter().map(|it| &it.cell.case).unique().count() {
+        parts.push(format!("{} could not be compared", counted(cases, "case")));
+    }
+    parts.join("; ")
+}
+
+fn is_only_unlinked(kernel: &KernelDiff) -> bool {
+    kernel.differs.is_empty() && !kernel.unlinked.is_empty()
+}
+
+/// `scale(float*) in a (sm_90)`.
+pub(super) fn name(kernel: &KernelDiff) -> String {
+    format!("{} in {}", kernel.kernel, place(&kernel.case, &kernel.variant, &kernel.arch))
+}
+
+/// `registers 32 -> 40` for each amount that changed, and with `all` `stack 8 bytes` for the others.
+pub(super) fn amounts(kernel: &KernelDiff, all: bool) -> Vec<String> {
+    let of = |usage: Option<Usage>| {
+        [
+            ("occupancy", "%", usage.and_then(|it| it.occupancy)),
+            ("registers", "", usage.map(|it| it.registers)),
+            ("spill stores", " B", usage.and_then(|it| it.spill_stores)),
+            ("spill loads", " B", usage.and_then(|it| it.spill_loads)),
+            ("stack", " B", usage.map(|it| it.stack)),
+            ("shared memory", " B", usage.map(|it| it.shared_memory)),
+            ("instructions", "", usage.map(|it| it.instructions)),
+        ]
+    };
+    let pairs = of(kernel.before).into_iter().zip(of(kernel.after));
+    let amount = |((name, unit, before), (.., after)): (
+        (_, _, Option<u32>),
+        (_, _, Option<u32>),
+    )| match (before, after) {
+        (Some(before), Some(after)) if before != after => {
+            Some(format!("{name} {before} -> {after}{unit}"))
+        }
+        _ => after.or(before).filter(|_| all).map(|same| format!("{name} {same}{unit}")),
+    };
+    pairs.filter_map(amount).collect()
+}
+
+/// What differs in a changed kernel, and which stage of the compiler did it.
+pub(super) fn cause(kernel: &KernelDiff) -> Option<String> {
+    let part = |part: &Part| match part {
+        Part::Instructions => "instructions",
+        Part::Callees => "callees",
+        Part::Data => "constants or globals",
+        Part::Launch => "launch attributes",
+    };
+    let symbols = if kernel.symbols.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", some_of(&kernel.symbols))
+    };
+    let differs = (!kernel.differs.is_empty())
+        .then(|| format!("differs in {}{symbols}", kernel.differs.iter().map(part).join(", ")));
+    let stage = match kernel.ptx_changed {
+        _ if kernel.is_ptx() => Some("there is only PTX, which the driver compiles"),
+        Some(true) => Some("the PTX changed too (the front end)"),
+        Some(false) => Some("the PTX is the same (only ptxas)"),
+        None => differs.is_some().then_some("the build kept no PTX"),
+    };
+    let unlinked = (!kernel.unlinked.is_empty()).then(|| {
+        format!(
+            "it cannot be proved the same, as this case does not define {}",
+            some_of(&kernel.unlinked)
+        )
+    });
+    let was = kernel.was.as_ref().map(|old| format!("it was {old}"));
+    let parts = chain!(differs, stage.map(String::from), unlinked, was);
+    parts.reduce(|first, next| format!("{first}; {next}"))
+}
+
+/// A kernel in one line, for a list under another answer.
+pub(super) fn line(kernel: &KernelDiff) -> String {
+    let amounts =
+        amounts(kernel, false).into_iter().reduce(|first, next| format!("{first}, {next}"));
+    let more = amounts.or_else(|| cause(kernel)).map(|it| format!(": {it}")).unwrap_or_default();
+    format!("{}: {}{more}", kernel.status, name(kernel))
+}
+
+/// The worst of the kernels that differ, for a list under another answer.
+pub(super) fn list(code: &CodeDiff) -> Vec<String> {
+    at_most(MOST_QUOTED, code.differing().map(line))
+}
+
+/// The line for a candidate of `upgrade`, and the list below it. `None` if there is nothing to say.
+pub(super) fn of_candidate(code: &CodeDiff) -> Option<(String, Vec<String>)> {
+    let builds = at_most(MOST_QUOTED, builds(code)).into_iter().map(|it| format!("build: {it}"));
+    let lines = chain(list(code), builds).collect_vec();
+    (code.same > 0 || !lines.is_empty()).then(|| (totals(code), lines))
+}
+
+/// The first `most` of `lines`, and how many more there are.
+pub(super) fn at_most(most: usize, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut lines = lines.into_iter();
+    let mut shown = lines.by_ref().take(most).collect_vec();
+    shown.extend(
+        Some(lines.count())
+            .filter(|&it| it > 0)
+            .map(|it| format!("and {it} more, listed in the JSON")),
+    );
+    shown
+}
+
+pub(super) fn uncompared(code: &CodeDiff) -> impl Iterator<Item = String> {
+    code.uncompared.iter().map(|it| format!("{}: {}", id_name(&it.cell), it.why))
+}
+
+/// The sizes and times that moved: the total, and then each build's own if there are several.
+pub(super) fn builds(code: &CodeDiff) -> Vec<String> {
+    let is_the_total =
+        |it: &BuildChange| (it.bytes, it.cpu_seconds) == (code.total.bytes, code.total.cpu_seconds);
+    let total = Some(&code.total)
+        .filter(|it| it.factor().is_some() && !code.builds.iter().any(is_the_total));
+    chain(total, &code.builds).map(build).collect()
+}
+
+/// `output 51984 -> 38248 bytes (-26%), compiler's CPU time 1.0 -> 2.1 s (+110%): a (sm_90)`.
+fn build(change: &BuildChange) -> String {
+    let share = |before: f64, after: f64| match before > 0.0 {
+        true => format!(" ({:+.0}%)", (after / before - 1.0) * 100.0),
+        false => String::new(),
+    };
+    let size = change
+        .bytes
+        .map(|[old, new]| format!("output {old} -> {new} bytes{}", share(old as f64, new as f64)));
+    let time = change
+        .cpu_seconds
+        .map(|[old, new]| format!("compiler's CPU time {old:.1} -> {new:.1} s{}", share(old, new)));
+    let cell = change
+        .cell
+        .as_ref()
+        .map_or("all cases".into(), |it| place(&it.case, &it.variant, &it.arch));
+    format!("{}: {cell}", chain(size, time).join(", "))
+}
