@@ -75,6 +75,11 @@ pub(super) fn provenance(results: &Results) -> Vec<String> {
         1 => format!("Host compiler: {host}."),
         _ => format!("The host compiler differs, and can change verdicts: {each}."),
     }));
+    for (why, group) in grouped(used(), |toolkit| toolkit.system_compiler_fails.clone()) {
+        lines.extend(
+            why.map(|why| format!("The system's g++ fails with {}: {why}.", names(&group))),
+        );
+    }
     let gpus = results.cells.iter().filter_map(|cell| cell.gpu.as_ref());
     lines.extend(gpus.map(|gpu| format!("Ran on {gpu}.")).unique());
     lines
