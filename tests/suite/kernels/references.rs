@@ -139,11 +139,11 @@ fn a_function_that_goes_wrong_is_a_mistake_in_the_case_even_with_no_gpu() {
         ),
     ];
     for (name, source, _) in &rows {
-        case(&project, name, "none", &format!("{FUNCTION}limits: {{run_time: 5s}}\n"));
+        case(&project, name, "none", FUNCTION);
         project.write(&format!("{name}/ref.cpp"), source);
     }
     edit(&project, "adds/case.yaml", "out: i32", "out: f32");
-    edit(&project, "hangs/case.yaml", "5s", "1s");
+    edit(&project, "hangs/case.yaml", "_cpu}", "_cpu}\nlimits: {run_time: 1s}");
     assert_mistakes(&project, "run --compile-only", &rows.each_ref().map(|it| (it.0, it.2)));
     project.run("run overflow").exits(2).says("\n    ./ref.cpp:3:");
 }
@@ -162,14 +162,10 @@ fn a_command_that_goes_wrong_is_a_mistake_unless_it_was_killed() {
         ("untouched", "true", "did not write out.npy"),
     ];
     for (name, command, _) in rows {
-        case(
-            &project,
-            name,
-            "none",
-            &format!("reference: {{command: '{command}'}}\nlimits: {{run_time: 2s}}\n"),
-        );
+        case(&project, name, "none", &format!("reference: {{command: '{command}'}}\n"));
     }
     project.write("stale/out.npy", doubled(64)).write("short/short.npy", doubled(63));
+    edit(&project, "hangs/case.yaml", "600'}", "600'}\nlimits: {run_time: 2s}");
     edit(&project, "untouched/case.yaml", "out: i32", "inout: i32");
     assert_mistakes(&project, "pack -o .bundle", &rows.map(|it| (it.0, it.2)));
     assert!(!project.path("garbage/out.npy").exists() && !project.path("garbage/in.npy").exists());
