@@ -233,3 +233,18 @@ fn a_cmake_project_for_sm_70_is_advised_the_last_toolkit_that_has_it() {
             "Upgrade from {OLD} to {NEW}, judging by compiling alone; {NEWEST} drops sm_70."
         ));
 }
+
+#[test]
+fn what_hedron_rewrote_for_clangd_is_left_out_with_the_reason() {
+    let project = Project::new();
+    let entry = |file: &str, added: &str| {
+        let command = format!("external/local_cuda/bin/nvcc {added} -x cu -c {file} -o a.o");
+        project.write(file, "");
+        json!({"directory": project.path(""), "file": file, "command": command})
+    };
+    let entries = [entry("a.cu", "-Xclang -fcuda-allow-variadic-functions"), entry("b.cu", "")];
+    project.write("compile_commands.json", json!(entries).to_string());
+    let answer = project.json("import . -o imported").exits(0).says("hedron").value();
+    assert_eq!(each(&answer["cases"], "name"), json!(["b"]));
+    assert_eq!(each(&answer["left_out"], "reason"), json!(["unusable"]));
+}
