@@ -26,7 +26,7 @@ const MOST_LISTINGS: usize = 50;
 #[derive(Args)]
 #[command(
     mut_arg("format", Format::any),
-    after_help = "Examples:\n  curegress diff --from 12.8 --to 12.9 imported/\n  curegress diff gemm.cu --from 12.9 --to 13.0 --kernel gemm\n  curegress diff --from 12.9 --to 13.0 --format html > kernels.html"
+    after_help = "Examples:\n  curegress diff --from 12.8 --to 12.9 imported/\n  curegress diff gemm.cu --from 12.9 --to 13.0 --kernel gemm\n  curegress diff --from 12.9 --to 13.0 --project . --format html > kernels.html"
 )]
 pub(super) struct Diff {
     /// Folders or .cu files [default: the cases of the matrix]

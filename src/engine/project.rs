@@ -1,6 +1,6 @@
 //! Builds a project in a fresh copy with one toolkit, and runs its tests there.
 
-use std::{collections::BTreeSet, fs::File, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{Engine, machine::NoGpu};
 use crate::{
@@ -34,6 +34,7 @@ pub struct ProjectJob<'a> {
 pub struct BuildRun {
     pub outcome: Outcome,
     pub seconds: f64,
+    pub cpu_time: Option<Duration>,
     pub diagnostics: Vec<Diagnostic>,
     pub failed_call: Option<Call>,
     pub objects: Vec<KeptObject>,
@@ -153,6 +154,7 @@ impl ProjectJob<'_> {
         Ok(BuildRun {
             outcome,
             seconds,
+            cpu_time: step.cpu_time,
             diagnostics,
             failed_call,
             objects: step.watched.objects,

@@ -45,7 +45,7 @@ impl Engine {
         if let Err(error) = self.try_project(cell, project, &mut result, &mut expect).await {
             result.is_user_error = matches!(error, Error::User(_));
             (result.outcome, result.checked) = (error.into_infra_error().into(), None);
-            result.parts.clear();
+            (result.parts, result.code) = (Vec::new(), None);
         }
         if let Some(test) = project.tests.as_ref().and_then(|tests| tests.only.as_ref()) {
             result = one_row(result, test);
@@ -104,6 +104,10 @@ impl Engine {
         }
         if result.verdict() != Verdict::Pass {
             return Ok(());
+        }
+        if self.keeps_code() {
+            let file = self.workspace.path().join(format!("{}.code", self.workspace.number()));
+            result.code = Some(Box::new(sandbox.device_code(&file, built.cpu_time).await?));
         }
         if let Some(tests) = &job.project.tests {
             let results = job.test(sandbox, tests, true).await?;

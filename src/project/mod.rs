@@ -3,6 +3,7 @@
 mod audit;
 mod binaries;
 mod components;
+mod device_code;
 mod environment;
 mod failed_call;
 mod git;

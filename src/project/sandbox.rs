@@ -51,12 +51,12 @@ pub struct SandboxPlan<'a> {
 }
 
 pub struct Sandbox {
-    site: Site,
+    pub(super) site: Site,
     container: Option<Arc<Container>>,
     scratch: Scratch,
-    workspace: Arc<Workspace>,
+    pub(super) workspace: Arc<Workspace>,
     /// This path and the next are as its commands see them.
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     pub(super) tree: PathBuf,
     pub(super) snapshot: Arc<Snapshot>,
     pub(super) home: Arc<CudaHome>,
@@ -70,6 +70,7 @@ pub struct Step {
     pub exit: Exit,
     pub output: String,
     pub seconds: f64,
+    pub cpu_time: Option<Duration>,
     pub watched: WatchLog,
 }
 
@@ -149,7 +150,8 @@ impl Sandbox {
         let events = self.shell("cat events && : >events", &[], "cannot read what the build did");
         let watched = WatchLog::parse(&events.await?)?;
         self.audit.check(&watched)?;
-        Ok(Step { exit: finished.exit, output, seconds: finished.elapsed.as_secs_f64(), watched })
+        let Finished { exit, elapsed, cpu_time, .. } = finished;
+        Ok(Step { exit, output, seconds: elapsed.as_secs_f64(), cpu_time, watched })
     }
 
     fn output_since(&mut self, start: u64, finished: &Finished) -> Result<String, InfraError> {
@@ -165,7 +167,7 @@ impl Sandbox {
     }
 
     /// Runs a script of our own in the cell's folder, unwatched, and returns what it printed.
-    async fn shell(
+    pub(super) async fn shell(
         &self,
         script: &str,
         arguments: &[&str],
@@ -290,7 +292,7 @@ impl SandboxPlan<'_> {
     }
 }
 
-fn succeeded(finished: Finished, what: &str) -> Result<String, InfraError> {
+pub(super) fn succeeded(finished: Finished, what: &str) -> Result<String, InfraError> {
     match (finished.succeeded(), finished.stdout_is_cut()) {
         (true, false) => Ok(finished.stdout_text().into_owned()),
         (true, true) => Err(InfraError::new("there is too much of it").during(what)),

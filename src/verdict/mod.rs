@@ -37,4 +37,4 @@ pub use project_rows::{judge_rows, passes_in, summarise_tests};
 pub use references::{NoReference, checked, judge_comparison};
 pub use signature::{demangle, timed_out};
 pub use suite::{SuiteRun, TestResult, settle_suite};
-pub use watch_log::{Call, FileRead, KeptObject, WatchLog, is_source};
+pub use watch_log::{Call, FileRead, KeptObject, WatchLog, is_probe_path, is_source};

@@ -59,6 +59,14 @@ pub struct KeptObject {
     pub source: PathBuf,
 }
 
+/// Whether a file belongs to what a build system does to learn what works.
+pub fn is_probe_path(path: &str) -> bool {
+    let probe = regex!(
+        r"CMakeFiles/(?:CMakeScratch|CMakeTmp|[\d.]+[^/]*/(?:Compiler|CMakeDetermine))|meson-private|\bconftest\.|^/dev/null$"
+    );
+    probe.is_match(path)
+}
+
 pub fn is_source(path: &Path) -> bool {
     ["cu", "c", "cc", "cpp", "cxx"].iter().any(|it| path.extension() == Some(it.as_ref()))
 }
@@ -140,12 +148,9 @@ impl Call {
 
     /// Whether a build system makes it to learn what works, so that it may well fail.
     pub fn is_probe(&self) -> bool {
-        let probe = regex!(
-            r"CMakeFiles/(?:CMakeScratch|CMakeTmp|[\d.]+[^/]*/Compiler)|meson-private|\bconftest\.|^/dev/null$"
-        );
         self.only_asks()
-            || probe.is_match(&self.folder.to_string_lossy())
-            || self.arguments.iter().any(|it| probe.is_match(it))
+            || is_probe_path(&self.folder.to_string_lossy())
+            || self.arguments.iter().any(|it| is_probe_path(it))
     }
 
     /// For a message. The middle of a long command is left out, since its files come last.

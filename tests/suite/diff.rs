@@ -258,3 +258,22 @@ fn the_page_shows_both_sides_and_a_few_of_many_kernels() {
     assert_eq!(page.text("#shown"), "1 of 1 shown");
     page.assert_console_is_empty();
 }
+
+#[test]
+fn a_project_is_compared_by_what_its_build_made() {
+    let project = Project::new();
+    let source = "#include <cassert>\nstatic __global__ void check(int* x) { assert(*x); }\n\
+                  __global__ void version(int* x) { *x = __CUDACC_VER_MINOR__; }\n\
+                  void launch() { check<<<1, 1>>>(nullptr); }\n";
+    let build = "mkdir -p meson-private && nvcc -arch=sm_90 -cubin other.cu -o meson-private/a.cubin && \
+                 nvcc -arch=sm_90 -c -Xcompiler -fPIC $PWD/k.cu && ar rc libk.a k.o && g++ -shared k.o -o libk.so";
+    project.write("app/k.cu", source).write("app/other.cu", SCALE);
+    project.with_nvcc(OLD, "nvcc -arch=sm_90 -cubin app/other.cu -o app/prebuilt.cubin").exits(0);
+    let line = format!("diff --from {OLD} --to {NEW} --project app --build '{build}'");
+    let outcome = project.json(&line).exits(1);
+    let rows = kernels(&outcome)
+        .iter()
+        .map(|it| ["status", "kernel", "file"].map(|key| text(it, key)).join(" "))
+        .collect_vec();
+    assert_eq!(rows, ["changed version(int*) k.o", "same check(int*) k.o"], "{outcome}");
+}

@@ -1,0 +1,69 @@
+//! The device code in the files that a project's build made.
+
+use std::{path::Path, time::Duration};
+
+use itertools::Itertools;
+
+use super::sandbox::{Sandbox, succeeded};
+use crate::{
+    code::{self, Output},
+    model::{BuiltCode, InfraError},
+    process::{Job, Scratch, blocking},
+    verdict::is_probe_path,
+};
+
+/// Lists the files that were written since the copy was made, and may hold device code. Of Python's
+/// packages it takes only those that were installed from a folder or a file, and not from an index.
+const LIST: &str = r#"
+{
+    find source \( -name .git -o -name site-packages \) -prune -o -type f -newer watcher.so -print0
+    find source python -path '*/site-packages/*.dist-info/direct_url.json' -newer watcher.so |
+        while read -r origin; do
+            ! grep -q '"file:' "$origin" || cut -d, -f1 "${origin%/*}/RECORD" |
+                while read -r name; do printf '%s\0' "${origin%/*/*}/$name"; done
+        done
+} 2>/dev/null | LC_ALL=C xargs -0r sh -c '
+    for name; do case $name in *.cubin | *.fatbin | *.ptx) printf "%s\0" "$name" ;; esac; done
+    grep -lsaZF -e .nv_fatbin -e __nv_relfatbin -- "$@" || true' sh
+"#;
+
+const COPY: &str = "made";
+
+impl Sandbox {
+    /// Writes the device code that the build made to the file `to`. Call this before the tests run.
+    pub async fn device_code(
+        &self,
+        to: &Path,
+        cpu_time: Option<Duration>,
+    ) -> Result<BuiltCode, InfraError> {
+        let listed = self.shell(LIST, &[], "cannot list what the build made").await?;
+        let names = listed.split('\0').filter(|it| !it.is_empty() && !is_probe_path(it));
+        let names = names.sorted().dedup().collect_vec();
+        let copies = self.copied_out(&names).await?;
+        let folder = copies.as_ref().map_or(self.folder.as_path(), Scratch::path);
+        let output = |name: &&str| {
+            let shown = self.inner(&self.folder.join(name)).unwrap_or_else(|| name.into());
+            Output::new(shown.to_string_lossy(), folder.join(name))
+        };
+        let (outputs, to) = (names.iter().map(output).collect_vec(), to.to_owned());
+        blocking(move || code::collect(&outputs, &to, cpu_time)).await
+    }
+
+    /// A folder of this machine with these files of a container. `None` where there is no container.
+    async fn copied_out(&self, names: &[&str]) -> Result<Option<Scratch>, InfraError> {
+        const WHAT: &str = "cannot copy what the build made out of its container";
+        if self.site.is_host() {
+            return Ok(None);
+        }
+        let scratch = self.workspace.scratch()?;
+        // One file at a time, as a job's outputs pass through memory.
+        for name in names {
+            let (file, carrier) = (self.folder.join(name), self.workspace.scratch()?);
+            let argv = ["cp", &file.to_string_lossy(), COPY];
+            let job = Job { outputs: &[COPY], ..Job::new(argv, &carrier) };
+            succeeded(self.site.run(&job).await?, WHAT)?;
+            scratch.copy(name, &carrier.path().join(COPY))?;
+        }
+        Ok(Some(scratch))
+    }
+}
