@@ -14,7 +14,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const TOOLKITS: [&str; 2] = ["12.4", "12.9"];
-const BINARY: &str = env!("CARGO_BIN_EXE_curegress");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_curegress");
 
 pub struct BenchDir {
     root: TempDir,

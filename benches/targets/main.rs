@@ -2,6 +2,7 @@
 //! for some of them. `docs/performance.md` has the method and the figures.
 
 mod bench_dir;
+mod projects;
 mod references;
 mod workloads;
 
@@ -20,6 +21,8 @@ const MEASURES: &[(&str, Measure)] = &[
     ("kernels", kernels),
     ("references", references::references),
     ("scale", scale),
+    ("project", projects::project),
+    ("blame", projects::blame),
     ("reduce", reduce),
 ];
 

@@ -201,7 +201,8 @@ impl Container {
             host_config: Some(HostConfig {
                 auto_remove: Some(true),
                 init: Some(true),
-                network_mode: (!self.has_network).then(|| "none".into()),
+                // The machine's own network has its mirrors, its proxies and its VPN.
+                network_mode: Some(if self.has_network { "host" } else { "none" }.into()),
                 cap_drop: Some(vec!["ALL".into()]),
                 security_opt: Some(vec!["no-new-privileges".into()]),
                 group_add: gpus.as_ref().map(|access| access.groups.clone()),

@@ -1,5 +1,7 @@
 //! The sentences that go with a table, in any format.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use strum::VariantArray;
@@ -138,9 +140,22 @@ pub(super) fn errors(cell: &CellResult) -> impl Iterator<Item = String> {
     })
 }
 
+/// Offers a project's failed nvcc call, which was saved among the results in `folder`.
+pub(super) fn failed_call(saved: &Option<String>, folder: &Path) -> Option<String> {
+    let case = folder.join(saved.as_ref()?);
+    Some(format!(
+        "that nvcc call as a case, for workaround, reduce and bug-report: {}",
+        case.display()
+    ))
+}
+
 pub(super) fn evidence_and_command(cell: &CellResult) -> Vec<String> {
     let command = cell.reproduce.iter().map(|command| format!("again: {command}"));
-    evidence(cell).into_iter().chain(command).collect()
+    evidence(cell)
+        .into_iter()
+        .chain(command)
+        .chain(failed_call(&cell.failed_call, Path::new("")))
+        .collect()
 }
 
 /// An element's index, or its row and column.

@@ -28,6 +28,7 @@ pub fn table(results: &Results, folder: &Path, terminal: Terminal) -> String {
         let mut evidence = Vec::from_iter(cell.outcome.signature.as_deref().map(String::from));
         evidence.extend(summary::evidence(cell));
         evidence.extend(cell.log.iter().map(|log| format!("log: {}", folder.join(log).display())));
+        evidence.extend(summary::failed_call(&cell.failed_call, folder));
         evidence.extend(cell.reproduce.iter().map(|command| format!("again: {command}")));
         lines.extend(evidence.iter().map(|it| format!("    {}", printable(it))));
     }

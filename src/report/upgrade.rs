@@ -47,6 +47,9 @@ fn details(upgrade: &Upgrade, candidate: &Candidate, folder: &Path) -> Vec<Strin
         if matches!(finding.change, Change::Regressed | Change::Changed) {
             let log = finding.log.as_ref().map(|log| folder.join(log));
             lines.extend(log.map(|log| format!("    log: {}", log.display())));
+            lines.extend(
+                summary::failed_call(&finding.failed_call, folder).map(|it| format!("    {it}")),
+            );
             lines.extend(finding.reproduce.iter().map(|it| format!("    again: {it}")));
         }
     }

@@ -70,8 +70,9 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
             finding.cases.iter().filter_map(|it| pairs.get(&(toolkit.into(), it.clone())));
         let belongs = |(before, cell): &&Pair<'_, 'a>| {
             let side = if finding.example.toolkit == upgrade.from { before } else { &cell.outcome };
-            Change::between(before, &cell.outcome, upgrade.compile_only) == Some(finding.change)
-                && side.summary() == shown
+            let change = Change::between(before, &cell.outcome, upgrade.compile_only);
+            // A test has one cell on a toolkit, and rules of its own for what its change is.
+            (cell.project.is_some() || change == Some(finding.change)) && side.summary() == shown
         };
         of_cases.flatten().filter(belongs).map(|(_, cell)| *cell).collect_vec()
     };
@@ -98,6 +99,7 @@ fn changes<'a>(upgrade: &Upgrade, results: &'a Results) -> Vec<(Change, Finding<
         evidence.extend(outcome.hint.iter().map(|hint| format!("to fix it: {hint}")));
         if matches!(change, Change::Regressed | Change::Changed) {
             evidence.extend(outcome.differences.iter().flat_map(summary::difference));
+            evidence.extend(summary::failed_call(&first.failed_call, "".as_ref()));
             evidence.extend(first.reproduce.iter().map(|it| format!("again: {it}")));
         }
         let side = if is_from { format!(" on {}", upgrade.from) } else { String::new() };

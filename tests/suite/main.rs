@@ -25,6 +25,7 @@ mod mirrors;
 mod newcomer;
 mod porting;
 mod programs;
+mod projects;
 mod reduce;
 mod reports;
 mod shards;

@@ -263,3 +263,14 @@ fn mistakes_are_found_before_anything_is_submitted() {
     project.run("collect .").exits(2).says("no slurm.json");
     project.write("slurm.json", "{\"schema\": 1,\n").run("collect .").exits(2).says("slurm.json:2");
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn one_task_builds_and_tests_a_project() {
+    let cluster = Cluster::new();
+    cluster.write("app/k.cu", "__global__ void k() {}\n");
+    let build = "nvcc -ptx k.cu && echo $SLURM_JOB_ID >job";
+    let test = "test $(cat job) = $SLURM_JOB_ID -a -n \"$CUDA_VISIBLE_DEVICES\"";
+    let flags = format!("{H100} --project app --build '{build}' --test '{test}' -o out");
+    cluster.run(&cluster.submit(&flags)).exits(0).gives("pass pass");
+}

@@ -106,6 +106,9 @@ pub struct Finding {
     pub log: Option<String>,
     /// A curegress command that gives the example again.
     pub reproduce: Option<String>,
+    /// The example's `failed_call`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_call: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -129,6 +129,7 @@ fn findings(pairs: &[Pair], compile_only: bool) -> Vec<Finding> {
             after: after.outcome.clone(),
             log: shown.log.clone(),
             reproduce: shown.reproduce.clone(),
+            failed_call: shown.failed_call.clone(),
         };
         let key = (change, &shown.id.toolkit, shown.outcome.summary());
         groups.entry(key).or_insert_with(finding).cases.push(after.id.case.clone());
@@ -150,6 +151,7 @@ fn untested(pairs: &[Pair]) -> Option<Finding> {
         after: InfraError::new("no test passed on both toolkits").into(),
         log: build.after.log.clone(),
         reproduce: build.after.reproduce.clone(),
+        failed_call: None,
         cases,
     })
 }

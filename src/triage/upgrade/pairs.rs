@@ -41,7 +41,15 @@ pub(super) fn pairs(results: &Results, from: &str, to: &str) -> Vec<Pair> {
             let id = CellId { toolkit: toolkit.into(), ..row.clone() };
             Some(CellResult { project: project.clone(), ..CellResult::new(id, outcome) })
         };
-        Some(Pair { before: side(0, from)?, after: side(1, to)? })
+        let (before, mut after) = (side(0, from)?, side(1, to)?);
+        if let Some((old, new)) = before.tests_passed.zip(after.tests_passed)
+            && new < old
+            && [&before, &after].iter().all(|it| it.verdict() == Verdict::Pass)
+        {
+            let reason = format!("{old} tests passed before, and now only {new} run");
+            after.outcome = Outcome::new(Verdict::Skip, Phase::Run).detail(reason);
+        }
+        Some(Pair { before, after })
     };
     rows.iter().filter_map(pair).collect()
 }
@@ -65,8 +73,6 @@ impl Pair {
     /// `None` if the pair has no bearing on the upgrade.
     pub fn change(&self, compile_only: bool) -> Option<Change> {
         let (before, after) = (&self.before, &self.after);
-        let has_fewer_tests =
-            before.tests_passed.zip(after.tests_passed).is_some_and(|(a, b)| b < a);
         match Change::between(&before.outcome, &after.outcome, compile_only) {
             // A test that only the candidate has, and fails, turns the suite red.
             Some(Change::Changed)
@@ -77,7 +83,6 @@ impl Pair {
             Some(Change::Skipped) if after.project.is_some() && before.verdict().is_failure() => {
                 Some(Change::Changed)
             }
-            None if has_fewer_tests => Some(Change::Skipped),
             change => change,
         }
     }

@@ -9,10 +9,17 @@ use crate::common::{NEW, OLD, Outcome, Project};
 fn blame(fails: &str, link: &str) -> Outcome {
     let project = Project::new();
     for index in 0..6 {
-        project.write(&format!("app/f{index}.cpp"), format!("#include <cuda.h>\nint f{index}() {{ return CUDA_VERSION > 12040; }}\n"));
+        project.write(
+            &format!("app/f{index}.cpp"),
+            format!("#include <cuda.h>\nint f{index}() {{ return CUDA_VERSION > 12040; }}\n"),
+        );
     }
-    project.write("app/main.cpp", format!("int f0(), f1(), f2(), f3(), f4(), f5();\nint main() {{ return {fails}; }}\n"));
-    let build = format!("for f in *.cpp; do g++ -I$CUDA_HOME/include -c $f || exit; done; g++ *.o; {link}");
+    project.write(
+        "app/main.cpp",
+        format!("int f0(), f1(), f2(), f3(), f4(), f5();\nint main() {{ return {fails}; }}\n"),
+    );
+    let build =
+        format!("for f in *.cpp; do g++ -I$CUDA_HOME/include -c $f || exit; done; g++ *.o; {link}");
     project.write("app/build.sh", build);
     project.json(&format!("blame --project app --build 'sh -e build.sh' --test ./a.out --no-gpu --good {OLD} --bad {NEW}"))
 }
@@ -33,7 +40,8 @@ fn where_no_file_explains_it_the_answer_says_why() {
     blame("0", "").exits(1).says("no test passes on");
     let by_link = "if nvcc --version | grep -q 12.9; then cp /bin/false a.out; fi";
     blame("0", by_link).exits(1).says("the cause lies in the link");
-    let unmixable = "if nvcc --version | grep -q 12.9 && ./a.out; then echo 'ld: undefined symbol'; exit 1; fi";
+    let unmixable =
+        "if nvcc --version | grep -q 12.9 && ./a.out; then echo 'ld: undefined symbol'; exit 1; fi";
     blame("f0()", unmixable).exits(3).says("cannot be mixed");
 }
 
@@ -43,15 +51,28 @@ fn a_real_miscompile_is_bisected_to_its_fix_and_blamed_on_its_two_files() {
     let project = Project::new();
     project.copy_input("static-local-linkage");
     for index in 0..10 {
-        project.write(&format!("static-local-linkage/innocent{index}.cu"), format!("__global__ void k{index}() {{}}\n"));
+        project.write(
+            &format!("static-local-linkage/innocent{index}.cu"),
+            format!("__global__ void k{index}() {{}}\n"),
+        );
     }
     let lists = "cmake_minimum_required(VERSION 3.24)\nproject(tally CUDA)\nset(CMAKE_CUDA_STANDARD 17)\nfile(GLOB all *.cu)\n\
                  add_executable(tally ${all})\nenable_testing()\nadd_test(NAME one_tally COMMAND tally)\n";
     project.write("static-local-linkage/CMakeLists.txt", lists);
     let flags = "--project static-local-linkage --build 'cmake -B build -G Ninja && cmake --build build' \
                  --test 'ctest --test-dir build --output-junit j.xml' --junit build/j.xml --no-gpu";
-    let edge = project.json(&format!("bisect {flags} --toolkits 12.2,{OLD} --no-patches")).exits(0).value()["changes"][0].clone();
-    assert_eq!(["from", "before", "to", "after"].map(|key| text(&edge[key])), ["12.2", "wrong", OLD, "pass"]);
+    let edge = project
+        .json(&format!("bisect {flags} --toolkits 12.2,{OLD} --no-patches"))
+        .exits(0)
+        .value()["changes"][0]
+        .clone();
+    assert_eq!(
+        ["from", "before", "to", "after"].map(|key| text(&edge[key])),
+        ["12.2", "wrong", OLD, "pass"]
+    );
     let found = project.json(&format!("blame {flags} --good {OLD} --bad 12.2")).exits(0).value();
-    assert_eq!((&found["files"], &found["test"]), (&json!(["case.cu", "other.cu"]), &json!("static-local-linkage::one_tally")));
+    assert_eq!(
+        (&found["files"], &found["test"]),
+        (&json!(["case.cu", "other.cu"]), &json!("static-local-linkage::one_tally"))
+    );
 }

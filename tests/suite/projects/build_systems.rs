@@ -10,26 +10,45 @@ use crate::common::{NEW, NEWEST, OLD, Project};
 fn a_host_file_and_a_link_block_cuda_13() {
     let project = Project::new();
     project.copy_input("host-file-clock").copy_input("template-stub-link");
-    let upgrade = |flags: &str| project.json(&format!("upgrade --from {OLD} --to {NEW},{NEWEST} -o out {flags}")).exits(0);
+    let upgrade = |flags: &str| {
+        project.json(&format!("upgrade --from {OLD} --to {NEW},{NEWEST} -o out {flags}")).exits(0)
+    };
     let answer = upgrade("--project host-file-clock");
     assert_eq!(statuses(&answer), "safe blocked");
     project.run("report out").says("host.cpp:2").says("clockRate");
-    let answer = upgrade("--project template-stub-link --build 'cmake -B build -G Ninja && cmake --build build'");
+    let answer = upgrade(
+        "--project template-stub-link --build 'cmake -B build -G Ninja && cmake --build build'",
+    );
     assert_eq!(statuses(&answer), "safe blocked");
-    answer.says("linker: undefined reference to").says("when \\\"-static-global-template-stub=true\\\"");
+    answer
+        .says("linker: undefined reference to")
+        .says("when \\\"-static-global-template-stub=true\\\"");
 }
 
 #[test]
 #[ignore = "needs make and Ninja"]
 fn a_build_goes_on_past_its_first_error() {
     let project = Project::new();
-    project.write("app/src/a.cu", "int a = first;\nint b = second;\n").write("app/src/b.cu", "\n\nint c = third;\n");
+    project
+        .write("app/src/a.cu", "int a = first;\nint b = second;\n")
+        .write("app/src/b.cu", "\n\nint c = third;\n");
     project.write("app/src/Makefile", "all: a.ptx b.ptx\n%.ptx: %.cu\n\tnvcc -ptx $<\n");
     project.write("app/out/build.ninja", "rule cu\n  command = nvcc -ptx $in\nbuild a.ptx: cu ../src/a.cu\nbuild b.ptx: cu ../src/b.cu\n");
     for build in ["make -C src", "ninja -C out -j1"] {
-        let cell = project.json(&format!("run --project app --build '{build}' --toolkits {OLD}")).exits(1).cell("app");
-        let places = cell["diagnostics"].as_array().unwrap().iter().map(|it| format!("{}:{}", text(&it["file"]), it["line"]));
-        assert_eq!(places.collect::<Vec<_>>(), ["src/a.cu:1", "src/a.cu:2", "src/b.cu:3"], "{build}");
+        let cell = project
+            .json(&format!("run --project app --build '{build}' --toolkits {OLD}"))
+            .exits(1)
+            .cell("app");
+        let places = cell["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| format!("{}:{}", text(&it["file"]), it["line"]));
+        assert_eq!(
+            places.collect::<Vec<_>>(),
+            ["src/a.cu:1", "src/a.cu:2", "src/b.cu:3"],
+            "{build}"
+        );
     }
 }
 
@@ -47,7 +66,9 @@ fn ctest_and_googletest_give_a_row_for_each_test() {
                  set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)\n";
     project.write("app/tests.cpp", tests).write("app/CMakeLists.txt", lists);
     let test = "build/tests --gtest_output=xml:build/xml/a.xml; ctest --test-dir build --output-junit xml/b.xml";
-    let ran = project.json(&format!("run --project app --test '{test}' --junit build/xml --no-gpu --toolkits {OLD}"));
+    let ran = project.json(&format!(
+        "run --project app --test '{test}' --junit build/xml --no-gpu --toolkits {OLD}"
+    ));
     let want = "app pass, app::Sum.Right pass, app::Sum.Wrong wrong, app::Sum.Later skip, app::Sum.DISABLED_Off skip, \
                 app::right pass, app::wrong wrong, app::dies crash, app::skips skip";
     assert_eq!(rows(&ran), want, "{ran}");
@@ -58,10 +79,16 @@ fn ctest_and_googletest_give_a_row_for_each_test() {
 fn meson_builds_and_tests() {
     let project = Project::new();
     let build = "project('app', 'cuda')\nprogram = executable('program', 'k.cu')\ntest('ends', program)\ntest('dies', program, args: 'x')\n";
-    project.write("app/meson.build", build).write("app/k.cu", format!("#include <csignal>\n{KERNEL}int main(int n, char**) {{ if (n > 1) raise(SIGSEGV); }}\n"));
+    project.write("app/meson.build", build).write(
+        "app/k.cu",
+        format!(
+            "#include <csignal>\n{KERNEL}int main(int n, char**) {{ if (n > 1) raise(SIGSEGV); }}\n"
+        ),
+    );
     let flags = "--test 'meson test -C build' --junit build/meson-logs/testlog.junit.xml --no-gpu";
     let ran = project.json(&format!("run --project app {flags} --toolkits {NEW}")).exits(1);
-    let mut verdicts: Vec<_> = ran.cells().iter().map(|it| text(&it["verdict"]).to_owned()).collect();
+    let mut verdicts: Vec<_> =
+        ran.cells().iter().map(|it| text(&it["verdict"]).to_owned()).collect();
     verdicts.sort();
     assert_eq!(verdicts, ["crash", "pass", "pass"], "{ran}");
 }
@@ -75,16 +102,25 @@ fn each_cell_installs_a_python_package_for_itself_alone() {
     let module = "#include <Python.h>\n#include <cuda.h>\nstatic PyModuleDef module = {PyModuleDef_HEAD_INIT, \"release\"};\n\
                   PyObject *PyInit_release(void) { PyObject *it = PyModule_Create(&module); PyModule_AddIntConstant(it, \"number\", CUDA_VERSION); return it; }\n";
     let test = "import release, users_own\ndef test_loads(): pass\ndef test_old(): assert release.number == 12040\n";
-    project.write("app/setup.py", setup).write("app/release.c", module).write("app/tests/test_it.py", test);
+    project
+        .write("app/setup.py", setup)
+        .write("app/release.c", module)
+        .write("app/tests/test_it.py", test);
     shell(
         &project,
         "/usr/bin/python3 -m venv --without-pip --system-site-packages env && touch $(echo env/lib/*/site-packages)/users_own.py
          sed \"1s|.*|#!$PWD/env/bin/python3|\" /usr/bin/pytest >env/bin/pytest && chmod +x env/bin/pytest",
     );
-    let (listing, path) = ("find env | sort", format!("{}:/usr/bin:/bin", project.path("env/bin").display()));
+    let (listing, path) =
+        ("find env | sort", format!("{}:/usr/bin:/bin", project.path("env/bin").display()));
     let (before, project) = (shell(&project, listing), project.env("PATH", path));
     let flags = "--test 'pytest --junit-xml junit.xml' --junit junit.xml --no-gpu";
-    let answer = project.json(&format!("upgrade --project app {flags} --from {OLD} --to {NEW}")).exits(1);
-    assert_eq!(answer.value()["candidates"][0]["regressed"], json!(["app::tests.test_it.test_old"]), "{answer}");
+    let answer =
+        project.json(&format!("upgrade --project app {flags} --from {OLD} --to {NEW}")).exits(1);
+    assert_eq!(
+        answer.value()["candidates"][0]["regressed"],
+        json!(["app::tests.test_it.test_old"]),
+        "{answer}"
+    );
     assert_eq!(shell(&project, listing), before);
 }

@@ -6,7 +6,12 @@ use crate::common::{NEW, OLD, Outcome, Project};
 const REFUSED_BY_NEW: &str = "#if __CUDACC_VER_MINOR__ == 9\n#error too new\n#endif\n";
 
 fn old_home(project: &Project) -> String {
-    project.run(&format!("exec --toolkit {OLD} -- printenv CUDA_HOME")).exits(0).stdout.trim().into()
+    project
+        .run(&format!("exec --toolkit {OLD} -- printenv CUDA_HOME"))
+        .exits(0)
+        .stdout
+        .trim()
+        .into()
 }
 
 fn on_new(project: &Project, build: &str) -> Outcome {
@@ -18,7 +23,9 @@ fn on_new(project: &Project, build: &str) -> Outcome {
 fn any_part_of_another_toolkit_makes_the_cell_unknown() {
     let project = tiny("");
     let old = old_home(&project);
-    project.write("app/old.cu", REFUSED_BY_NEW).write("app/host.cpp", "#include <cuda.h>\nint main() {}\n");
+    project
+        .write("app/old.cu", REFUSED_BY_NEW)
+        .write("app/host.cpp", "#include <cuda.h>\nint main() {}\n");
     let builds = [
         (format!("nvcc -ptx k.cu\n{old}/bin/nvcc -ptx old.cu"), "bin/nvcc -ptx old.cu"),
         (format!("nvcc -ptx k.cu\nenv -i PATH=/usr/bin:/bin {old}/bin/nvcc -ptx old.cu"), "old.cu"),
@@ -31,7 +38,8 @@ fn any_part_of_another_toolkit_makes_the_cell_unknown() {
     for (build, cause) in builds {
         on_new(&project, &build).exits(3).gives("unknown").says(cause);
     }
-    on_new(&project, &format!("{old}/bin/nvcc --version\ng++ -I$CUDA_HOME/include -c host.cpp")).gives("pass");
+    on_new(&project, &format!("{old}/bin/nvcc --version\ng++ -I$CUDA_HOME/include -c host.cpp"))
+        .gives("pass");
 }
 
 #[test]
@@ -39,10 +47,18 @@ fn leftovers_of_its_own_sources_are_unknown_and_prebuilt_dependencies_are_not() 
     let project = tiny("");
     project.write("app/old.cu", format!("{REFUSED_BY_NEW}int main() {{}}\n"));
     project.write("dep.cpp", "int dependency() { return 0; }\n");
-    project.run(&format!("exec --toolkit {OLD} -- sh -c 'cd app && nvcc -c old.cu && nvcc old.o -o program'")).exits(0);
+    project
+        .run(&format!(
+            "exec --toolkit {OLD} -- sh -c 'cd app && nvcc -c old.cu && nvcc old.o -o program'"
+        ))
+        .exits(0);
     shell(&project, "g++ -c dep.cpp && ar rcs app/libdep.a dep.o");
-    on_new(&project, "nvcc -ptx k.cu\nnvcc old.o").exits(3).says("did not compile old.cu, and used old.o");
-    on_new(&project, "nvcc -ptx k.cu\n./program").exits(3).says("did not compile old.cu, and used program");
+    on_new(&project, "nvcc -ptx k.cu\nnvcc old.o")
+        .exits(3)
+        .says("did not compile old.cu, and used old.o");
+    on_new(&project, "nvcc -ptx k.cu\n./program")
+        .exits(3)
+        .says("did not compile old.cu, and used program");
     let link = "nvcc -ptx k.cu\ng++ -shared -Wl,--whole-archive libdep.a -Wl,--no-whole-archive";
     on_new(&project, link).exits(0).gives("pass");
 }

@@ -20,7 +20,9 @@ report() {
 "#;
 
 fn with_tests(script: &str) -> Project {
-    let project = tiny(&format!("gpu: false\nproject: {{build: {TINY_BUILD}, test: sh test.sh, junit: junit.xml}}\n"));
+    let project = tiny(&format!(
+        "gpu: false\nproject: {{build: {TINY_BUILD}, test: sh test.sh, junit: junit.xml}}\n"
+    ));
     project.write("app/test.sh", format!("{RUNNER}{script}"));
     project
 }
@@ -46,7 +48,10 @@ fn each_test_is_a_row_and_a_failure_is_tried_again() {
     assert_eq!(rows(&project.json("run --only-failed out").exits(1)), want);
     project.json(&format!("run app --toolkits {OLD} --shard 1/1 -o shard")).exits(1);
     assert_eq!(rows(&project.json("report shard").exits(1)), want);
-    assert_eq!(rows(&project.json(&format!("run app::suite.good --toolkits {OLD}")).exits(0)), "app::suite.good pass");
+    assert_eq!(
+        rows(&project.json(&format!("run app::suite.good --toolkits {OLD}")).exits(0)),
+        "app::suite.good pass"
+    );
 }
 
 #[test]
@@ -67,6 +72,8 @@ fn only_a_test_that_ran_and_passed_on_both_sides_makes_an_upgrade_safe() {
         project.write("app/junit.xml", "<testsuite><testcase name='leftover'/></testsuite>");
         let answer = upgrade(&project);
         assert_eq!(statuses(&answer), status, "{script}: {answer}");
+        let junit = project.run("report out --format junit").stdout;
+        assert_eq!(junit.contains("<failure"), status == "blocked", "{script}: {junit}");
     }
 }
 
@@ -82,17 +89,24 @@ fn without_a_junit_file_the_command_is_one_row() {
         ("echo 'no CUDA-capable device is detected'", "unknown"),
         ("echo '50% tests passed, 1 tests failed out of 2' | cat", "wrong"),
     ];
-    let line = format!("run --project app --build '{TINY_BUILD}' --test '. ./test.sh' --toolkits {OLD}");
+    let line =
+        format!("run --project app --build '{TINY_BUILD}' --test '. ./test.sh' --toolkits {OLD}");
     for (command, verdict) in commands {
         project.write("app/test.sh", command);
-        assert_eq!(rows(&project.json(&format!("{line} --no-gpu"))), format!("app pass, app::test {verdict}"), "{command}");
+        assert_eq!(
+            rows(&project.json(&format!("{line} --no-gpu"))),
+            format!("app pass, app::test {verdict}"),
+            "{command}"
+        );
     }
     project.json(&line).exits(0).gives("pass built");
     project.json(&format!("{line} --require-gpu")).exits(3);
-    let upgrade = line.replace("run ", &format!("upgrade --to {NEW} ")).replace("--toolkits", "--from");
+    let upgrade =
+        line.replace("run ", &format!("upgrade --to {NEW} ")).replace("--toolkits", "--from");
     assert_eq!(statuses(&project.json(&upgrade).exits(3)), "unverified");
     assert_eq!(statuses(&project.json(&format!("{upgrade} --compile-only")).exits(0)), "safe");
-    project.write("app/test.sh", format!("{RUNNER}echo \"[  PASSED  ] $((5 - ${{new:-0}})) tests.\""));
+    project
+        .write("app/test.sh", format!("{RUNNER}echo \"[  PASSED  ] $((5 - ${{new:-0}})) tests.\""));
     assert_eq!(statuses(&project.json(&format!("{upgrade} --no-gpu")).exits(1)), "blocked");
 }
 
@@ -100,8 +114,11 @@ fn without_a_junit_file_the_command_is_one_row() {
 fn tests_take_turns_on_a_gpu_that_the_driver_has_proved() {
     let project = tiny("").fake_gpu();
     let turn = project.outside("turn").display().to_string();
-    let test = format!("test -n \"$CUDA_VISIBLE_DEVICES\" && mkdir {turn} && sleep 1 && rmdir {turn}");
-    let line = format!("run --project app --build '{TINY_BUILD}' --test '{test}' --toolkits {OLD},{NEW} -j 2");
+    let test =
+        format!("test -n \"$CUDA_VISIBLE_DEVICES\" && mkdir {turn} && sleep 1 && rmdir {turn}");
+    let line = format!(
+        "run --project app --build '{TINY_BUILD}' --test '{test}' --toolkits {OLD},{NEW} -j 2"
+    );
     let ran = project.json(&line).exits(0).gives("pass pass pass pass");
     assert!(ran.cell("app::test")["gpu"]["name"].is_string(), "{ran}");
     project.env("FAKE_DRIVER", "11080").json(&line).exits(3).gives("pass unknown pass unknown");
@@ -110,11 +127,18 @@ fn tests_take_turns_on_a_gpu_that_the_driver_has_proved() {
 #[test]
 fn verify_and_bisect_follow_the_tests_that_change() {
     let project = with_tests("[ $new ] && b=pass || b=fail; report a=pass b=$b always=fail");
-    let changes = |case: &str| project.json(&format!("bisect {case} --toolkits {OLD},{NEW} --no-patches")).value()["changes"].clone();
+    let changes = |case: &str| {
+        project.json(&format!("bisect {case} --toolkits {OLD},{NEW} --no-patches")).value()["changes"].clone()
+    };
     for case in ["app", "app::suite.b"] {
-        assert_eq!((&changes(case)[0]["before"], &changes(case)[0]["after"]), (&"wrong".into(), &"pass".into()));
+        assert_eq!(
+            (&changes(case)[0]["before"], &changes(case)[0]["after"]),
+            (&"wrong".into(), &"pass".into())
+        );
     }
-    let verify = |project: &Project, case: &str| project.json(&format!("verify {case} --broken-in {OLD} --toolkit {NEW}"));
+    let verify = |project: &Project, case: &str| {
+        project.json(&format!("verify {case} --broken-in {OLD} --toolkit {NEW}"))
+    };
     assert_eq!(verify(&project, "app::suite.b").exits(0).value()["status"], "fixed");
     let removed = with_tests("[ $new ] || b=b=fail; report a=pass $b");
     for case in ["app", "app::suite.b"] {
@@ -126,7 +150,10 @@ fn verify_and_bisect_follow_the_tests_that_change() {
 fn expect_holds_for_the_test_that_it_names() {
     let project = with_tests("report a=pass known=fail ${new:+other=fail}");
     let case = project.read("app/case.yaml");
-    project.write("app/case.yaml", format!("{case}expect: {{verdict: wrong, signature: suite.known}}\n"));
+    project.write(
+        "app/case.yaml",
+        format!("{case}expect: {{verdict: wrong, signature: suite.known}}\n"),
+    );
     project.run(&format!("run app --toolkits {OLD}")).exits(0);
     project.run(&format!("run app --toolkits {NEW}")).exits(1).says("! app::suite.other");
     project.write("app/test.sh", format!("{RUNNER}report known=pass"));
