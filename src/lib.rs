@@ -11,6 +11,7 @@ mod gpu;
 mod matrix;
 mod model;
 mod nvcc;
+mod nvrtc;
 mod process;
 mod project;
 mod reference;

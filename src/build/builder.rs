@@ -43,8 +43,9 @@ pub enum BuildMode {
     Fresh,
 }
 
-/// The inputs of an include scan: the recipe's folder, its sources, and the flags that name files.
-type IncludeSetKey = (PathBuf, Vec<PathBuf>, Vec<String>);
+/// The inputs of an include scan: the recipe's folder, its sources, the flags that name files, and
+/// its compiler.
+type IncludeSetKey = (PathBuf, Vec<PathBuf>, Vec<String>, Compiler);
 
 pub struct Builder {
     toolkits: Arc<ToolkitManager>,
@@ -212,7 +213,8 @@ impl Builder {
     fn scan(&self, recipe: &Recipe, flags: &[Flag]) -> Result<Arc<IncludeSet>, UserError> {
         let file_flags = flags.iter().filter(|flag| may_name_files(flag));
         let words = file_flags.flat_map(|flag| flag.words.clone()).collect();
-        self.include_sets.get_now((recipe.dir.clone(), recipe.sources.clone(), words), || {
+        let key = (recipe.dir.clone(), recipe.sources.clone(), words, recipe.compiler);
+        self.include_sets.get_now(key, || {
             check_sources(recipe)?;
             IncludeSet::scan(&self.file_cache, recipe, flags).map(Arc::new)
         })
@@ -245,6 +247,10 @@ impl Builder {
         let last = request.cache.and_then(|cache| cache.cost(&history)).unwrap_or_default();
         // Other builds wait for our own sources (the probe and the canaries), so those go first.
         let last = if recipe.ours { Cost { time: Duration::MAX, ..last } } else { last };
+        let nvrtc = match recipe.compiler {
+            Compiler::Nvrtc => Some(self.toolkits.nvrtc(toolkit).await?),
+            _ => None,
+        };
         let mut includes = request.includes.clone();
         let mut components = includes.components.clone();
         loop {
@@ -267,6 +273,7 @@ impl Builder {
                 includes: &includes,
                 addons: &addons,
                 probe: probe.as_deref(),
+                nvrtc: nvrtc.as_ref(),
                 scratch: &scratch,
                 calls: &self.calls,
                 keeps_code: request.keeps_code,

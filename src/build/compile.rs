@@ -25,11 +25,11 @@ use crate::{
     code::{self, Output},
     model::{
         BuiltCode, Compiler, CompilerFamily, Context, Error, Exit, InfraError, Outcome, Phase,
-        Verdict,
+        Provider, Verdict, ptx,
     },
     nvcc::{Flag, Invocation, NvccCall, ProbeLink, Product, Recipe},
-    process::{Finished, Job, Scratch, files},
-    toolkit::{Addon, Toolkit},
+    process::{Finished, Job, Scratch, THIS_PROGRAM, files},
+    toolkit::{Addon, Nvrtc, Toolkit},
     verdict::{CompilerLog, Missing, with_memory_use},
 };
 
@@ -43,6 +43,7 @@ pub(super) struct Attempt<'a> {
     pub includes: &'a IncludeSet,
     pub addons: &'a [Addon],
     pub probe: Option<&'a Probe>,
+    pub nvrtc: Option<&'a Nvrtc>,
     pub scratch: &'a Scratch,
     /// Counts the calls of nvcc.
     pub calls: &'a AtomicU64,
@@ -76,9 +77,13 @@ impl Attempt<'_> {
                 break;
             }
             let finished;
-            (finished, probed) = self.step(&steps, index, &mut compiled.cost).await?;
+            (finished, probed) = match self.recipe.compiler {
+                Compiler::Ptxas => (self.assemble(index, step, &mut compiled).await?, false),
+                _ => self.step(&steps, index, &mut compiled.cost).await?,
+            };
             cpu_time = cpu_time.zip(finished.cpu_time).map(|(sum, own)| sum + own);
             compiled.read = compiled.read.and_then(|read| match step.links {
+                _ if self.recipe.compiler.is_part() => self.is_all_known().then_some(read),
                 true => Some(self.add_linked(read, &finished, &paths)),
                 false => self.add_read(read, index, &paths),
             });
@@ -167,6 +172,72 @@ impl Attempt<'_> {
         Ok((finished, probed))
     }
 
+    /// Runs ptxas on a source, or on a copy of it that ptxas can read.
+    async fn assemble(
+        &self,
+        index: usize,
+        step: &NvccCall,
+        compiled: &mut Compiled,
+    ) -> Result<Finished, InfraError> {
+        let source = &self.recipe.sources[index];
+        let bytes = fs::read(self.recipe.dir.join(source)).context("cannot read the PTX")?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let on_copy = async |text: &[u8], cost: &mut Cost| {
+            self.scratch.write("copy.ptx", text)?;
+            let copy = self.there().join("copy.ptx").display().to_string();
+            let finished = self.call(index, &step.reading(&copy), None, cost).await?;
+            let stderr = finished.stderr_text().replace(&copy, &source.to_string_lossy()).into();
+            Ok::<_, InfraError>(Finished { stderr, ..finished })
+        };
+        let finished = match text.len() == bytes.len() {
+            true => self.call(index, step, None, &mut compiled.cost).await?,
+            false => on_copy(text, &mut compiled.cost).await?,
+        };
+        let newest = CompilerLog::new(&finished.stderr_text()).newest_ptx_version();
+        let Some(newest) = newest.filter(|_| self.recipe.lowers_ptx()) else { return Ok(finished) };
+        let finished = on_copy(&ptx::with_version(text, &newest), &mut compiled.cost).await?;
+        compiled.build.log +=
+            &format!("The .version of {} was lowered to {newest}.\n", source.display());
+        compiled.build.lowered_ptx = Some(newest);
+        Ok(finished)
+    }
+
+    /// ptxas and NVRTC list nothing that they read. This says whether the cache's key covers it all:
+    /// the headers and libraries of a user's own toolkit may change at any time.
+    fn is_all_known(&self) -> bool {
+        self.nvrtc.is_none() || self.toolkit.info.provider != Provider::Local
+    }
+
+    fn invocation<'a>(
+        &'a self,
+        index: usize,
+        call: &'a NvccCall,
+        probe: Option<&'a ProbeLink>,
+    ) -> Invocation<'a> {
+        let Self { toolkit, recipe, nvrtc, .. } = *self;
+        let own = if recipe.compiler == Compiler::Ptxas { &toolkit.ptxas } else { &toolkit.nvcc };
+        let added = self.addons.iter().map(|it| &it.includes);
+        Invocation {
+            compiler: recipe.compiler,
+            program: nvrtc.map_or(own, |it| &it.library),
+            own_program: THIS_PROGRAM,
+            host_compiler: &toolkit.host_compiler,
+            call,
+            flags: self.flags,
+            keep_folder: self.there().join(format!("kept{index}")),
+            keeps_ptx: match recipe.compiler {
+                Compiler::Ptxas => false,
+                Compiler::Nvrtc => true,
+                _ => recipe.product.is_kernel(),
+            },
+            include_folders: added.chain(nvrtc.map(|it| &it.includes)).flatten().cloned().collect(),
+            library_folders: self.library_folders(),
+            dependency_file: Some(self.there().join(format!("rules{index}"))),
+            static_libstdcxx: recipe.product == Product::Program && toolkit.has_static_libstdcxx,
+            probe,
+        }
+    }
+
     async fn call(
         &self,
         index: usize,
@@ -177,27 +248,15 @@ impl Attempt<'_> {
         let Self { toolkit, recipe, includes, scratch, .. } = *self;
         let programs: Vec<_> = self.addons.iter().flat_map(|it| it.programs.clone()).collect();
         let (site, mut env) = (toolkit.site(), toolkit.environment(scratch, &programs));
-        let mut dependency_file = Some(self.there().join(format!("rules{index}")));
+        let mut invocation = self.invocation(index, call, probe);
         let family = toolkit.info.host_compiler.as_ref().map(|host| host.name);
         let compiles_with_gcc = !call.links && family == Some(CompilerFamily::Gcc);
-        if let Some(file) = dependency_file.take_if(|_| compiles_with_gcc) {
+        if let Some(file) = invocation.dependency_file.take_if(|_| compiles_with_gcc) {
             // Unlike `-MD`, this costs no time, and is written when the preprocessor fails too.
             env.push(("SUNPRO_DEPENDENCIES".into(), format!("{} out", file.display())));
         }
-        let invocation = Invocation {
-            compiler: recipe.compiler,
-            nvcc: &toolkit.nvcc,
-            host_compiler: &toolkit.host_compiler,
-            call,
-            flags: self.flags,
-            keep_folder: self.there().join(format!("kept{index}")),
-            keeps_ptx: recipe.product.is_kernel(),
-            include_folders: self.addons.iter().flat_map(|it| it.includes.clone()).collect(),
-            library_folders: self.library_folders(),
-            dependency_file,
-            static_libstdcxx: recipe.product == Product::Program && toolkit.has_static_libstdcxx,
-            probe,
-        };
+        // Where there is a driver, newer releases of NVRTC would answer from its cache.
+        env.extend(self.nvrtc.map(|_| ("CUDA_CACHE_DISABLE".into(), "1".into())));
         if invocation.keeps_files() {
             scratch.write(format!("kept{index}/.keep"), "")?;
         }
@@ -215,7 +274,11 @@ impl Attempt<'_> {
             ..Job::new(invocation.argv(), scratch)
         };
         self.calls.fetch_add(1, Ordering::Relaxed);
-        let finished = site.run(&job).await?;
+        let mut finished = site.run(&job).await?;
+        // nvcc reports the death of a stage as a shell does.
+        if let (Exit::Signal(number), true) = (finished.exit, recipe.compiler.is_part()) {
+            finished.exit = Exit::Code(128 + number);
+        }
         cost.time += finished.elapsed;
         cost.memory = cost.memory.max(finished.peak_memory);
         Ok(finished)
@@ -226,6 +289,7 @@ impl Attempt<'_> {
         let stage = match self.recipe.compiler {
             Compiler::Nvcc => String::new(),
             Compiler::Host => format!("#$ {}\n", self.toolkit.host_compiler.display()),
+            part => format!("#$ {part}\n"),
         };
         stage + &console::strip_ansi_codes(&finished.stderr_text())
     }
@@ -321,11 +385,14 @@ impl Attempt<'_> {
         code::collect(&outputs, &self.scratch.path().join("device-code"), cpu_time)
     }
 
-    /// The PTX files that nvcc kept.
+    /// The PTX files that the compiler kept, or that ptxas was given.
     fn kept_ptx(&self, steps: usize) -> impl Iterator<Item = PathBuf> {
+        let given = self.recipe.sources.iter().filter(|_| self.recipe.compiler == Compiler::Ptxas);
         let folders = (0..steps).map(|index| self.scratch.path().join(format!("kept{index}")));
         let kept = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        kept.filter(|path| path.extension().is_some_and(|it| it == "ptx")).sorted()
+        kept.filter(|path| ptx::is_ptx(path))
+            .sorted()
+            .chain(given.map(|it| self.recipe.dir.join(it)))
     }
 
     fn kernels(&self, ptx: &[String]) -> Vec<KernelSignature> {

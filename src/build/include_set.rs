@@ -12,10 +12,11 @@ use std::{
 };
 
 use itertools::iproduct;
+use walkdir::WalkDir;
 
 use super::{elf, file_cache::FileCache, other_toolkit::OtherToolkit};
 use crate::{
-    model::{Place, UserError},
+    model::{Compiler, Place, UserError},
     nvcc::{
         Flag, Recipe, Role, check_targets, expand_options, flags, out_of_host_options,
         with_passed_on,
@@ -23,6 +24,9 @@ use crate::{
     process::files,
     toolkit::Component,
 };
+
+/// A larger file with no extension is a program or data.
+const LARGEST_HEADER: u64 = 8 << 20;
 
 /// Paths are as nvcc would find them from the recipe's folder.
 #[derive(Debug, Default, Clone)]
@@ -35,7 +39,7 @@ pub struct IncludeSet {
     pub(super) components: BTreeSet<Component>,
     /// The libraries that its `-l` flags and the headers that its `__has_include` tests look for.
     pub(super) looked_for: BTreeSet<PathBuf>,
-    /// Whether a macro makes the name in a `__has_include`, so that any new file could matter.
+    /// Whether a macro makes a name that the compiler will not report, so that any new file could matter.
     pub(super) looks_for_any_name: bool,
     pub(super) key: String,
 }
@@ -83,6 +87,9 @@ impl IncludeSet {
             pending.extend(includes.candidates(name, Some(Path::new(""))));
         }
         includes.follow(file_cache, &recipe.dir, pending);
+        if recipe.compiler == Compiler::Nvrtc {
+            includes.add_all_that_could_be_read(file_cache, &recipe.dir);
+        }
         includes.add_libraries(file_cache, &recipe.dir, flags);
         includes.components.extend(flags.iter().filter_map(Component::with_flag));
         let tests_in = |path| file_cache.header_tests(&recipe.dir.join(path));
@@ -94,6 +101,26 @@ impl IncludeSet {
         }
         includes.key = files::key(&includes.files);
         Ok(includes)
+    }
+
+    /// NVRTC does not report what it read. So this adds each header of the user's that one of the
+    /// toolkit's could include, such as a stand-in for `<cstdint>`.
+    fn add_all_that_could_be_read(&mut self, file_cache: &FileCache, dir: &Path) {
+        let inside = |folder: &PathBuf| {
+            let (root, folder) = (dir.join(folder), folder.clone());
+            let entries = WalkDir::new(&root).follow_links(true).max_depth(3).into_iter().flatten();
+            entries.filter_map(move |it| Some(folder.join(it.path().strip_prefix(&root).ok()?)))
+        };
+        let is_header = |path: &PathBuf| {
+            let is_named_so =
+                path.extension().is_none_or(|it| it == "h" || it == "hpp" || it == "cuh");
+            is_named_so && dir.join(path).metadata().is_ok_and(|it| it.len() < LARGEST_HEADER)
+        };
+        let headers = self.include_folders.iter().flat_map(inside).filter(is_header).collect();
+        self.follow(file_cache, dir, headers);
+        let by_macro = regex::bytes::regex!(r"(?m-u)^[ \t]*#[ \t]*include[ \t]+\w");
+        let has_it = |path| fs::read(dir.join(path)).is_ok_and(|text| by_macro.is_match(&text));
+        self.looks_for_any_name |= self.files.keys().any(has_it);
     }
 
     /// Adds the libraries that `flags` link, and the members of thin archives.

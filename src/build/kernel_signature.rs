@@ -7,12 +7,15 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Argument, Buffer, Kernel, KernelLaunch, UserError, Value, ValueType, counted},
+    model::{
+        Argument, Buffer, Kernel, KernelLaunch, UserError, Value, ValueType, counted,
+        ptx::without_comments,
+    },
     verdict::demangle,
 };
 
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?:\.(?:visible|weak)\s+)?\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?")
+    Regex::new(r"(?m)^[ \t]*(?:\.(?:visible|weak)\s+)?\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?")
         .expect("valid")
 });
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,6 +36,7 @@ pub struct KernelSignature {
 }
 
 pub(super) fn parse(ptx: &str) -> Vec<KernelSignature> {
+    let ptx = &*without_comments(ptx);
     let parameter = |text| {
         let found = PARAMETER.captures(text)?;
         let count = found.get(3).map_or(Ok(1), |it| it.as_str().parse()).ok()?;

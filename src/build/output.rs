@@ -29,6 +29,8 @@ pub struct Build {
     pub times: u32,
     /// Whether its sources define `main`, as far as the build has shown.
     pub has_main: bool,
+    /// The `.version` that its PTX was given in place of its own.
+    pub lowered_ptx: Option<String>,
     #[serde(skip)]
     pub cached: bool,
 }

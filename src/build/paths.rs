@@ -24,7 +24,7 @@ pub(super) struct Paths<'a> {
 
 /// Refuses sources that no link can help: nvcc also hands the shell each one's real path.
 pub(super) fn check_sources(recipe: &Recipe) -> Result<(), UserError> {
-    for source in &recipe.sources {
+    for source in recipe.sources.iter().filter(|_| !recipe.compiler.is_part()) {
         let path = recipe.dir.join(source);
         let real = path.canonicalize().unwrap_or_else(|_| path.clone());
         let name = source.file_name().unwrap_or_default().to_string_lossy();

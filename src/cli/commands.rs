@@ -16,6 +16,7 @@ use crate::{
     engine::slurm,
     gpu,
     model::{Answer, Context, Error, InfraError},
+    nvrtc,
     process::{check_own_limits, files},
 };
 
@@ -109,6 +110,12 @@ pub fn main() -> ExitCode {
         Some(gpu::DISCOVERY_COMMAND) => {
             let discovery = serde_json::json!(gpu::discover_here());
             output::print(&format!("\n{discovery}\n")).map(|()| Answer::Yes)
+        }
+        Some(nvrtc::COMMAND) => {
+            let words = std::env::args_os().skip(2).map(|it| it.to_string_lossy().into_owned());
+            let report = nvrtc::compile(&Vec::from_iter(words));
+            output::print(&report.log)
+                .map(|()| if report.succeeded { Answer::Yes } else { Answer::No })
         }
         _ => run(Cli::parse().command),
     };

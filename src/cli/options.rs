@@ -8,7 +8,7 @@ use clap::{
 };
 
 use super::project_flags::ProjectFlags;
-use crate::model::{ArchChoice, Provider};
+use crate::model::{ArchChoice, Compiler, Provider};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -75,6 +75,14 @@ pub(super) struct Options {
     #[arg(long, value_name = "NAME", help_heading = "Cells")]
     pub variant: Vec<String>,
 
+    /// What builds the cases in CUDA C++ [default: each case's own]
+    #[arg(long, value_parser = compilers(), help_heading = "Cells")]
+    pub compiler: Option<Compiler>,
+
+    /// Lower a .version of PTX that is too new for a ptxas
+    #[arg(long, help_heading = "Cells")]
+    pub lower_ptx: bool,
+
     /// Build, and run nothing
     #[arg(long, help_heading = "Cells")]
     pub compile_only: bool,
@@ -100,6 +108,10 @@ pub(super) struct Options {
     pub format: Format,
 }
 
+fn compilers() -> impl TypedValueParser<Value = Compiler> {
+    PossibleValuesParser::new(["nvcc", "nvrtc"]).try_map(|name| name.parse::<Compiler>())
+}
+
 impl Options {
     /// The flags that decide which cells there are and how they are judged, each with its value.
     pub fn to_args(&self) -> Vec<(&'static str, Option<String>)> {
@@ -108,13 +120,14 @@ impl Options {
             ArchChoice::Native => "native".into(),
             ArchChoice::Named(arch) => arch.to_string(),
         });
-        let valued: [(_, Vec<String>); 7] = [
+        let valued: [(_, Vec<String>); 8] = [
             ("--matrix", sources.matrix.iter().map(|path| path.display().to_string()).collect()),
             ("--toolkits", sources.toolkits.clone()),
             ("--provider", sources.provider.iter().map(ToString::to_string).collect()),
             ("--host-compiler", sources.host_compiler.iter().cloned().collect()),
             ("--arch", archs.collect()),
             ("--variant", variant.clone()),
+            ("--compiler", self.compiler.iter().map(ToString::to_string).collect()),
             ("--repeat", repeat.iter().map(ToString::to_string).collect()),
         ];
         let mut args = Vec::new();
@@ -122,6 +135,7 @@ impl Options {
             args.extend(values.into_iter().map(|value| (name, Some(value))));
         }
         args.extend(self.project.to_args());
+        args.extend(self.lower_ptx.then_some(("--lower-ptx", None)));
         args.extend(self.compile_only.then_some(("--compile-only", None)));
         args.extend(self.require_gpu.then_some(("--require-gpu", None)));
         args

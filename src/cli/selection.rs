@@ -13,7 +13,7 @@ use crate::model::{Cell, Error, Place, ToolkitSpec, UserError};
 
 #[derive(Clone, Parser)]
 pub(super) struct Selection {
-    /// Folders or .cu files [default: the cases of the matrix]
+    /// Folders, .cu files or .ptx files [default: the cases of the matrix]
     #[arg(value_name = "CASE")]
     pub cases: Vec<PathBuf>,
 
@@ -64,6 +64,8 @@ impl Selection {
         fill(&mut own.project, other.project);
         fill(&mut own.arch, other.arch);
         fill(&mut own.variant, other.variant);
+        fill(&mut own.compiler, other.compiler);
+        fill(&mut own.lower_ptx, other.lower_ptx);
         fill(&mut own.repeat, other.repeat);
         if !own.compile_only && !own.require_gpu {
             (own.compile_only, own.require_gpu) = (other.compile_only, other.require_gpu);

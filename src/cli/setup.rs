@@ -137,7 +137,9 @@ impl Setup {
 
     /// Resolves `requests()` to at least one toolkit, and has them share a host compiler.
     pub async fn columns(&self) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
-        let columns = self.resolve(&self.requests()?).await?;
+        let requests = self.requests()?;
+        let whole = self.resolve(&requests).await?;
+        let columns = self.engine.toolkits.locator.with_partial_releases(whole, &requests).await?;
         if columns.is_empty() {
             let place = self.engine.matrix.file.as_ref().map(Place::file);
             let error = UserError::new("no toolkit is named").at(place);
@@ -187,15 +189,24 @@ impl Setup {
         let [case] = self.cases(&paths)?.try_into().map_err(|found: Vec<_>| {
             let path = path.unwrap_or(Path::new(".")).display();
             UserError::new(format!("`{path}` holds {}", counted(found.len(), "case")))
-                .hint("name one case: its folder, a .cu file, or --project alone")
+                .hint("name one case: its folder, a .cu or .ptx file, or --project alone")
         })?;
         Ok(case)
     }
 
     /// The cases that the command names, or else the matrix's. Call this before any toolkit is
-    /// resolved: a project changes what `auto` takes.
+    /// resolved: the cases decide which releases will do, and what `auto` takes.
     pub fn cases(&self, paths: &[PathBuf]) -> Result<Vec<Arc<Case>>, UserError> {
-        let cases = matrix::named_cases(&self.engine.matrix, paths, self.options.project.case()?)?;
+        let Options { project, compiler, lower_ptx, .. } = &self.options;
+        let mut cases = matrix::named_cases(&self.engine.matrix, paths, project.case()?)?;
+        for case in cases.iter_mut().filter(|_| compiler.is_some() || *lower_ptx) {
+            *case = Arc::new(matrix::rebuilt(case, *compiler, *lower_ptx)?);
+        }
+        if *lower_ptx && cases.iter().all(|case| case.compiler() != Compiler::Ptxas) {
+            self.engine.note("--lower-ptx does not apply: ptxas alone builds none of the cases.");
+        }
+        let compilers = cases.iter().flat_map(|it| [it.compiler(), it.reference_compiler()]);
+        self.engine.toolkits.locator.serve(compilers);
         for (name, project) in cases.iter().filter_map(|it| Some((&it.name, it.project()?))) {
             self.engine.toolkits.locator.prefer_packages();
             if project.is_build_guessed {
@@ -246,7 +257,7 @@ impl Setup {
         }
         let choices = if self.options.arch.is_empty() { &matrix.archs } else { &self.options.arch };
         let archs = self.engine.archs(choices, columns).await;
-        let cells = matrix::plan(&matrix, cases, columns, &archs)?;
+        let cells = matrix::plan(&matrix, cases, columns, (&archs, !self.options.arch.is_empty()))?;
         let is_guessed =
             choices.contains(&ArchChoice::Native) && self.engine.runner.machine.gpus().is_empty();
         let for_nvcc = || cells.iter().filter(|cell| cell.case.compiler() != Compiler::Host);
@@ -257,7 +268,11 @@ impl Setup {
             self.engine
                 .note(&format!("--arch does not apply to {cases}, whose flags name a target."));
         }
-        if is_guessed && for_nvcc().any(|cell| cell.own_target.is_none()) {
+        let is_native = |cell: &Cell| {
+            cell.own_target.is_none()
+                && (cell.case.compiler() != Compiler::Ptxas || !self.options.arch.is_empty())
+        };
+        if is_guessed && for_nvcc().any(is_native) {
             let arch = Arch::WITHOUT_GPU;
             let note =
                 format!("No GPU was found, so the native architecture is taken to be {arch}.");

@@ -8,12 +8,12 @@ use super::{
 };
 use crate::{
     build::{Build, BuildMode},
-    gpu::{CANARY_KERNEL, CANARY_PROGRAM, Task},
+    gpu::{CANARY_KERNEL, CANARY_PROGRAM, CANARY_PTX, Task},
     model::{
-        Case, Cell, CellResult, Check, Checked, Error, InfraError, Kind, Outcome, Reference,
-        UserError, Verdict,
+        Case, Cell, CellResult, Check, Checked, Compiler, Error, InfraError, Kind, Outcome,
+        Reference, UserError, Verdict,
     },
-    nvcc::{Product, Recipe, target_flags},
+    nvcc::{Product, Recipe, check_one_target, flags, target_flags},
     reference::KnownOutputs,
     toolkit::Toolkit,
     verdict::{Writes, judge_build},
@@ -59,6 +59,8 @@ impl Engine {
                 }
             };
         prepared.expect = expect;
+        check_one_target(&flags::parse(&recipe.flags), recipe.compiler)
+            .map_err(|error| UserError::new(error).at(case.place()))?;
         let keeps_code = self.keeps_code();
         let mode = if may_run || keeps_code { BuildMode::Artefact } else { BuildMode::Verdict };
         // The case and the canary build in parallel, and a failed canary cancels the case's build.
@@ -142,12 +144,16 @@ impl Engine {
         product: Product,
     ) -> Result<Option<Task>, InfraError> {
         let flags = target_flags(cell);
-        let (name, source, product) = match product.is_kernel() {
-            true => ("canary_kernel.cu", CANARY_KERNEL, product),
-            false => ("canary.cu", CANARY_PROGRAM, Product::Program),
+        let compiler = Some(cell.case.compiler()).filter(|it| it.is_part()).unwrap_or_default();
+        let (name, source, product) = match compiler {
+            Compiler::Ptxas => ("canary.ptx", CANARY_PTX, Product::of_kernel(cell)),
+            Compiler::Nvrtc => ("canary_kernel.cu", CANARY_KERNEL, Product::of_kernel(cell)),
+            _ if product.is_kernel() => ("canary_kernel.cu", CANARY_KERNEL, product),
+            _ => ("canary.cu", CANARY_PROGRAM, Product::Program),
         };
         let build = async || {
             let recipe = self.builder.own_recipe(name, source, product, flags.clone())?;
+            let recipe = Recipe { compiler, ..recipe };
             let build = self.builder.build(toolkit, &recipe, BuildMode::Artefact).await;
             let build = build.map_err(Error::into_infra_error)?;
             if build.outcome.verdict == Verdict::Skip {
@@ -155,7 +161,8 @@ impl Engine {
             }
             Ok(Some(canary_task(build.own_file(product, "the canary")?, product, toolkit)))
         };
-        self.canaries.get((toolkit.fingerprint.clone(), product, flags.clone()), build).await
+        let key = (format!("{compiler} of {}", toolkit.fingerprint), product, flags.clone());
+        self.canaries.get(key, build).await
     }
 }
 
@@ -168,7 +175,8 @@ fn record_build(
     let result = &mut prepared.result;
     prepared.log = format!("$ {}\n{}", recipe.command(), build.log);
     (result.command, result.resources) = (Some(recipe.command()), build.resources.clone());
-    result.diagnostics = build.diagnostics.clone();
+    (result.diagnostics, result.lowered_ptx) =
+        (build.diagnostics.clone(), build.lowered_ptx.clone());
     (result.cached, result.build_seconds) = (build.cached, Some(build.seconds));
     let (kind, outcome) = judge_build(case, &build.outcome, build.has_main)?;
     if kind == Kind::Compile && recipe.product != Product::Check {

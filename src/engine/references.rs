@@ -13,7 +13,7 @@ use crate::{
     build::BuildMode,
     gpu::{ProgramWork, Work},
     model::{self, Case, Cell, Error, InfraError, RunSpec, ToolkitSpec, UserError, Version},
-    nvcc::{Product, Recipe, reference_flags, target_flags},
+    nvcc::{Product, Recipe},
     process::files,
 };
 
@@ -45,11 +45,7 @@ impl Engine {
         purpose: Purpose,
     ) -> Result<References, UserError> {
         let (case, target) = (&cell.case, cell.target());
-        let flags = [reference_flags(case), target_flags(cell)].concat();
-        let mut recipe = Recipe { flags, ..Recipe::of(cell) };
-        if !reference.sources.is_empty() {
-            recipe.sources = reference.sources.clone();
-        }
+        let recipe = Recipe::of_reference(cell, reference);
         let fitting = self.runner.machine.gpus().into_iter().filter(|gpu| target.runs_on(gpu.arch));
         let driver = match purpose {
             _ if case.runs_without_gpu() => Some(Version::new(u32::MAX, 0)),

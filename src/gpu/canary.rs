@@ -11,6 +11,8 @@ const THREADS: u32 = 32;
 
 pub const CANARY_KERNEL: &str = "extern \"C\" __global__ void canary(unsigned* out) { out[threadIdx.x] = 3 * threadIdx.x + 1; }\n";
 
+pub const CANARY_PTX: &str = include_str!("canary.ptx");
+
 pub const CANARY_PROGRAM: &str = include_str!("canary.cu");
 
 pub fn canary_kernel() -> Kernel {
@@ -29,7 +31,7 @@ pub fn canary_kernel() -> Kernel {
     Kernel { buffers: vec![Buffer { place, ..buffer }], launches: vec![launch], seed: 0 }
 }
 
-/// Checks a run of either canary: both write the same bytes.
+/// Checks a run of any canary: all write the same bytes.
 pub fn check_canary(ran: &RunOutput) -> Result<(), InfraError> {
     let want: Vec<u8> = (0..THREADS).flat_map(|index| (3 * index + 1).to_le_bytes()).collect();
     let error = match ran.outcome.infra_error() {

@@ -9,11 +9,11 @@ use super::{
     Device,
     driver::Driver,
     driver_api::NO_DRIVER,
-    environment::{THIS_PROGRAM, VISIBLE_DEVICES, inherited},
+    environment::{VISIBLE_DEVICES, inherited},
 };
 use crate::{
     model::{GpuInfo, InfraError},
-    process::{GpuRequest, Job, Site, Workspace},
+    process::{GpuRequest, Job, Site, THIS_PROGRAM, Workspace},
     toolkit::Image,
     verdict::device_failure,
 };

@@ -4,9 +4,6 @@ use std::{collections::BTreeMap, path::Path};
 
 pub(super) const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
 
-/// The program of this process, even if its file has been replaced since it began.
-pub(super) const THIS_PROGRAM: &str = "/proc/self/exe";
-
 /// The caller's variables, less those that change what CUDA computes, such as
 /// `CUDA_FORCE_PTX_JIT`. A case sets those with `env`.
 pub(super) fn inherited() -> BTreeMap<String, String> {

@@ -7,10 +7,10 @@ use tokio::{
     net::unix::pipe::{Receiver, Sender},
 };
 
-use super::{RunOutput, Task, WORKER_COMMAND, environment::THIS_PROGRAM, protocol::Message};
+use super::{RunOutput, Task, WORKER_COMMAND, protocol::Message};
 use crate::{
     model::{InfraError, Stage},
-    process::{Child, Job, Pipes, Scratch, within},
+    process::{Child, Job, Pipes, Scratch, THIS_PROGRAM, within},
     verdict::timed_out,
 };
 

@@ -15,7 +15,7 @@ mod protocol;
 mod task;
 mod worker;
 
-pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, canary_kernel, check_canary};
+pub use canary::{CANARY_KERNEL, CANARY_PROGRAM, CANARY_PTX, canary_kernel, check_canary};
 pub use device::{ContextUse, Device};
 pub use discovery::{DISCOVERY_COMMAND, GpuDiscovery, discover_here};
 pub use fill::contents;

@@ -29,11 +29,13 @@ pub struct CaseFile {
     /// program with a `main`, else compile.
     pub(super) kind: Option<Text>,
     /// Default: every .cu and .cpp in the folder but the reference, and the .c, .cc and .cxx files
-    /// that define something that those use.
+    /// that define something that those use. With none of those, every .ptx.
     pub(super) sources: Option<List>,
-    /// `nvcc`, or `host` for C and C++ that the host compiler builds against the toolkit's
-    /// headers. Default: nvcc.
+    /// `nvcc`, `nvrtc`, `ptxas`, or `host` for C and C++ that the host compiler builds against the
+    /// toolkit's headers. Default: ptxas for .ptx sources, else nvcc.
     pub(super) compiler: Option<Text>,
+    /// Whether to lower a `.version` of the PTX that is too new for a ptxas. Default: false.
+    pub(super) lower_ptx: Option<At<bool>>,
     /// For that compiler: a list, or one string that is split as a shell would.
     pub(super) flags: Option<List>,
     /// Environment variables of the run, and of a project's build.

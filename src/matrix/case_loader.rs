@@ -12,6 +12,7 @@ use super::{
     case_file::{CaseFile, ExpectEntry},
     compiler_key::{host_compiler_flags, read_compiler},
     data::data_files,
+    direct_case::{check_sources, ptxas_flags},
     helpers,
     kernel_check::{CheckReader, cpu_sources},
     kernel_file::read_kernel,
@@ -34,7 +35,7 @@ use crate::{
 const MIN_MEMORY: ByteSize = ByteSize::mib(256);
 const MAX_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// Loads the case at `path`: a folder, or one bare `.cu` file.
+/// Loads the case at `path`: a folder, or one bare `.cu` or `.ptx` file.
 pub fn load_case(path: &Path) -> Result<Case, UserError> {
     let unreadable = |error| UserError::unreadable_file(path, &error);
     let is_bare = !path.metadata().map_err(unreadable)?.is_dir();
@@ -50,24 +51,14 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
     let reader = Reader { yaml: &yaml, file: &file, dir: &dir };
 
     if let Some(project) = reader.project()? {
-        return Ok(Case {
-            name,
-            path: path.into(),
-            file: Some(yaml_path.clone()),
-            build: BuildSpec::Project(Box::new(project)),
-            run: None,
-            is_kind_guessed: false,
-            requires: reader.requires()?,
-            limits: reader.limits(Project::LIMITS)?,
-            expect: reader.expect()?,
-            dir,
-        });
+        return reader.project_case(name, path, project);
     }
     let reference = reader.reference()?;
     let mut folder = reader.folder(path, is_bare, &reference)?;
-    let compiler = read_compiler(&yaml, &file)?;
+    let compiler = read_compiler(&yaml, &file, &folder.sources)?;
     let flags = match compiler {
-        Compiler::Nvcc => compiler_flags(&yaml, &file.flags)?,
+        Compiler::Nvcc | Compiler::Nvrtc => compiler_flags(&yaml, &file.flags)?,
+        Compiler::Ptxas => ptxas_flags(&yaml, &file)?,
         Compiler::Host => host_compiler_flags(&yaml, &file.flags, &folder.sources)?,
     };
     // With this flag, nvcc makes something other than a program.
@@ -79,7 +70,7 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
     if file.sources.is_none() && links {
         folder.sources.extend(helpers::needed_by(&folder));
     }
-    Ok(Case {
+    let case = Case {
         name,
         path: path.into(),
         file: has_file.then(|| yaml_path.clone()),
@@ -93,7 +84,8 @@ pub fn load_case(path: &Path) -> Result<Case, UserError> {
         limits: reader.limits(Limits::default())?,
         expect: reader.expect()?,
         dir,
-    })
+    };
+    check_sources(&case).map(|()| case)
 }
 
 /// The `expect` of a `case.yaml`.
@@ -133,6 +125,7 @@ impl Reader<'_> {
         let compiles = file.sources.is_some()
             || file.flags.is_some()
             || file.tolerance.is_some()
+            || file.lower_ptx.is_some()
             || file.compiler.is_some();
         if is_other_kind || compiles || file.asks_for_a_run() {
             let error = yaml.error_at(entry, "a project is built and checked by its own commands");
@@ -146,6 +139,21 @@ impl Reader<'_> {
             env: env.collect(),
             ..read_project(yaml, self.dir, entry, without_gpu)?
         }))
+    }
+
+    fn project_case(&self, name: String, path: &Path, project: Project) -> Result<Case, UserError> {
+        Ok(Case {
+            name,
+            path: path.into(),
+            file: Some(path.join(CASE_FILE)),
+            build: BuildSpec::Project(Box::new(project)),
+            run: None,
+            is_kind_guessed: false,
+            requires: self.requires()?,
+            limits: self.limits(Project::LIMITS)?,
+            expect: self.expect()?,
+            dir: self.dir.into(),
+        })
     }
 
     fn folder(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     case_file::CaseFile,
+    direct_case::is_for_ptxas,
     sources::has_extension,
     yaml::{List, Yaml},
 };
@@ -12,8 +13,19 @@ use crate::{
     nvcc::{Flag, HOST_SOURCES, Role, flags, from_host_words},
 };
 
-pub(super) fn read_compiler(yaml: &Yaml, file: &CaseFile) -> Result<Compiler, UserError> {
-    let compiler = yaml.optional(&file.compiler)?.unwrap_or_default();
+pub(super) fn read_compiler(
+    yaml: &Yaml,
+    file: &CaseFile,
+    sources: &[PathBuf],
+) -> Result<Compiler, UserError> {
+    let usual = if is_for_ptxas(yaml, file, sources) { Compiler::Ptxas } else { Compiler::Nvcc };
+    let compiler = yaml.optional(&file.compiler)?.unwrap_or(usual);
+    if let Some(key) = file.lower_ptx.as_ref().filter(|it| it.value && compiler != Compiler::Ptxas)
+    {
+        let message =
+            format!("`lower_ptx` is for ptxas, and {} builds this case", compiler.title());
+        return Err(yaml.error_at(key, message).hint("list only .ptx sources, and drop -cubin"));
+    }
     let kind: Option<Kind> = yaml.optional(&file.kind)?;
     let runs = file.asks_for_a_run() || kind.is_some_and(|kind| kind != Kind::Compile);
     match file.compiler.as_ref().filter(|_| compiler == Compiler::Host && runs) {

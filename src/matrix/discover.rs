@@ -13,7 +13,7 @@ use super::{
     case_loader::load_case,
     sources::{CASE_FILE, is_cuda, is_dot_file, is_hidden},
 };
-use crate::model::{Case, Place, UserError};
+use crate::model::{Case, Place, UserError, ptx::is_ptx};
 
 const CASE_SOURCE: &str = "case.cu";
 
@@ -40,15 +40,19 @@ fn paths_under(root: &Path) -> Result<Vec<PathBuf>, UserError> {
     let shown = root.display();
     if !root.exists() {
         let error = UserError::new(format!("there is no case or folder `{shown}`"));
-        return Err(error.hint("a case is a folder with case.yaml or case.cu, or one .cu file"));
+        return Err(
+            error.hint("a case is a folder with case.yaml or case.cu, or one .cu or .ptx file")
+        );
     }
     if root.is_file() {
         let folder =
             root.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         return match root.file_name().and_then(|name| name.to_str()) {
             Some(CASE_FILE | CASE_SOURCE) => Ok(vec![folder.into()]),
-            _ if is_cuda(root) => Ok(vec![root.into()]),
-            _ => Err(UserError::new(format!("`{shown}` is not a .cu file or a case.yaml"))),
+            _ if is_cuda(root) || is_ptx(root) => Ok(vec![root.into()]),
+            _ => Err(UserError::new(format!(
+                "`{shown}` is not a .cu file, a .ptx file or a case.yaml"
+            ))),
         };
     }
     let mut paths = Vec::new();

@@ -6,6 +6,7 @@ mod case_loader;
 mod compiler_key;
 mod data;
 mod declarations;
+mod direct_case;
 mod discover;
 mod expect_file;
 mod helpers;
@@ -23,6 +24,7 @@ mod tolerance;
 mod yaml;
 
 pub use case_file::CaseFile;
+pub use direct_case::rebuilt;
 pub use discover::find_cases;
 pub use expect_file::{amended_case_file, expect_line};
 pub use import::{Import, LeftOut, OldToolkit, Omission, import, is_guest_header, left_out_of};

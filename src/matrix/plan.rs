@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Matrix;
+use super::{Matrix, direct_case::own_arch};
 use crate::{
     model::{Arch, Case, Cell, Compiler, ToolkitSpec, UserError},
     nvcc::make_cell,
@@ -10,12 +10,13 @@ use crate::{
 
 const MAX_CELLS: usize = 1_000_000;
 
-/// The cells of a run, in the order of its table.
+/// The cells of a run, in the order of its table. PTX has its own `.target` in place of `archs`,
+/// unless those `are_forced`.
 pub fn plan(
     matrix: &Matrix,
     cases: &[Arc<Case>],
     toolkits: &[Arc<ToolkitSpec>],
-    archs: &[Arch],
+    (archs, are_forced): (&[Arch], bool),
 ) -> Result<Vec<Cell>, UserError> {
     let sides = [cases.len(), toolkits.len(), matrix.variants.len(), archs.len()];
     if sides.into_iter().fold(1, usize::saturating_mul) > MAX_CELLS {
@@ -24,9 +25,15 @@ pub fn plan(
     }
     let mut cells = Vec::new();
     for case in cases {
+        let own = own_arch(case).filter(|_| !are_forced).map(|arch| [arch]);
+        let can_build =
+            |it: &&Arc<ToolkitSpec>| it.has(case.compiler()) && it.has(case.reference_compiler());
         for variant in &matrix.variants {
-            for &arch in archs {
-                let row = toolkits.iter().map(|toolkit| make_cell(case, toolkit, variant, arch));
+            for &arch in own.as_ref().map_or(archs, |own| own) {
+                let row = toolkits
+                    .iter()
+                    .filter(can_build)
+                    .map(|toolkit| make_cell(case, toolkit, variant, arch));
                 // A case that names its own target, or has none, has one row, whatever the matrix lists.
                 let has_own_target = row.clone().next().is_some_and(|it| it.own_target.is_some());
                 cells.extend(row.filter(|cell| !matrix.excludes(cell)));

@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 use super::yaml::{Text, Yaml, did_you_mean};
 use crate::model::{
     UserError,
+    ptx::is_ptx,
     tokens::{TokenKind, directive, lines, tokens},
 };
 
@@ -30,8 +31,7 @@ pub(super) struct CaseFolder {
 
 impl CaseFolder {
     pub fn text(&self, file: &Path) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.dir.join(file)).unwrap_or_default())
-            .into_owned()
+        text_of(&self.dir.join(file))
     }
 
     /// Whether the case's code has a `main` outside comments, strings and `#if 0`.
@@ -55,6 +55,11 @@ impl CaseFolder {
             main.is_match(&code.map(|token| token.text).join(" "))
         })
     }
+}
+
+/// Empty if it cannot be read.
+pub(super) fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -102,11 +107,13 @@ pub(super) fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
 pub(super) fn by_default(files: &[PathBuf], reference: &[PathBuf]) -> Vec<PathBuf> {
     let is_reference =
         |file: &PathBuf| reference.iter().any(|it| it.strip_prefix(".").unwrap_or(it) == file);
-    let at_top = || files.iter().filter(|file| is_source(file) && file.components().count() == 1);
-    let sources: Vec<_> = at_top().filter(|file| !is_reference(file)).cloned().collect();
+    let at_top = |wanted: fn(&Path) -> bool| {
+        files.iter().filter(move |file| wanted(file) && file.components().count() == 1)
+    };
+    let own = |wanted| at_top(wanted).filter(|file| !is_reference(file)).cloned().collect_vec();
     // One file may hold both the kernel and its reference.
-    let case_cu = at_top().filter(|file| file.ends_with("case.cu"));
-    if sources.is_empty() { case_cu.cloned().collect() } else { sources }
+    let case_cu = at_top(is_source).filter(|file| file.ends_with("case.cu")).cloned().collect();
+    [own(is_source), case_cu, own(is_ptx)].into_iter().find(|it| !it.is_empty()).unwrap_or_default()
 }
 
 /// `name`, if it is a file that can be read.

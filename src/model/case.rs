@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ArchRange, Compiler, CpuReference, Kernel, Phase, Place, Project, Tolerance, Verdict, Version,
-    VersionRange,
+    VersionRange, ptx,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -196,6 +196,15 @@ impl Case {
         match &self.build {
             BuildSpec::Sources { compiler, .. } => *compiler,
             BuildSpec::Project(_) => Compiler::default(),
+        }
+    }
+
+    /// The compiler of its reference. A PTX kernel may be checked against one in CUDA C++.
+    pub fn reference_compiler(&self) -> Compiler {
+        let mut sources = self.reference().into_iter().flat_map(|it| &it.sources);
+        match self.compiler() {
+            Compiler::Ptxas if !sources.all(|it| ptx::is_ptx(it)) => Compiler::Nvcc,
+            own => own,
         }
     }
 

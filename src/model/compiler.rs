@@ -1,8 +1,22 @@
 //! The program that builds a case's sources.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[derive(strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -12,4 +26,23 @@ pub enum Compiler {
     Nvcc,
     /// The toolkit's host compiler alone, with the toolkit's headers.
     Host,
+    Ptxas,
+    Nvrtc,
+}
+
+impl Compiler {
+    /// Whether it can be had without the rest of its toolkit, and needs no host compiler.
+    pub fn is_part(self) -> bool {
+        matches!(self, Self::Ptxas | Self::Nvrtc)
+    }
+
+    /// As prose spells it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Nvcc => "nvcc",
+            Self::Host => "the host compiler",
+            Self::Ptxas => "ptxas",
+            Self::Nvrtc => "NVRTC",
+        }
+    }
 }

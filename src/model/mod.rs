@@ -16,6 +16,7 @@ mod fp8;
 mod kernel;
 mod outcome;
 mod project;
+pub mod ptx;
 mod range;
 mod results;
 mod rows;

@@ -109,6 +109,9 @@ pub struct CellResult {
     /// The errors and warnings of its build.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
+    /// The `.version` that its PTX was given, as its own is too new for this ptxas.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowered_ptx: Option<String>,
     /// The build, as a shell command for the case's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,

@@ -20,6 +20,7 @@ pub enum Stage {
     Fatbinary,
     Nvopencc,
     Tileiras,
+    Nvrtc,
     #[strum(to_string = "host compiler")]
     HostCompiler,
     Linker,

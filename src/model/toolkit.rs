@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Version, VersionRange};
+use super::{Compiler, Place, Version, VersionRange};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -34,6 +34,8 @@ pub struct ToolkitSpec {
     pub host_compiler: Option<String>,
     /// Another toolkit, whose ptxas takes the place of its own.
     pub ptxas_from: Option<Box<Self>>,
+    /// ptxas, NVRTC or both, where no more of the toolkit is needed. Empty for all of it.
+    pub only: Vec<Compiler>,
     pub place: Option<Place>,
 }
 
@@ -42,6 +44,10 @@ impl ToolkitSpec {
     pub fn with_ptxas_of(&self, other: &Self) -> Self {
         let name = format!("{} with the ptxas of {}", self.name, other.name);
         Self { name, ptxas_from: Some(Box::new(other.clone())), ..self.clone() }
+    }
+
+    pub fn has(&self, compiler: Compiler) -> bool {
+        self.only.is_empty() || self.only.contains(&compiler)
     }
 
     /// Equal for two specs that give the same toolkit, whatever their names.
@@ -63,6 +69,7 @@ impl ToolkitSpec {
             version: Some(version),
             provider: if is_local { Provider::Auto } else { self.provider },
             host_compiler: self.host_compiler.clone(),
+            only: self.only.clone(),
             ..Self::default()
         }
     }
@@ -102,8 +109,11 @@ impl fmt::Display for HostCompiler {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolkitInfo {
     pub name: String,
-    /// What `nvcc --version` said. Null if the toolkit could not be had.
+    /// What `nvcc --version` said, or would say in the release of `only`. Null if the toolkit could not be had.
     pub nvcc: Option<Version>,
+    /// The compilers that were used, where those were not nvcc.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<Compiler>,
     pub provider: Provider,
     /// Why `auto` took this provider.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -126,4 +136,12 @@ pub struct ToolkitInfo {
     /// The architectures that it can target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub archs: Vec<super::Arch>,
+}
+
+impl ToolkitInfo {
+    /// `nvcc`, or `ptxas` for a toolkit of which only that was used.
+    pub fn compilers(&self) -> String {
+        let names: Vec<_> = self.only.iter().map(|compiler| compiler.title()).collect();
+        if names.is_empty() { Compiler::Nvcc.to_string() } else { names.join(" and ") }
+    }
 }

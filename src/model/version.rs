@@ -17,6 +17,7 @@ pub struct Version {
 /// For each minor release, the last part of nvcc's number in its updates 0, 1, 2, ...
 /// A zero stands for an update that was never published.
 const NVCC_BUILDS: &[(u32, u32, &[u32])] = &[
+    (11, 7, &[64, 99]),
     (11, 8, &[89]),
     (12, 0, &[76, 140]),
     (12, 1, &[66, 105]),

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Flag, NvccCall, host_flags::host_call};
-use crate::model::Compiler;
+use super::{
+    Flag, NvccCall, host_flags::host_call, nvrtc_flags::nvrtc_call, ptxas_flags::ptxas_call,
+};
+use crate::{model::Compiler, nvrtc};
 
 /// The arguments of the calls that we make for ourselves.
 pub mod arguments {
@@ -28,7 +30,10 @@ pub struct ProbeLink {
 /// All paths are as nvcc sees them, on the host or in a container.
 pub struct Invocation<'a> {
     pub compiler: Compiler,
-    pub nvcc: &'a Path,
+    /// nvcc, ptxas or libnvrtc.
+    pub program: &'a Path,
+    /// The curegress binary, which runs NVRTC.
+    pub own_program: &'a str,
     pub host_compiler: &'a Path,
     pub call: &'a NvccCall,
     pub flags: &'a [Flag],
@@ -54,7 +59,24 @@ impl Invocation<'_> {
         match self.compiler {
             Compiler::Nvcc => self.for_nvcc(),
             Compiler::Host => self.for_host_compiler(),
+            Compiler::Ptxas => {
+                let own = [self.program.display().to_string(), "-v".into()];
+                own.into_iter().chain(ptxas_call(&self.call.words)).collect()
+            }
+            Compiler::Nvrtc => self.for_nvrtc(),
         }
+    }
+
+    fn for_nvrtc(&self) -> Vec<String> {
+        let mut argv = vec![self.own_program.into(), nvrtc::COMMAND.into()];
+        argv.push(format!("{}{}", nvrtc::LIBRARY, self.program.display()));
+        argv.extend(nvrtc_call(&self.call.words));
+        argv.extend(self.include_folders.iter().map(|folder| format!("-I{}", folder.display())));
+        argv.push("--ptxas-options=-v".into());
+        if self.keeps_ptx {
+            argv.push(format!("{}{}/out.ptx", nvrtc::KEEP_PTX, self.keep_folder.display()));
+        }
+        argv
     }
 
     /// The folders of components need no flag here: `$CUDA_HOME/include` stands for them too.
@@ -71,7 +93,7 @@ impl Invocation<'_> {
         let text = |path: &Path| path.display().to_string();
         let has = |names: &[&str]| self.flags.iter().any(|flag| flag.named(names));
         let mut argv =
-            vec![text(self.nvcc), "-v".into(), "-ccbin".into(), text(self.host_compiler)];
+            vec![text(self.program), "-v".into(), "-ccbin".into(), text(self.host_compiler)];
         argv.extend((!has(&["--resource-usage", "-res-usage"])).then(|| "--resource-usage".into()));
         argv.extend(self.call.words.iter().cloned());
         if self.keeps_files() {

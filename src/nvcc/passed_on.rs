@@ -27,7 +27,12 @@ pub fn out_of_host_options(written: Vec<Flag>, wanted: impl Fn(&Flag) -> bool) -
 
 /// The flag that hands one word to the host compiler.
 pub(super) fn to_host(word: &str) -> Flag {
-    let (name, value) = ("-Xcompiler".to_owned(), shell::quote(word).replace(',', r"\,"));
+    to("-Xcompiler", word)
+}
+
+/// The flag that hands one word to the stage of `option`.
+pub(super) fn to(option: &str, word: &str) -> Flag {
+    let (name, value) = (option.to_owned(), shell::quote(word).replace(',', r"\,"));
     Flag { words: vec![name.clone(), value.clone()], name: Some(name), value: Some(value) }
 }
 

@@ -7,11 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Flag, Role,
-    cell_flags::cell_flags,
+    cell_flags::{cell_flags, reference_flags, target_flags},
     flags,
     host_flags::{for_host_build, host_call},
+    nvrtc_flags::{instantiating, nvrtc_call, reaches_nvrtc},
+    ptxas_flags::{LOWER_PTX, ptxas_call, reaches_ptxas},
 };
-use crate::model::{Cell, Compiler, Kind, Limits, Stage, shell};
+use crate::{
+    model::{Cell, Compiler, Kind, Limits, Reference, Stage, shell},
+    nvrtc,
+};
 
 /// Link-time optimisation makes device code relocatable.
 const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
@@ -60,6 +65,14 @@ pub struct NvccCall {
 }
 
 impl NvccCall {
+    /// The same call with `source` as its one input.
+    pub fn reading(&self, source: &str) -> Self {
+        let replace =
+            |flag: Flag| if flag.is(Role::Input) { flag.with_value(source) } else { flag };
+        let words = flags::words(flags::parse(&self.words).into_iter().map(replace));
+        Self { words, output: self.output.clone(), ..*self }
+    }
+
     /// The same call with its stages one after the other, unless they already are.
     pub fn without_threads(&self) -> Option<Self> {
         let mut flags = flags::parse(&self.words);
@@ -72,10 +85,8 @@ impl NvccCall {
 impl Recipe {
     pub fn of(cell: &Cell) -> Self {
         let (case, compiler) = (&cell.case, cell.case.compiler());
-        let flags = match compiler {
-            Compiler::Nvcc => cell_flags(cell),
-            Compiler::Host => for_host_build(&cell_flags(cell)),
-        };
+        let kernels = case.kernel().into_iter().flat_map(|it| &it.launches).map(|it| &it.name);
+        let flags = flags_for(compiler, cell_flags(cell), kernels);
         let sources = case.sources().to_vec();
         let product = match case.kind() {
             Kind::Compile | Kind::Project => Product::Check,
@@ -84,6 +95,25 @@ impl Recipe {
         };
         let (dir, limits) = (case.dir.clone(), case.limits);
         Self { compiler, dir, sources, flags, product, limits, ours: false }
+    }
+
+    /// The build that gives the right outputs of `cell`.
+    pub fn of_reference(cell: &Cell, reference: &Reference) -> Self {
+        let (case, compiler) = (&cell.case, cell.case.reference_compiler());
+        let mut words = [reference_flags(case), target_flags(cell)].concat();
+        words.retain(|word| compiler == Compiler::Ptxas || word != LOWER_PTX);
+        let own = case.kernel().into_iter().flat_map(|it| &it.launches).map(|it| &it.name);
+        let kernels = reference.kernels.iter().chain(own.skip(reference.kernels.len()));
+        let mut recipe =
+            Self { compiler, flags: flags_for(compiler, words, kernels), ..Self::of(cell) };
+        if !reference.sources.is_empty() {
+            recipe.sources = reference.sources.clone();
+        }
+        recipe
+    }
+
+    pub fn lowers_ptx(&self) -> bool {
+        self.flags.iter().any(|flag| flag == LOWER_PTX)
     }
 
     /// Whether a flag such as `-shared` has its objects linked, though nothing is run.
@@ -106,6 +136,10 @@ impl Recipe {
         let command = |words: Vec<String>| match self.compiler {
             Compiler::Nvcc => format!("nvcc {}", shell::join(words)),
             Compiler::Host => format!("c++ {}", shell::join(host_call(&words))),
+            Compiler::Ptxas => format!("ptxas {}", shell::join(ptxas_call(&words))),
+            Compiler::Nvrtc => {
+                format!("curegress {} {}", nvrtc::COMMAND, shell::join(nvrtc_call(&words)))
+            }
         };
         self.calls().into_iter().map(command).join(" && ")
     }
@@ -141,10 +175,11 @@ impl Recipe {
                 [flags::words(options), phase, inputs, flags::words(files), to];
             NvccCall { words: words.concat(), output, links }
         };
+        let extension = if self.compiler.is_part() { "cubin" } else { "o" };
         let name = |index: usize| match (compile, sources.len()) {
             (["-cubin" | "-fatbin"], _) => self.image().1.to_owned(),
-            (_, 1) => "out.o".to_owned(),
-            _ => format!("out{}.o", index + 1),
+            (_, 1) => format!("out.{extension}"),
+            _ => format!("out{}.{extension}", index + 1),
         };
         let mut own = flags.to_vec();
         own.retain(|flag| !flag.is_any(&[Role::Input, Role::LinkPhase]));
@@ -168,6 +203,7 @@ impl Recipe {
         });
         let links_for_device = flags.iter().any(|flag| flag.named(&["-dlink", "--device-link"]));
         match self.product {
+            _ if self.compiler.is_part() => (&[], None),
             Product::Check | Product::File if has(Role::Phase) => (&[], None),
             Product::Check if links_for_device => (&["-dc"], Some((&[], "out.linked"))),
             Product::Check if has(Role::LinkPhase) => (&["-c"], Some((&[], "out.linked"))),
@@ -188,6 +224,22 @@ impl Recipe {
 }
 
 type Switches = &'static [&'static str];
+
+/// Those of `words` that `compiler` takes, and those that it needs to give these `kernels`.
+fn flags_for<'a>(
+    compiler: Compiler,
+    words: Vec<String>,
+    kernels: impl Iterator<Item = &'a String>,
+) -> Vec<String> {
+    let only =
+        |wanted: fn(&Flag) -> bool| flags::words(flags::parse(&words).into_iter().filter(wanted));
+    match compiler {
+        Compiler::Nvcc => words,
+        Compiler::Host => for_host_build(&words),
+        Compiler::Ptxas => only(reaches_ptxas),
+        Compiler::Nvrtc => only(reaches_nvrtc).into_iter().chain(instantiating(kernels)).collect(),
+    }
+}
 
 fn link_flags(own: &[Flag]) -> Vec<Flag> {
     let mut linking: Vec<_> = own.iter().filter(|flag| !flag.is(Role::Language)).cloned().collect();

@@ -1,7 +1,7 @@
 //! The architectures that flags ask for.
 
 use super::{Flag, Role, flags};
-use crate::model::{Arch, Target};
+use crate::model::{Arch, Compiler, Target};
 
 /// The target that `flags` ask for, if they do. `native` counts as not asking.
 pub fn target_of(flags: &[Flag]) -> Result<Option<Target>, String> {
@@ -44,6 +44,25 @@ pub fn check_targets(flags: &[Flag]) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// The one target that ptxas or NVRTC gets: machine code, or failing that PTX.
+pub(super) fn only_target(flags: &[Flag]) -> Option<String> {
+    let target = target_of(flags).ok()??;
+    (!target.all && !target.to_string().contains('+')).then(|| target.to_string())
+}
+
+/// Refuses flags that ask ptxas or NVRTC for more than one call can give.
+pub fn check_one_target(flags: &[Flag], compiler: Compiler) -> Result<(), String> {
+    match (target_of(flags)?, only_target(flags)) {
+        (Some(target), None) if compiler.is_part() => {
+            Err(format!("{compiler} builds for one target, not {target}: list them with --arch"))
+        }
+        (_, Some(name)) if compiler == Compiler::Ptxas && name.starts_with("compute_") => {
+            Err(format!("ptxas makes no code for `{name}`: write sm_ for compute_"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn add(target: &mut Target, codes: &str) -> Result<(), String> {

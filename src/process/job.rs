@@ -5,6 +5,9 @@ use std::{borrow::Cow, fs::File, path::PathBuf, time::Duration};
 use super::Scratch;
 use crate::model::Exit;
 
+/// The program of this process, even if its file has been replaced since it began.
+pub const THIS_PROGRAM: &str = "/proc/self/exe";
+
 /// Longer output is cut to its last bytes.
 pub(super) const LONGEST_STDOUT: usize = 64 << 20;
 pub(super) const LONGEST_STDERR: usize = 4 << 20;

@@ -107,14 +107,19 @@ impl Inspector {
         self.store.remember(&key, async || Ok(files::key(&blocking(hashes).await?))).await
     }
 
+    /// The version of a program of the toolkit, which should be `name`.
+    pub(super) async fn version(&self, tool: &Tool<'_>, name: &str) -> Result<Version, InfraError> {
+        let output = self.ask(tool, &[arguments::VERSION]).await?;
+        let mut words = output.split_whitespace();
+        words.find_map(|word| word.strip_prefix('V')?.parse().ok()).ok_or_else(|| {
+            let (program, output) = (tool.program.display(), output.trim());
+            InfraError::new(format!("{program} is not {name}: it said {output:?}"))
+        })
+    }
+
     pub(super) async fn nvcc_facts(&self, nvcc: &Tool<'_>) -> Result<NvccFacts, InfraError> {
         let ask = async || {
-            let output = self.ask(nvcc, &[arguments::VERSION]).await?;
-            let mut words = output.split_whitespace();
-            let Some(version) = words.find_map(|word| word.strip_prefix('V')?.parse().ok()) else {
-                let (program, output) = (nvcc.program.display(), output.trim());
-                return Err(InfraError::new(format!("{program} is not nvcc: it said {output:?}")));
-            };
+            let version = self.version(nvcc, "nvcc").await?;
             // The option came with 11.1. Without a list, nvcc itself refuses what it cannot target.
             let listed = if version < Version::new(11, 1) {
                 String::new()

@@ -1,12 +1,16 @@
 //! A toolkit that is ready to compile, whichever provider it came from.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env::consts::ARCH,
+    path::{Path, PathBuf},
+};
 
-use itertools::{Itertools, chain};
+use itertools::{Itertools, chain, iproduct};
 
 use super::{Image, Release};
 use crate::{
     model::{ToolkitInfo, Version},
+    nvrtc::library_in,
     process::{GpuRequest, Scratch, Site},
 };
 
@@ -18,6 +22,25 @@ pub struct Addon {
     pub programs: Vec<PathBuf>,
 }
 
+/// The library, and the folders of the headers that go with it.
+#[derive(Debug, Clone)]
+pub struct Nvrtc {
+    pub library: PathBuf,
+    pub includes: Vec<PathBuf>,
+}
+
+impl Nvrtc {
+    /// The NVRTC in one of `libraries`, with these `includes`.
+    pub(super) fn find(libraries: &[PathBuf], includes: &[PathBuf]) -> Option<Self> {
+        // Debian keeps libraries in a folder for the machine's type.
+        let multiarch = libraries.iter().map(|it| it.join(format!("{ARCH}-linux-gnu")));
+        let library = chain(libraries.iter().cloned(), multiarch).find_map(|it| library_in(&it))?;
+        // From CUDA 13 on, libcu++ and CUB have a folder of their own.
+        let folders = iproduct!(includes, ["", "cccl"]).map(|(folder, inner)| folder.join(inner));
+        Some(Self { library, includes: folders.filter(|it| it.is_dir()).collect() })
+    }
+}
+
 #[derive(Clone)]
 pub struct Toolkit {
     pub info: ToolkitInfo,
@@ -26,6 +49,7 @@ pub struct Toolkit {
     pub nvcc: PathBuf,
     pub root: PathBuf,
     pub host_compiler: PathBuf,
+    pub ptxas: PathBuf,
     /// The `--host-compiler` value that selects the same host compiler. `None` for the default.
     pub host_choice: Option<String>,
     pub has_static_libstdcxx: bool,
@@ -33,6 +57,8 @@ pub struct Toolkit {
     pub fingerprint: String,
     pub image: Option<Image>,
     pub(super) release: Option<Release>,
+    /// For a toolkit that is made of NVRTC's wheels.
+    pub(super) nvrtc: Option<Nvrtc>,
 }
 
 impl Toolkit {

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -18,7 +18,8 @@ use super::{
 };
 use crate::{
     model::{
-        Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version, VersionRange,
+        Compiler, Error, InfraError, Provider, ToolkitRequest, ToolkitSpec, UserError, Version,
+        VersionRange,
     },
     process::Memo,
 };
@@ -26,8 +27,10 @@ use crate::{
 #[derive(Debug, Clone)]
 pub(super) enum Source {
     Packages(Release),
+    /// The build whose ptxas or NVRTC is taken by itself.
+    Wheels(Version),
     Image(String),
-    /// The path of nvcc.
+    /// The path of nvcc, or of a ptxas by itself.
     Local(PathBuf),
 }
 
@@ -44,6 +47,8 @@ pub struct Locator {
     run_id: String,
     engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
     prefers_packages: AtomicBool,
+    /// Those of the run's cases.
+    compilers: OnceLock<Vec<Compiler>>,
     located: Memo<ToolkitSpec, Result<Located, Error>>,
 }
 
@@ -54,6 +59,7 @@ impl Locator {
             run_id,
             engine: OnceCell::new(),
             prefers_packages: AtomicBool::new(false),
+            compilers: OnceLock::new(),
             located: Memo::default(),
         }
     }
@@ -70,7 +76,53 @@ impl Locator {
         }
     }
 
-    /// The columns that `requests` ask for. A toolkit that does not exist is a user error. One
+    /// Has toolkits chosen for cases with these compilers. Only the first call counts.
+    pub fn serve(&self, compilers: impl Iterator<Item = Compiler>) {
+        let compilers = self.compilers.get_or_init(|| compilers.sorted().dedup().collect());
+        if compilers.contains(&Compiler::Nvrtc) {
+            self.prefer_packages();
+        }
+    }
+
+    /// Those of the run's compilers that need no nvcc.
+    fn parts(&self) -> Vec<Compiler> {
+        self.compilers.get().into_iter().flatten().copied().filter(|it| it.is_part()).collect()
+    }
+
+    /// [`Self::parts`], unless some case needs a whole toolkit.
+    fn only(&self) -> Vec<Compiler> {
+        let parts = self.parts();
+        if self.compilers.get() == Some(&parts) { parts } else { Vec::new() }
+    }
+
+    /// `columns`, with those releases of the ranges among `requests` that only some cases can use.
+    pub async fn with_partial_releases(
+        &self,
+        mut columns: Vec<Arc<ToolkitSpec>>,
+        requests: &[ToolkitRequest],
+    ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
+        let parts = self.parts();
+        for request in requests.iter().filter(|_| parts != self.only()) {
+            let ToolkitRequest::Range(range, like) = request else { continue };
+            let like = ToolkitSpec { only: parts.clone(), ..like.clone() };
+            if !takes_wheels(&like) {
+                continue;
+            }
+            let partial = match self.in_range(range, &like, Freshness::Any).await {
+                Err(Error::User(_)) => Vec::new(),
+                found => found?,
+            };
+            for spec in partial {
+                if columns.iter().all(|it| it.name != spec.name) {
+                    let later = columns.iter().position(|it| it.version > spec.version);
+                    columns.insert(later.unwrap_or(columns.len()), Arc::new(spec));
+                }
+            }
+        }
+        Ok(columns)
+    }
+
+    /// The columns that `requests` ask for, each with all that the run's cases need. A toolkit that does not exist is a user error. One
     /// whose provider is down is kept, and its cells will be `unknown`.
     pub async fn resolve(
         &self,
@@ -80,8 +132,10 @@ impl Locator {
         let mut specs: Vec<Arc<ToolkitSpec>> = Vec::new();
         for request in requests {
             let requested = match request {
-                ToolkitRequest::One(spec) => vec![spec.clone()],
-                ToolkitRequest::Range(range, like) => self.in_range(range, like, freshness).await?,
+                ToolkitRequest::One(spec) => vec![self.narrowed(spec)],
+                ToolkitRequest::Range(range, like) => {
+                    self.in_range(range, &self.narrowed(like), freshness).await?
+                }
             };
             for spec in requested {
                 if let Err(error @ Error::User(_)) = self.locate(&spec).await {
@@ -101,15 +155,21 @@ impl Locator {
         Ok(specs)
     }
 
+    /// `spec`, with no more of its toolkit than the run needs.
+    fn narrowed(&self, spec: &ToolkitSpec) -> ToolkitSpec {
+        let only = if spec.only.is_empty() { self.only() } else { spec.only.clone() };
+        ToolkitSpec { only, ..spec.clone() }
+    }
+
     async fn in_range(
         &self,
         range: &VersionRange,
         like: &ToolkitSpec,
         freshness: Freshness,
     ) -> Result<Vec<ToolkitSpec>, Error> {
-        let mut available = self.available(like.provider, freshness).await?;
+        let mut available = self.available_like(like, freshness).await?;
         if freshness < Freshness::Today && may_grow(range, &available) {
-            available = self.available(like.provider, Freshness::Today).await?;
+            available = self.available_like(like, Freshness::Today).await?;
         }
         let column = |patches: &[Version]| {
             let newest = *patches.iter().rfind(|&&patch| range.contains(patch))?;
@@ -133,8 +193,8 @@ impl Locator {
         like: &ToolkitSpec,
         freshness: Freshness,
     ) -> Result<Vec<Arc<ToolkitSpec>>, InfraError> {
-        let available =
-            self.available(like.sibling(Version::new(0, 0)).provider, freshness).await?;
+        let like = &self.narrowed(like);
+        let available = self.available_like(&like.sibling(Version::new(0, 0)), freshness).await?;
         let minors = available.into_iter().map(Version::minor_release).sorted().dedup();
         Ok(minors.map(|minor| Arc::new(like.sibling(minor))).collect())
     }
@@ -145,7 +205,19 @@ impl Locator {
         provider: Provider,
         freshness: Freshness,
     ) -> Result<Vec<Version>, InfraError> {
-        let mut versions = BTreeSet::new();
+        let like = ToolkitSpec { provider, only: self.only(), ..ToolkitSpec::default() };
+        self.available_like(&like, freshness).await
+    }
+
+    async fn available_like(
+        &self,
+        like: &ToolkitSpec,
+        freshness: Freshness,
+    ) -> Result<Vec<Version>, InfraError> {
+        if takes_wheels(like) {
+            return self.packages.with_parts(&like.only, freshness).await;
+        }
+        let (provider, mut versions) = (like.provider, BTreeSet::new());
         for &provider in package_providers(provider) {
             versions.extend(self.packages.offered(provider, freshness).await?);
         }
@@ -191,6 +263,9 @@ impl Locator {
             (_, None, Some(version)) if spec.provider != Provider::Local => version,
             _ => return named(Source::Local(local_nvcc(spec)?)),
         };
+        if takes_wheels(spec) {
+            return self.in_wheels(spec, version).await;
+        }
         let without_docker = match spec.provider {
             Provider::Docker => {
                 let held = images::best_held(&self.engine().await?.local_images, version).cloned();
@@ -224,6 +299,21 @@ impl Locator {
         located.map_err(|error| if matches!(failure, Error::Infra(_)) { failure } else { error })
     }
 
+    async fn in_wheels(&self, spec: &ToolkitSpec, version: Version) -> Result<Located, Error> {
+        match self.packages.build_of(&spec.only, version).await {
+            Ok(Some(build)) => Ok(Located { source: Source::Wheels(build), because: None }),
+            Ok(None) => {
+                let message = format!("there is no {} {version} from PyPI", titles(&spec.only));
+                Err(self.no_such(message, spec).await)
+            }
+            Err(error) if spec.provider == Provider::Auto => {
+                let whole = self.in_packages(spec, version, Some("PyPI does not answer")).await;
+                whole.map_err(|_| error.into())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// `without_docker` is why `auto` takes no image.
     async fn in_packages(
         &self,
@@ -236,7 +326,15 @@ impl Locator {
                 Provider::Auto => "conda-forge or PyPI".into(),
                 provider => provider.to_string(),
             };
-            let message = format!("there is no toolkit {version} from {from}");
+            let mut message = format!("there is no toolkit {version} from {from}");
+            let mut parts = Vec::new();
+            for part in [Compiler::Ptxas, Compiler::Nvrtc] {
+                let builds = self.packages.with_parts(&[part], Freshness::Any).await;
+                parts.extend(builds.iter().flatten().any(|&it| version.names(it)).then_some(part));
+            }
+            if spec.only.is_empty() && !parts.is_empty() {
+                message += &format!(" with nvcc: PyPI has only its {}", titles(&parts));
+            }
             return Err(self.no_such(message, spec).await);
         };
         let is_pypi = release.provider == Provider::Pypi;
@@ -263,16 +361,33 @@ impl Locator {
     }
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
-        let versions = self.available(spec.provider, Freshness::Any).await.unwrap_or_default();
+        let versions = self.available_like(spec, Freshness::Any).await.unwrap_or_default();
         let minor = spec.version.map(Version::minor_release);
         let of_minor = |version: &&Version| Some(version.minor_release()) == minor;
         let mut names = versions.iter().filter(of_minor).join(", ");
         if names.is_empty() {
             names = versions.iter().map(|version| version.minor_release()).dedup().join(", ");
         }
-        let hint = format!("use one of {names}, or name an `image` or a `path` in the matrix");
+        let mut hint = format!("use one of {names}, or name an `image` or a `path` in the matrix");
+        if let Some(minor) = minor.filter(|_| !versions.iter().any(|it| of_minor(&it))) {
+            let minors = || versions.iter().map(|version| version.minor_release());
+            let nearest = chain(minors().rfind(|&it| it < minor), minors().find(|&it| it > minor));
+            let compilers = if spec.only.is_empty() { "nvcc".into() } else { titles(&spec.only) };
+            if !versions.is_empty() {
+                hint = format!("the nearest with {compilers}: {}; {hint}", nearest.format(" and "));
+            }
+        }
         UserError::new(message).at(spec.place.clone()).hint(hint).into()
     }
+}
+
+/// Whether it is only ptxas or NVRTC, and may come from PyPI.
+fn takes_wheels(spec: &ToolkitSpec) -> bool {
+    !spec.only.is_empty() && matches!(spec.provider, Provider::Auto | Provider::Pypi)
+}
+
+fn titles(compilers: &[Compiler]) -> String {
+    compilers.iter().map(|compiler| compiler.title()).join(" and ")
 }
 
 /// Whether `range` lacks all of the `known` releases, or reaches past the newest of them.
@@ -288,7 +403,9 @@ fn may_grow(range: &VersionRange, known: &[Version]) -> bool {
 /// `CUDA_HOME`, `CUDA_PATH` or the `PATH`.
 fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, UserError> {
     let inside = |dir: &Path| {
-        [dir.join("bin/nvcc"), dir.join("nvcc"), dir.to_owned()].into_iter().find(|it| it.is_file())
+        let programs = chain(["nvcc"], (spec.only == [Compiler::Ptxas]).then_some("ptxas"));
+        let places = programs.flat_map(|name| [dir.join("bin").join(name), dir.join(name)]);
+        places.chain([dir.to_owned()]).find(|it| it.is_file())
     };
     let found = match (&spec.path, spec.version) {
         (Some(path), _) => inside(path),

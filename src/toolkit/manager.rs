@@ -6,12 +6,13 @@ use std::{
 };
 
 use super::{
-    Addon, Component, Store, Toolkit, addons,
+    Addon, Component, Nvrtc, Store, Toolkit, addons,
     facts::{Inspector, Tool},
     host_compiler::HostCompilers,
     locate::{Located, Locator, Source},
     packages::Packages,
     swap_ptxas::swap_ptxas,
+    without_nvcc::{from_folder, from_wheels},
 };
 use crate::{
     model::{Error, Event, Events, InfraError, Provider, ToolkitInfo, ToolkitSpec, UserError},
@@ -52,6 +53,26 @@ impl ToolkitManager {
         addons::install(&self.packages, &self.workspace, toolkit, component).await
     }
 
+    /// The NVRTC of any toolkit on this machine. One from packages gets it as a component.
+    pub async fn nvrtc(&self, toolkit: &Toolkit) -> Result<Nvrtc, InfraError> {
+        if let Some(own) = &toolkit.nvrtc {
+            return Ok(own.clone());
+        }
+        let lacking = |why: &str| {
+            let cause = format!("toolkit `{}` {why}", toolkit.info.name);
+            InfraError::new(cause).hint("name it by its version, with `--provider auto`")
+        };
+        if toolkit.image.is_some() {
+            return Err(lacking("is a Docker image, whose NVRTC cannot be loaded"));
+        }
+        let addon = self.addon(toolkit, "nvrtc".parse().map_err(InfraError::new)?).await?;
+        let libraries = [addon.libraries, toolkit.library_folders()].concat();
+        let mut includes = toolkit.include_folders(Path::new("include"), &[]);
+        // There, Debian's toolkit has its headers.
+        includes.extend(includes.is_empty().then(|| toolkit.root.join("include")));
+        Nvrtc::find(&libraries, &includes).ok_or_else(|| lacking("has no libnvrtc"))
+    }
+
     pub async fn get(&self, spec: &ToolkitSpec) -> Result<Arc<Toolkit>, Error> {
         let fetch = async || {
             if let Some(other) = &spec.ptxas_from {
@@ -84,6 +105,9 @@ impl ToolkitManager {
                 let info = ToolkitInfo { provider: Provider::Docker, ..info };
                 self.in_image(spec, info, image).await?
             }
+            Source::Wheels(build) => {
+                from_wheels((&self.packages, &self.inspector), spec, info, build).await?
+            }
             Source::Local(nvcc) => {
                 let path = nvcc.ancestors().nth(2).map(PathBuf::from);
                 let info = ToolkitInfo { provider: Provider::Local, path, ..info };
@@ -102,7 +126,11 @@ impl ToolkitManager {
         };
         let actual = toolkit.version;
         if spec.version.is_some_and(|asked| asked.minor_release() != actual.minor_release()) {
-            let message = format!("toolkit `{}` turns out to be nvcc {actual}", spec.name);
+            let message = format!(
+                "toolkit `{}` turns out to be {} {actual}",
+                spec.name,
+                toolkit.info.compilers()
+            );
             let hint = "correct its `version`, `image` or `path`";
             return Err(UserError::new(message).hint(hint).into());
         }
@@ -128,6 +156,9 @@ impl ToolkitManager {
         info: ToolkitInfo,
         nvcc: &Path,
     ) -> Result<Toolkit, Error> {
+        if !spec.only.is_empty() {
+            return Ok(from_folder(&self.inspector, spec, info, nvcc).await?);
+        }
         let real_root = nvcc.ancestors().nth(2).unwrap_or(nvcc);
         let identity = self.inspector.identity(real_root, nvcc).await?;
         let root = self.workspace.alias(real_root)?;
@@ -146,12 +177,14 @@ impl ToolkitManager {
                 ..info
             },
             version: facts.version,
+            ptxas: nvcc.with_file_name("ptxas"),
             nvcc,
             root,
             host_compiler: host_folder.join(host.program.file_name().unwrap_or_default()),
             host_choice: host.choice,
             has_static_libstdcxx: host.facts.has_static_libstdcxx,
             image: None,
+            nvrtc: None,
             release: None,
         })
     }
@@ -191,11 +224,13 @@ impl ToolkitManager {
             },
             version: facts.version,
             root: nvcc.ancestors().nth(2).unwrap_or(&nvcc).to_owned(),
+            ptxas: nvcc.with_file_name("ptxas"),
             nvcc,
             host_compiler,
             host_choice: spec.host_compiler.clone(),
             has_static_libstdcxx: host.has_static_libstdcxx,
             image: Some(image),
+            nvrtc: None,
             release: None,
         })
     }

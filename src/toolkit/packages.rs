@@ -46,7 +46,7 @@ pub(super) fn package_providers(provider: Provider) -> &'static [Provider] {
 pub struct Packages {
     pub store: Store,
     events: Events,
-    catalogs: Memo<Provider, Result<Arc<Vec<Release>>, InfraError>>,
+    catalogs: Memo<String, Result<Arc<Vec<Release>>, InfraError>>,
     installs: Memo<String, Result<Installed, InfraError>>,
     installing: Semaphore,
     conda: OnceLock<Result<Conda, InfraError>>,
@@ -66,7 +66,21 @@ impl Packages {
         provider: Provider,
         freshness: Freshness,
     ) -> Result<Arc<Vec<Release>>, InfraError> {
-        let path = self.store.index().join(format!("{provider}-releases"));
+        let fetch = async || match provider {
+            Provider::Conda => self.conda()?.releases().await,
+            _ => self.pypi()?.releases().await,
+        };
+        self.listed(&provider.to_string(), freshness, fetch).await
+    }
+
+    /// The list of releases that is saved under `name`, or else what `list` gives.
+    pub(super) async fn listed(
+        &self,
+        name: &str,
+        freshness: Freshness,
+        list: impl AsyncFnOnce() -> Result<Vec<Release>, InfraError>,
+    ) -> Result<Arc<Vec<Release>>, InfraError> {
+        let path = self.store.index().join(format!("{name}-releases"));
         let age = || SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
         let saved = files::load::<Vec<Release>>(&path).map(Arc::new);
         let is_recent = || freshness == Freshness::Today && age().is_some_and(|age| age < DAY);
@@ -76,18 +90,15 @@ impl Packages {
             return Ok(saved.clone());
         }
         let fetch = async || {
-            let _task = self.events.task(format!("listing the toolkits of {provider}"));
-            let releases = match provider {
-                Provider::Conda => self.conda()?.releases().await?,
-                _ => self.pypi()?.releases().await?,
-            };
+            let _task = self.events.task(format!("listing the releases of {name}"));
+            let releases = list().await?;
             let _ = files::save(&path, &releases);
             Ok::<_, InfraError>(Arc::new(releases))
         };
-        match (self.catalogs.get(provider, fetch).await, saved) {
+        match (self.catalogs.get(name.into(), fetch).await, saved) {
             (Err(error), Some(saved)) if freshness == Freshness::Today => {
-                let note = format!("Newer {provider} releases may be missing: {error}");
-                self.events.emit(Event::Note(&note));
+                let note = format!("Newer {name} releases may be missing: {error}");
+                self.note(&note);
                 Ok(saved)
             }
             (fetched, _) => fetched,
@@ -219,7 +230,7 @@ impl Packages {
     ) -> Result<(PathBuf, Vec<String>), InfraError> {
         let installed = self.install_release(release).await?;
         if let Some(yanked) = &release.yanked {
-            self.events.emit(Event::Note(&format!("{yanked}.")));
+            self.note(&format!("{yanked}."));
         }
         let minor = release.nvcc.minor_release();
         if spec.version == Some(minor) && self.pinned(release.provider, minor).is_none() {
@@ -238,6 +249,10 @@ impl Packages {
             self.unpin(provider, nvcc);
         }
         Ok(())
+    }
+
+    pub(super) fn note(&self, note: &str) {
+        self.events.emit(Event::Note(note));
     }
 
     pub(super) fn conda(&self) -> Result<&Conda, InfraError> {

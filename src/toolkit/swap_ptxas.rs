@@ -46,7 +46,13 @@ pub(super) fn swap_ptxas(
     let fingerprint = files::key(&(&front.fingerprint, &back.fingerprint, PTXAS));
     let root = workspace.path().join(format!("mixed-{}", files::key(&front.info.name)));
     link(&front, back, &root).context("cannot combine the two toolkits")?;
-    Ok(Toolkit { fingerprint, nvcc: root.join("bin/nvcc"), root, ..front })
+    Ok(Toolkit {
+        fingerprint,
+        nvcc: root.join("bin/nvcc"),
+        ptxas: back.ptxas.clone(),
+        root,
+        ..front
+    })
 }
 
 fn link(front: &Toolkit, back: &Toolkit, root: &Path) -> io::Result<()> {
@@ -60,7 +66,7 @@ fn link(front: &Toolkit, back: &Toolkit, root: &Path) -> io::Result<()> {
     }
     let profile = fs::read_to_string(own_bin.join(PROFILE))?;
     fs::write(bin.join(PROFILE), format!("{profile}\nPATH += {}:\n", swapped.display()))?;
-    let ptxas = shell::quote(&back.nvcc.with_file_name("ptxas").to_string_lossy());
+    let ptxas = shell::quote(&back.ptxas.to_string_lossy());
     fs::create_dir(&swapped)?;
     fs::write(swapped.join("ptxas"), format!("#!/bin/sh\nptxas={ptxas}{PTXAS}"))?;
     fs::set_permissions(swapped.join("ptxas"), Permissions::from_mode(0o755))

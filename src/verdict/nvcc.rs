@@ -24,7 +24,7 @@ macro_rules! patterns {
 
 patterns! {
     SETTING = r"^#\$ (?:\w+=|-- |rm )";
-    TOOL = r#"(?:^|[/"\s])(cudafe\+\+|cudafe|cicc|ptxas|nvlink|fatbinary|nvopencc|tileiras)(?:"|\s|$)"#;
+    TOOL = r#"(?:^|[/"\s])(cudafe\+\+|cudafe|cicc|ptxas|nvlink|fatbinary|nvopencc|tileiras|nvrtc)(?:"|\s|$)"#;
     STATISTICS = r"^(?:ptxas|nvlink) info\s*:|^\s+\d+ bytes stack frame,|^# --error 0x\w+ --$";
     COUNTED_ERRORS = r"^\d+ errors? detected in (?:the|this) compilation|^Error limit reached";
     DIED = r"^nvcc error\s*: '([^']+)' died due to signal (\d+)";
@@ -37,7 +37,7 @@ patterns! {
     NO_MEMORY = r"^(?:out of memory|Memory allocation failure|virtual memory exhausted|LLVM ERROR: out of memory|\S+: out of memory allocating|\S+: .*memory exhausted$|terminate called after throwing an instance of 'std::bad_alloc')";
     // cicc words one of LLVM's aborts as a plain error, but with no place in the source.
     LLVM_ABORT = r"^LLVM ERROR: (.*)|^error: (Copy one register into another .*)|^\S+: \S+:\d+: .*(Assertion .* failed)";
-    BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)')";
+    BAD_ARCH = r"^(?:Unsupported gpu architecture '.*'|Value '.*' is not defined for option '(?:gpu-architecture|gpu-code|gpu-name|arch)'|invalid value for --gpu-architecture)";
     BROKEN_MACHINE = r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files|Cannot fork|fork: |Resource temporarily unavailable|error while loading shared libraries|version `[\w.]+' not found|^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file or directory)$|cannot execute '|linker library load error|Could not open output file|Output file .* could not be opened|error while writing|error: (?:when writing output to|error writing to|error closing) |Failed to preprocess host compiler properties|Host compiler targets unsupported OS";
     QUOTES_USER = r"#\s*(?:error|warning|pragma)|static.assert|deprecated|^\s";
     UNREADABLE = r"fatal error: .*: Permission denied$";
@@ -48,6 +48,7 @@ patterns! {
     // What the linker's `--trace` prints: a file, or an archive and one of its members.
     TRACED = r"^(?:-l\S+ )?\(?((?:[^\s:(]|\b )(?:[^:]|:\S)*?\.(?:o|a|so(?:\.\d+)*))(?:\)[^:]*|\([^:]*\))?$|^\S+: mode \w+$";
     UNDEFINED_MAIN = r"undefined (?:reference to [`'‘]main['’]|symbol: main$)";
+    TOO_NEW = r"^ptxas .*; fatal\s*: Unsupported \.version [\d.]+; current version is '([\d.]+)'";
     ENTRY = r"^ptxas info\s*: Compiling entry function '(.+)' for '(\w+)'";
     PROPERTIES = r"^ptxas info\s*: Function properties for (\S+)";
     AMOUNT = r"(\d+) (registers|bytes stack frame|bytes spill stores|bytes spill loads|bytes smem)";
@@ -159,6 +160,11 @@ impl<'a> CompilerLog<'a> {
             let header = first_group(&MISSING_HEADER, line).map(Missing::Header);
             header.or_else(|| first_group(&MISSING_LIBRARY, line).map(Missing::Library))
         })
+    }
+
+    /// The newest `.version` that ptxas reads, if it refused a newer one.
+    pub fn newest_ptx_version(&self) -> Option<String> {
+        self.lines.iter().find_map(|line| first_group(&TOO_NEW, line))
     }
 
     /// Whether the link step is what failed.
