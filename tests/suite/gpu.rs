@@ -50,7 +50,7 @@ fn the_archive_for_a_gpu_machine_is_made_and_its_checks_report_mismatches() {
     let project = with_numpy(Project::new())
         .env("CUREGRESS", env!("CARGO_BIN_EXE_curegress"))
         .env("TOOLKITS", format!("{OLD},{NEW}"))
-        .env("CASES", "max3-negated static-local-linkage tail-padding-reuse")
+        .env("CASES", "abs-clamp static-local-linkage tail-padding-reuse")
         .env("CELLS", "3")
         .env("TIME_FACTOR", "10");
     let shell = |project: &Project, line: &str| {
