@@ -25,7 +25,7 @@ const FILE: &str = "blame.json";
     after_help = "Examples:\n  curegress blame --project . --test 'ctest --test-dir build' --good 12.9 --bad 13.3\n  curegress blame cases/solver::converges --good 12.9 --bad 13.3"
 )]
 pub(super) struct Blame {
-    /// A project case, or one of its tests as CASE::TEST
+    /// A project case, one of its tests as CASE::TEST, or a program case
     #[arg(required_unless_present = "project")]
     case: Option<PathBuf>,
 

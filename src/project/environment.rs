@@ -31,7 +31,7 @@ const FIXED: &[(&str, &str)] = &[
     // Messages are read in English.
     ("LANGUAGE", "en"),
 ];
-/// These would lead a command out of its copy.
+/// These would lead a command out of its copy, or put a mirror's login where a log may show it.
 const DROPPED: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -43,6 +43,8 @@ const DROPPED: &[&str] = &[
     "PIP_PREFIX",
     "UV_PROJECT_ENVIRONMENT",
     "CUREGRESS_WATCH_CALL",
+    "CUREGRESS_CONDA_CHANNEL",
+    "CUREGRESS_PYPI_INDEX",
 ];
 const JOBS: &[&str] = &["CUREGRESS_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "MAX_JOBS"];
 

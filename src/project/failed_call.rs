@@ -30,8 +30,11 @@ pub fn write_failed_call(
     call: &Call,
     folder: &Path,
 ) -> Result<bool, InfraError> {
+    let added = |name| sandbox.env.get(name).and_then(|it| shlex::split(it)).unwrap_or_default();
+    let words =
+        [added("NVCC_PREPEND_FLAGS"), call.arguments.clone(), added("NVCC_APPEND_FLAGS")].concat();
     let (Ok(source), Ok(mut all)) =
-        (call.sources().exactly_one(), expand_options(&call.arguments, &call.folder))
+        (call.sources().exactly_one(), expand_options(&words, &call.folder))
     else {
         return Ok(false);
     };

@@ -25,7 +25,8 @@ use crate::{
 /// A container's job folder lasts for one job, so the cell's files move here.
 const IN_CONTAINER: &str = "/tmp/cell";
 const RUN: &str = r#"LD_PRELOAD=$1 exec "$(command -v bash || echo sh)" -c "$2""#;
-const LAYER_PYTHON: &str = r#"! command -v python3 >/dev/null || python3 -c "$1" "$2""#;
+/// Where there is no Python that works, there is none to keep apart.
+const LAYER_PYTHON: &str = r#"python3 -c "$1" "$2" || ! python3 -c "import venv" 2>/dev/null"#;
 /// Runs the command `$2` on each JUnit file that the pattern `$1` names.
 const EACH_REPORT: &str = r#"IFS=
 for name in "$1" $1; do
@@ -60,7 +61,7 @@ pub struct Sandbox {
     pub(super) tree: PathBuf,
     pub(super) snapshot: Arc<Snapshot>,
     pub(super) home: Arc<CudaHome>,
-    env: Variables,
+    pub(super) env: Variables,
     audit: Audit,
     log: File,
 }

@@ -41,7 +41,7 @@ pub(super) fn limits(upgrade: &Upgrade) -> Vec<String> {
     let depths = [
         (&scope.compiled, "case", "compiles; not linked or run"),
         (&scope.linked, "case", "builds; not run"),
-        (&scope.untested, "project", "compiled and linked by its own build; no test ran"),
+        (&scope.untested, "project", "built by its own commands; no test ran"),
     ];
     let line = |(names, noun, known): (&Vec<String>, _, _)| {
         let which = format!("{} ({})", counted(names.len(), noun), some_of(names));

@@ -62,7 +62,7 @@ pub struct KeptObject {
 /// Whether a file belongs to what a build system does to learn what works.
 pub fn is_probe_path(path: &str) -> bool {
     let probe = regex!(
-        r"CMakeFiles/(?:CMakeScratch|CMakeTmp|[\d.]+[^/]*/(?:Compiler|CMakeDetermine))|meson-private|\bconftest\.|^/dev/null$"
+        r"CMakeFiles/(?:CMakeScratch|CMakeTmp|[\d.]+[^/]*/(?:Compiler|CMakeDetermine))|meson-private|\bconftest\."
     );
     probe.is_match(path)
 }
@@ -151,6 +151,7 @@ impl Call {
         self.only_asks()
             || is_probe_path(&self.folder.to_string_lossy())
             || self.arguments.iter().any(|it| is_probe_path(it))
+            || (self.sources().next().is_none() && self.arguments.iter().any(|it| it == "/dev/null"))
     }
 
     /// For a message. The middle of a long command is left out, since its files come last.

@@ -39,7 +39,7 @@ fn exec_exits_as_its_command_does_and_refuses_what_it_cannot_do() {
     exec("-- no-such-tool").exits(2).says("cannot run `no-such-tool`");
     exec("--with cublass -- true").exits(2).says("is not one of cublas");
     project.write("matrix.yaml", "toolkits: {name: boxed, image: example}");
-    project.run("exec --toolkit boxed -- true").exits(2).says("is a Docker image");
+    project.run("env --toolkit boxed").exits(2).says("is a Docker image");
 }
 
 #[test]

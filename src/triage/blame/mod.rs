@@ -3,6 +3,7 @@
 
 mod answer;
 mod mix;
+mod program;
 mod run;
 mod search;
 

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{Blame, BlameStatus, answer::SCHEMA, mix::Mix, search::cures};
+use super::{Blame, BlameStatus, answer::SCHEMA, mix::Mix, program::as_project, search::cures};
 use crate::{
     engine::{Engine, ProjectJob},
     model::{
@@ -38,10 +38,13 @@ pub async fn blame(
     row: &Cell,
     toolkits: [&Arc<ToolkitSpec>; 2],
 ) -> Result<Blame, UserError> {
+    let row = &as_project(row).unwrap_or_else(|| row.clone());
     let project = row.case.project().and_then(|it| Some((it, it.tests.as_ref()?)));
     let Some((project, tests)) = project else {
-        let error =
-            UserError::new(format!("`{}` is not a project with a test command", row.case.name));
+        let error = UserError::new(format!(
+            "`{}` is neither a project with a test command, nor a program that is checked by its exit status alone",
+            row.case.name
+        ));
         return Err(error.hint("name one, or give --project and --test"));
     };
     let [good, bad] = toolkits.map(|it| it.name.clone());

@@ -76,3 +76,14 @@ fn a_real_miscompile_is_bisected_to_its_fix_and_blamed_on_its_two_files() {
         (&json!(["case.cu", "other.cu"]), &json!("static-local-linkage::one_tally"))
     );
 }
+
+#[test]
+fn a_program_case_of_several_sources_is_blamed_too() {
+    let project = Project::new();
+    project
+        .write("two/case.cu", "int odd();\nint main() { return odd(); }\n")
+        .write("two/case.yaml", "gpu: false\n");
+    project.write("two/odd.cpp", "int odd() { return __CUDACC_VER_MINOR__ % 2; }\n");
+    let found = project.json(&format!("blame two --good {OLD} --bad {NEW}")).exits(0).value();
+    assert_eq!(found["files"], json!(["odd.cpp"]));
+}
