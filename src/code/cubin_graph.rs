@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{
     constants::{self, ADDRESS_BANK, Read, USER_BANK},
-    cubin::{Cubin, Relocation, Section},
+    cubin::{Cubin, Relocation, Section, Symbol},
     fatbin::number,
     graph::{
         ADDRESS_TAKEN, Draft, Edge, Kernel, Module, Node, Part, is_from_driver, without_final_zeros,
@@ -88,10 +88,15 @@ impl Calls {
     fn of(cubin: &Cubin) -> Self {
         let mut calls = Self::default();
         let Some(section) = cubin.section(".nv.callgraph") else {
-            let functions = cubin.symbols.iter().enumerate().filter(|(_, it)| it.is_function);
-            calls.through_pointers = functions.clone().filter_map(|(_, it)| it.section).collect();
+            // Up to 12.2, a whole program has no such section. A function within a kernel's own
+            // section is a copy for that kernel alone.
+            let has_own_section =
+                |it: &Symbol| it.is_function && it.section.is_some() && it.value == 0;
+            let functions = cubin.symbols.iter().enumerate().filter(|(_, it)| has_own_section(it));
             calls.address_taken =
-                functions.filter(|(_, it)| !it.is_kernel()).map(|it| it.0).collect();
+                functions.clone().filter(|(_, it)| !it.is_kernel()).map(|it| it.0).collect();
+            let callers = functions.filter_map(|(_, it)| it.section);
+            calls.through_pointers = callers.filter(|_| !calls.address_taken.is_empty()).collect();
             return calls;
         };
         // Pairs of numbers, in lists that each start with a pair of 0 and the list's own number.
@@ -119,7 +124,7 @@ impl<'a> Builder<'a> {
         let common = || sections().filter(|(_, it)| it.owner.is_none() && !it.is_text());
         let is_known = |section: &Section| {
             let prefixes = [".nv.global", ".nv.shared", ".nv_debug.shared"];
-            section.bank().is_some() || prefixes.iter().any(|it| section.name.starts_with(it))
+            shared_bank(section).is_some() || prefixes.iter().any(|it| section.name.starts_with(it))
         };
         let symbols = || {
             cubin
@@ -137,7 +142,7 @@ impl<'a> Builder<'a> {
             functions: functions.map(|(section, index, _)| (section, index)).collect(),
             owned: sections().filter_map(|(index, it)| Some((it.owner?, index))).into_group_map(),
             variables: variables.map(|(section, index, _)| (section, index)).into_group_map(),
-            banks: common().filter_map(|(index, it)| Some((it.bank()?, index))).collect(),
+            banks: common().filter_map(|(index, it)| Some((shared_bank(it)?, index))).collect(),
             unknown: common().filter(|(_, it)| !is_known(it)).map(|(index, _)| index).collect(),
             subjects: IndexSet::new(),
         })
@@ -357,6 +362,11 @@ impl<'a> Builder<'a> {
             draft.refer((offset.wrapping_sub(base), kind, addend, place), self.edge_to(index));
         }
     }
+}
+
+/// The bank of a section that all functions share. Its name has no function's after the number.
+fn shared_bank(section: &Section) -> Option<u8> {
+    section.bank().filter(|_| section.name.matches('.').count() == 2)
 }
 
 /// Whether a function's own section is its parameters or its shared memory.

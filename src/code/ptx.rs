@@ -156,3 +156,49 @@ fn readable_lines(name: &str, item: &Item, text: &str) -> Vec<String> {
     let lines = own.lines().map(|line| line.split("//").next().unwrap_or_default().trim());
     lines.filter(|line| !is_noise(line)).map(|line| line.split_whitespace().join(" ")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PTX: &str = ".version 8.0\n.target sm_80\n.address_size 64\n\
+        .global .u32 count = 7;\n\
+        .visible .entry k(.param .u64 k_param_0) {\n\
+        $L__BB0_1: ld.global.u32 %r1, [count];\n\
+        @%p1 bra $L__BB0_1;\n\
+        $L__BB0_2: @%p2 bra $L__BB0_2;\n\
+        }\n";
+
+    fn hashes(text: &str) -> Result<Vec<blake3::Hash>, String> {
+        Ok(read_ptx(text.as_bytes())?.nodes.iter().map(|it| it.hash).collect())
+    }
+
+    #[test]
+    fn only_what_the_driver_compiles_counts() {
+        for (old, new, is_same) in [
+            ("8.0", "9.1", true),
+            ("BB0", "BB7", true),
+            ("\n", " // note\r\n", true),
+            ("@%p1", "$L__tmp1:\n.loc 1 2 3\n@%p1", true),
+            ("= 7", "= 8", false),
+            ("sm_80", "sm_80, debug", false),
+            ("bra $L__BB0_2", "bra $L__BB0_1", false),
+            (".global .u32", ".pragma \"nounroll\";\n.global .u32", false),
+        ] {
+            let edited = hashes(&PTX.replace(old, new)).unwrap();
+            assert_eq!(edited == hashes(PTX).unwrap(), is_same, "{new}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn ptx_that_is_cut_short_has_no_kernel(len in 0..PTX.len() - 1) {
+            let kernels = read_ptx(&PTX.as_bytes()[..len]).map_or(0, |it| it.kernels.len());
+            prop_assert_eq!(kernels, 0);
+        }
+    }
+}

@@ -107,7 +107,11 @@ impl Engine {
         }
         if self.keeps_code() {
             let file = self.workspace.path().join(format!("{}.code", self.workspace.number()));
-            result.code = Some(Box::new(sandbox.device_code(&file, built.cpu_time).await?));
+            // The verdict does not depend on it, and `diff` gives no answer without it.
+            match sandbox.device_code(&file, built.cpu_time).await {
+                Ok(code) => result.code = Some(Box::new(code)),
+                Err(error) => self.note(&error.during(&result.id.case).cause),
+            }
         }
         if let Some(tests) = &job.project.tests {
             let results = job.test(sandbox, tests, true).await?;

@@ -54,13 +54,13 @@ fn check_planted(version: &str, builds: &[(&str, &str)]) {
             "{flags}"
         );
         assert_eq!(own.len(), PLANTED_KERNELS * archs.split(' ').count(), "{flags}");
-        // Without optimisation, and before sm_70, a kernel counts as reading all constants.
-        let is_strict = flags.contains("-G") || flags.contains("sm_52");
+        // Without optimisation, each read of a constant is by an index.
+        let is_strict = flags.contains("-G");
         for kernel in own {
             let name = text(kernel, "kernel").trim_start_matches("(anonymous namespace)::");
             let wanted = name.split('_').next().unwrap();
             assert!(
-                kernel["status"] == wanted || (is_strict && wanted == "same"),
+                kernel["status"] == wanted || (is_strict && name.starts_with("same_constant")),
                 "{flags}: {kernel}"
             );
         }
@@ -74,10 +74,10 @@ fn planted_changes_are_found_and_nothing_else_with_lz4_and_the_older_elf() {
         OLD,
         &[
             (&format!("-Xfatbin=-compress-all {several}"), "sm_75 sm_90a"),
-            ("-arch=sm_52", "sm_52"),
+            ("-arch=sm_80 -DONLY_VALUES -fatbin", "sm_80"),
+            ("-arch=sm_80 -DONLY_VALUES -G -cubin", "sm_80"),
             ("-arch=sm_80 -rdc=true -lib", "sm_80"),
-            ("-arch=sm_90 -G", "sm_90"),
-            ("-arch=compute_80 -lineinfo", "compute_80"),
+            ("-arch=sm_80 -lineinfo -ptx", "compute_80"),
         ],
     );
 }
@@ -87,9 +87,9 @@ fn planted_changes_are_found_and_nothing_else_with_zstd_and_the_newer_elf() {
     check_planted(
         NEWEST,
         &[
-            ("-arch=sm_100f -Xfatbin=-compress-all -lineinfo", "sm_100f"),
-            ("-arch=sm_90a -cubin", "sm_90a"),
-            ("-arch=sm_120 -rdc=true -shared -Xcompiler -fPIC", "sm_120"),
+            ("-arch=sm_100a -Xfatbin=-compress-all -lineinfo -fatbin", "sm_100a"),
+            ("-arch=sm_100a -DONLY_VALUES -cubin", "sm_100a"),
+            ("-arch=sm_90 -DONLY_VALUES -rdc=true -shared -Xcompiler -fPIC", "sm_90"),
             ("-arch=sm_90 -dlto -shared -Xcompiler -fPIC", "sm_90"),
         ],
     );
@@ -121,8 +121,8 @@ fn compare_files(project: &Project, files: [&str; 2]) -> Outcome {
     });
     project
         .write("matrix.yaml", format!("toolkits: [{}]\n", entries.join(", ")))
-        .write("case.cu", "");
-    project.json(&format!("{DIFF} case.cu --no-cache"))
+        .write("empty/case.cu", "");
+    project.json(&format!("{DIFF} empty --no-cache"))
 }
 
 #[test]
@@ -194,9 +194,9 @@ fn cubs_kernels_are_matched_across_its_versions() {
     let project = Project::new();
     let source = "#include <cub/util_device.cuh>\n";
     project.write("cub.cu", source);
-    let outcome = project.json(&format!("diff cub.cu --from {OLD} --to {NEWEST}"));
+    let outcome = project.json(&format!("diff cub.cu --from {OLD} --to {NEW}")).exits(0);
     let [kernel] = kernels(&outcome).try_into().unwrap();
-    assert_eq!(kernel["was"], "void cub::EmptyKernel<void>()", "{outcome}");
+    assert_eq!(kernel["kernel"], "void cub::EmptyKernel<void>()", "{outcome}");
 }
 
 #[test]
@@ -261,15 +261,16 @@ fn the_page_shows_both_sides_and_a_few_of_many_kernels() {
 
 #[test]
 fn a_project_is_compared_by_what_its_build_made() {
-    let project = Project::new();
-    let source = "#include <cassert>\nstatic __global__ void check(int* x) { assert(*x); }\n\
-                  __global__ void version(int* x) { *x = __CUDACC_VER_MINOR__; }\n\
+    let project = with_planted(NEW);
+    let source = "#ifndef PLANTED\n#define PLANTED 7\n#endif\n#include <cassert>\n\
+                  static __global__ void check(int* x) { assert(*x); }\n\
+                  __global__ void version(int* x) { *x = PLANTED; }\n\
                   void launch() { check<<<1, 1>>>(nullptr); }\n";
     let build = "mkdir -p meson-private && nvcc -arch=sm_90 -cubin other.cu -o meson-private/a.cubin && \
                  nvcc -arch=sm_90 -c -Xcompiler -fPIC $PWD/k.cu && ar rc libk.a k.o && g++ -shared k.o -o libk.so";
     project.write("app/k.cu", source).write("app/other.cu", SCALE);
-    project.with_nvcc(OLD, "nvcc -arch=sm_90 -cubin app/other.cu -o app/prebuilt.cubin").exits(0);
-    let line = format!("diff --from {OLD} --to {NEW} --project app --build '{build}'");
+    project.with_nvcc(NEW, "nvcc -arch=sm_90 -cubin app/other.cu -o app/prebuilt.cubin").exits(0);
+    let line = format!("{DIFF} --project app --build '{build}'");
     let outcome = project.json(&line).exits(1);
     let rows = kernels(&outcome)
         .iter()

@@ -44,7 +44,11 @@ struct Side<'a> {
 
 impl Loaded {
     pub fn of(cell: CellResult) -> Self {
-        let (is_skipped, summary) = (cell.verdict() == Verdict::Skip, cell.outcome.summary());
+        let is_skipped = cell.verdict() == Verdict::Skip;
+        let absence = match cell.verdict() {
+            Verdict::Pass | Verdict::Built => "its device code could not be kept".into(),
+            _ => format!("it did not build: {}", cell.outcome.summary()),
+        };
         let read = |built: Box<BuiltCode>| {
             let code = Code::read(&built.file).map_err(|error| error.cause)?;
             let describe = |it: &KernelRef| (stable_name(&it.kernel.symbol), it.fingerprint());
@@ -52,7 +56,7 @@ impl Loaded {
             let resources = cell.resources.into_iter().into_group_map_by(|it| it.kernel.clone());
             Ok(Build { code, collection: built.file.as_path().into(), built, kernels, resources })
         };
-        let build = cell.code.ok_or_else(|| format!("it did not build: {summary}")).and_then(read);
+        let build = cell.code.ok_or(absence).and_then(read);
         Self { id: cell.id, is_skipped, build }
     }
 
