@@ -134,11 +134,11 @@ pub(super) fn list(code: &CodeDiff) -> Vec<String> {
     at_most(MOST_QUOTED, code.differing().map(line))
 }
 
-/// The line for a candidate of `upgrade`, and the list below it. `None` if there is nothing to say.
+/// The line for a candidate of `upgrade`, and the list below it. `None` if no kernel was compared.
 pub(super) fn of_candidate(code: &CodeDiff) -> Option<(String, Vec<String>)> {
     let builds = at_most(MOST_QUOTED, builds(code)).into_iter().map(|it| format!("build: {it}"));
-    let lines = chain(list(code), builds).collect_vec();
-    (code.same > 0 || !lines.is_empty()).then(|| (totals(code), lines))
+    let has_kernels = code.same > 0 || !code.kernels.is_empty();
+    has_kernels.then(|| (totals(code), chain(list(code), builds).collect()))
 }
 
 /// The first `most` of `lines`, and how many more there are.

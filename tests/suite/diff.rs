@@ -5,7 +5,7 @@ use std::fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::common::{Browser, MARKUP, NEW, NEWEST, OLD, Outcome, Project, repository};
+use crate::common::{Browser, NEW, NEWEST, OLD, Outcome, Project, repository};
 
 const DIFF: &str = "diff --from plain --to planted";
 const PLANTED_KERNELS: usize = 22;
@@ -245,13 +245,14 @@ fn verify_compares_the_code_of_a_kernel_that_cannot_run() {
 fn the_page_shows_both_sides_and_a_few_of_many_kernels() {
     let project = with_planted(NEW);
     let many = (0..250).map(|it| format!("__global__ void k{it}() {{}}\n")).join("");
-    case(&project, &MARKUP.replace('/', ""), "-O3", &format!("{SCALE}{many}"));
+    case(&project, "<img src=x onerror=alert(1)>", "-O3", &format!("{SCALE}{many}"));
     project.write("page.html", project.run(&format!("{DIFF} --format html")).exits(1).stdout);
     let page = Browser::open(&project.path("page.html"));
     assert_eq!(page.text("#shown"), "200 of 251 shown");
     let sides = page
         .value("$$('.sides .before, .sides .after').map((it) => it.innerText.split(' ').pop())");
     assert_eq!(sides, json!(["0x7", "0x1", "7;", "1;"]));
+    assert!(page.text("summary").contains("<img src=x"));
     page.click("#more");
     assert_eq!(page.text("#shown"), "251 of 251 shown");
     page.click("label.changed");
