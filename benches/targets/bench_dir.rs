@@ -86,7 +86,12 @@ impl BenchDir {
             calls +=
                 &format!("'{}' {flags} {folder}/{case}/case.cu -o bare/{index}\n", nvcc.display());
         }
-        self.write("bare/calls", &calls);
+        self.in_parallel(&calls)
+    }
+
+    /// The seconds that these commands take on all cores. They may write into `bare`.
+    pub fn in_parallel(&self, calls: &str) -> f64 {
+        self.write("bare/calls", calls);
         self.shell(&format!("xargs -P {} -L 1 env < bare/calls", self.cores))
     }
 

@@ -3,6 +3,7 @@
 
 mod bench_dir;
 mod projects;
+mod ptx;
 mod references;
 mod workloads;
 
@@ -20,6 +21,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("programs", programs),
     ("kernels", kernels),
     ("references", references::references),
+    ("ptx", ptx::ptx),
     ("scale", scale),
     ("project", projects::project),
     ("blame", projects::blame),

@@ -255,8 +255,6 @@ impl Attempt<'_> {
             // Unlike `-MD`, this costs no time, and is written when the preprocessor fails too.
             env.push(("SUNPRO_DEPENDENCIES".into(), format!("{} out", file.display())));
         }
-        // Where there is a driver, newer releases of NVRTC would answer from its cache.
-        env.extend(self.nvrtc.map(|_| ("CUDA_CACHE_DISABLE".into(), "1".into())));
         if invocation.keeps_files() {
             scratch.write(format!("kept{index}/.keep"), "")?;
         }

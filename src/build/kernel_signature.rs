@@ -15,8 +15,10 @@ use crate::{
 };
 
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^[ \t]*(?:\.(?:visible|weak)\s+)?\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?")
-        .expect("valid")
+    Regex::new(
+        r"(?m)^[ \t]*(?:\.(?:visible|weak)\s+)?\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?([^{;]*)",
+    )
+    .expect("valid")
 });
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\.([bsuf])(8|16|32|64|128)\b[^\[]*(?:\[(\d+)\])?").expect("valid")
@@ -33,6 +35,8 @@ pub struct KernelSignature {
     /// Each parameter's size, and whether the PTX calls it a float.
     parameters: Vec<(usize, bool)>,
     declared_types: Vec<String>,
+    /// Its `.reqntid`: the driver refuses any other block.
+    required_block: Option<[u32; 3]>,
 }
 
 pub(super) fn parse(ptx: &str) -> Vec<KernelSignature> {
@@ -49,10 +53,21 @@ pub(super) fn parse(ptx: &str) -> Vec<KernelSignature> {
             symbol: found[1].to_owned(),
             uses_grid_group,
             declared_types: Vec::new(),
+            required_block: required_block(&found[3]),
             parameters: list.split(',').filter_map(parameter).collect(),
         }
     };
     ENTRY.captures_iter(ptx).map(entry).collect()
+}
+
+/// `directives` stand between a kernel's parameters and its body.
+fn required_block(directives: &str) -> Option<[u32; 3]> {
+    let sizes = regex::regex!(r"\.reqntid\s+([\d\s,]+)").captures(directives)?;
+    let mut block = [1; 3];
+    for (side, size) in block.iter_mut().zip(sizes[1].split(',')) {
+        *side = size.trim().parse().ok()?;
+    }
+    Some(block)
 }
 
 /// The kernel that `launch` names, if its arguments fit.
@@ -126,6 +141,13 @@ fn fit(entry: &KernelSignature, kernel: &Kernel, launch: &KernelLaunch) -> Resul
         let given = counted(launch.args.len(), "argument");
         let message = format!("`{name}` has {wanted}, and the case gives {given}");
         return Err(explained(UserError::new(message).at(launch.place.clone())));
+    }
+    // The runtime launches a kernel that has `__block_size__` with a block of one thread.
+    if let Some(block) =
+        entry.required_block.filter(|it| *it != launch.block && launch.block != [1; 3])
+    {
+        let error = UserError::new(format!("`{name}` runs only with the block of its `.reqntid`"));
+        return Err(error.at(launch.place.clone()).hint(format!("write `block: {block:?}`")));
     }
     let types = entry.types();
     for (index, (argument, &parameter)) in launch.args.iter().zip(&entry.parameters).enumerate() {

@@ -9,14 +9,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     bisect, blame, bug_report, cache, collect, completions, diff, doctor, exec, fetch, import,
-    init, output, pack, reduce, report, run, schema, selftest, slurm_task, toolkits, upgrade,
-    verify, workaround,
+    init, nvrtc, output, pack, reduce, report, run, schema, selftest, slurm_task, toolkits,
+    upgrade, verify, workaround,
 };
 use crate::{
     engine::slurm,
     gpu,
     model::{Answer, Context, Error, InfraError},
-    nvrtc,
     process::{check_own_limits, files},
 };
 
@@ -51,6 +50,7 @@ enum Command {
     BugReport(bug_report::BugReport),
     Exec(exec::Exec),
     Env(exec::Env),
+    Nvrtc(nvrtc::Nvrtc),
     Import(import::Import),
     Pack(pack::Pack),
     Report(report::Report),
@@ -81,6 +81,7 @@ impl Command {
             Self::BugReport(command) => command.run().await,
             Self::Exec(command) => command.run().await,
             Self::Env(command) => command.run().await,
+            Self::Nvrtc(command) => command.run(),
             Self::Import(command) => command.run(),
             Self::Pack(command) => command.run().await,
             Self::Report(command) => command.run(),
@@ -101,7 +102,7 @@ impl Command {
 /// Runs the command that this process was started with.
 ///
 /// The process must be the `curegress` binary, or one whose `main` only calls this: it starts
-/// copies of itself to talk to the GPU.
+/// copies of itself to talk to the GPU, and to run NVRTC.
 pub fn main() -> ExitCode {
     let answer = match std::env::args_os().nth(1).as_ref().and_then(|it| it.to_str()) {
         Some(gpu::WORKER_COMMAND) => {
@@ -111,13 +112,11 @@ pub fn main() -> ExitCode {
             let discovery = serde_json::json!(gpu::discover_here());
             output::print(&format!("\n{discovery}\n")).map(|()| Answer::Yes)
         }
-        Some(nvrtc::COMMAND) => {
-            let words = std::env::args_os().skip(2).map(|it| it.to_string_lossy().into_owned());
-            let report = nvrtc::compile(&Vec::from_iter(words));
-            output::print(&report.log)
-                .map(|()| if report.succeeded { Answer::Yes } else { Answer::No })
-        }
-        _ => run(Cli::parse().command),
+        _ => match Cli::parse().command {
+            // It has a compiler's limit on address space, of which a runtime's threads would take much.
+            Command::Nvrtc(command) => command.run(),
+            command => run(command),
+        },
     };
     ExitCode::from(match answer.inspect_err(output::error) {
         Ok(Answer::Yes) => 0,

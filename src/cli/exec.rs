@@ -3,6 +3,7 @@
 use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::Command};
 
 use clap::Args;
+use itertools::{Itertools, chain};
 
 use super::{
     options::{Options, Sources},
@@ -10,10 +11,12 @@ use super::{
     setup::{Setup, with_engine},
 };
 use crate::{
-    model::{Answer, Context, Error, Provider, UserError, shell},
+    model::{
+        Answer, Compiler, Context, Error, Provider, ToolkitRequest, ToolkitSpec, UserError, shell,
+    },
     process::{Attached, GpuRequest},
     project::components_of_command,
-    toolkit::{Component, CudaHome, Image, Toolkit},
+    toolkit::{Component, CudaHome, Image, Toolkit, ptxas_variables},
 };
 
 #[derive(Args)]
@@ -74,7 +77,12 @@ impl ToolkitChoice {
         with_engine(&Options { sources, ..Options::default() }, async |setup| {
             let toolkits = &setup.engine.toolkits;
             toolkits.locator.prefer_packages();
-            let spec = setup.toolkit(&toolkit).await?;
+            let spec = match setup.toolkit(&toolkit).await {
+                Err(Error::User(error)) if with.is_empty() => {
+                    return ptxas_alone(setup, &toolkit).await?.ok_or(error.into());
+                }
+                spec => spec?,
+            };
             if command.is_empty() && toolkits.locator.is_image(&spec).await {
                 let cause = format!(
                     "toolkit `{}` is a Docker image, and this shell is not in it",
@@ -96,6 +104,29 @@ impl ToolkitChoice {
         })
         .await
     }
+}
+
+/// The variables for a release that has no nvcc, if `name` is one and it has a ptxas.
+async fn ptxas_alone(setup: &Setup, name: &str) -> Result<Option<Ready>, Error> {
+    let toolkits = &setup.engine.toolkits;
+    let Ok(ToolkitRequest::One(spec)) = setup.engine.matrix.select(name)?.into_iter().exactly_one()
+    else {
+        return Ok(None);
+    };
+    let toolkit = match toolkits.get(&ToolkitSpec { only: vec![Compiler::Ptxas], ..spec }).await {
+        Err(Error::User(_)) => return Ok(None),
+        toolkit => toolkit?,
+    };
+    setup.progress.clear();
+    output::say(&format!(
+        "{name} has only ptxas. Any nvcc that the command finds is of another release."
+    ));
+    let rest = std::env::var_os("PATH").unwrap_or_default();
+    let folders = chain(toolkit.ptxas.parent().map(PathBuf::from), std::env::split_paths(&rest));
+    let mut variables = ptxas_variables(&toolkit.root, |name| std::env::var_os(name));
+    variables
+        .push(("PATH", std::env::join_paths(folders).context("cannot put ptxas on the PATH")?));
+    Ok(Some(Ready::Here(variables)))
 }
 
 /// Runs `command` in the image, with the current folder mounted at its own path.

@@ -7,7 +7,7 @@ use clap::Args;
 use super::{init_kernel::case_files, output};
 use crate::{
     matrix::{MATRIX_FILE, sketch},
-    model::{Answer, Error, Place, UserError, shell},
+    model::{Answer, Error, Place, UserError, ptx::is_ptx, shell},
     process::files,
 };
 
@@ -41,6 +41,12 @@ impl Init {
             return Ok(Answer::Yes);
         };
         let file = Path::new(file);
+        if is_ptx(file) {
+            let error = UserError::new("PTX does not say what its pointers point to");
+            let hint =
+                "write the kernel's `args` in a case.yaml: `run` checks them against the PTX";
+            return Err(error.at(Place::file(file)).hint(hint).into());
+        }
         let found = sketch(file, name)?;
         let dir = self.dir.unwrap_or_else(|| file.with_file_name(""));
         let source = path_from(&dir, file).map_err(|it| UserError::unreadable_file(&dir, &it))?;

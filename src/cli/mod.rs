@@ -16,6 +16,7 @@ mod fetch;
 mod import;
 mod init;
 mod init_kernel;
+mod nvrtc;
 mod options;
 mod output;
 mod pack;

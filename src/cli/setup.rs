@@ -206,7 +206,7 @@ impl Setup {
             self.engine.note("--lower-ptx does not apply: ptxas alone builds none of the cases.");
         }
         let compilers = cases.iter().flat_map(|it| [it.compiler(), it.reference_compiler()]);
-        self.engine.toolkits.locator.serve(compilers);
+        self.engine.toolkits.locator.needs.set(compilers);
         for (name, project) in cases.iter().filter_map(|it| Some((&it.name, it.project()?))) {
             self.engine.toolkits.locator.prefer_packages();
             if project.is_build_guessed {

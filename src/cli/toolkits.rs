@@ -49,6 +49,7 @@ impl Toolkits {
             let provider = self.provider.unwrap_or_default();
             let freshness = if self.update { Freshness::Now } else { Freshness::Today };
             if self.update {
+                setup.engine.toolkits.packages.unpin_parts();
                 for (from, to) in setup.engine.toolkits.packages.update(provider).await? {
                     let minor = to.minor_release();
                     output::say(&format!("{minor} now means {to}, and no longer {from}."));
@@ -57,13 +58,22 @@ impl Toolkits {
             if let Some(list) = &self.install {
                 return self.install(setup, list).await;
             }
-            let (offers, errors) = setup.engine.toolkits.locator.offers(provider, freshness).await;
+            let locator = &setup.engine.toolkits.locator;
+            let (offers, errors) = locator.offers(provider, freshness).await;
+            // A provider that is down may well have the nvcc of these.
+            let parts = match provider {
+                Provider::Auto | Provider::Pypi if errors.is_empty() => {
+                    locator.part_offers(&offers, freshness).await
+                }
+                _ => Vec::new(),
+            };
             setup.progress.clear();
             setup.journal.early_notes().iter().unique().for_each(|note| output::say(note));
-            let text = report::offers(&offers, output::terminal());
+            let text = report::offers(&offers, output::terminal())
+                + &report::part_offers(&parts, output::terminal());
             output::json_or_text(
                 self.format,
-                &json!({"schema": SCHEMA, "toolkits": offers}),
+                &json!({"schema": SCHEMA, "toolkits": offers, "without_nvcc": parts}),
                 text,
             )?;
             errors.iter().for_each(|infra_error| output::error(&infra_error.clone().into()));

@@ -15,10 +15,8 @@ use crate::{
 /// Whether `sources` are all PTX, and no flag such as `-cubin` asks for nvcc.
 pub(super) fn is_for_ptxas(yaml: &Yaml, file: &CaseFile, sources: &[PathBuf]) -> bool {
     let words = file.flags.as_ref().and_then(|list| yaml.words(list).ok()).unwrap_or_default();
-    // ptxas has a `-c` of its own.
-    let is_nvccs =
-        |flag: &Flag| flag.is_any(&[Role::Phase, Role::LinkPhase]) && !flag.is(Role::Compile);
-    sources.iter().all(|it| is_ptx(it)) && !flags::parse(&words).iter().any(is_nvccs)
+    sources.iter().all(|it| is_ptx(it))
+        && !flags::parse(&words).iter().any(Flag::has_nvcc_build_ptx)
 }
 
 /// The `flags` of a case that ptxas builds, as nvcc would take them.

@@ -36,6 +36,12 @@ impl Compiler {
         matches!(self, Self::Ptxas | Self::Nvrtc)
     }
 
+    /// The names of `parts` in prose. With none, a toolkit is whole, and is known by its nvcc.
+    pub fn titles(parts: &[Self]) -> String {
+        let names: Vec<_> = parts.iter().map(|compiler| compiler.title()).collect();
+        if names.is_empty() { Self::Nvcc.title().into() } else { names.join(" and ") }
+    }
+
     /// As prose spells it.
     pub fn title(self) -> &'static str {
         match self {

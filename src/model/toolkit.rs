@@ -141,7 +141,6 @@ pub struct ToolkitInfo {
 impl ToolkitInfo {
     /// `nvcc`, or `ptxas` for a toolkit of which only that was used.
     pub fn compilers(&self) -> String {
-        let names: Vec<_> = self.only.iter().map(|compiler| compiler.title()).collect();
-        if names.is_empty() { Compiler::Nvcc.to_string() } else { names.join(" and ") }
+        Compiler::titles(&self.only)
     }
 }

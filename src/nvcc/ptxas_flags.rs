@@ -19,6 +19,19 @@ const SHARED: &[&str] = &[
     "-arch", "-code", "-gencode", "-o", "-V", "--version", "-h", "--help", LOWER_PTX,
 ];
 
+impl Flag {
+    /// Whether it is one with which nvcc takes a PTX source. ptxas has a `-c` of its own.
+    pub fn has_nvcc_build_ptx(&self) -> bool {
+        let is_phase = self.is_any(&[Role::Phase, Role::LinkPhase]) && !self.is(Role::Compile);
+        is_phase || self.makes_relocatable()
+    }
+
+    pub(super) fn makes_relocatable(&self) -> bool {
+        self.named(&["-dlto", "--dlink-time-opt"])
+            || (self.named(&["-rdc"]) && self.value.as_deref() == Some("true"))
+    }
+}
+
 /// The nvcc flags that give ptxas these `words`.
 pub fn from_ptxas_words(words: &[String]) -> Vec<Flag> {
     let (mut converted, mut rest) = (Vec::new(), words);

@@ -42,6 +42,15 @@ impl Nvrtc {
         }
     }
 
+    /// Its major and minor release.
+    pub fn release(&self) -> Result<(c_int, c_int), libloading::Error> {
+        type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status;
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the type is that of nvrtc.h.
+        unsafe { self.library.get::<Version>("nvrtcVersion")?(&mut major, &mut minor) };
+        Ok((major, minor))
+    }
+
     pub fn compile(
         &self,
         (name, source): (&CStr, &CStr),

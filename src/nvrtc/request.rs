@@ -22,6 +22,9 @@ const PLAIN_NAME: &str = "libnvrtc.so";
 /// The words of the dynamic loader, which tell a broken install from a refused source.
 const NOT_LOADED: &str = "error while loading shared libraries";
 
+/// From this release on, NVRTC starts the driver and answers from its cache, unless told not to.
+const FIRST_WITH_CACHE: (i32, i32) = (12, 9);
+
 const OUT_OF_MEMORY: Status = 1;
 const BUILTIN_OPERATION_FAILURE: Status = 7;
 const INTERNAL_ERROR: Status = 11;
@@ -116,9 +119,12 @@ impl<'a> Request<'a> {
         };
         let texts = |words: &[&str]| words.iter().map(|it| text(it.as_bytes())).try_collect();
         let source = text(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
-        let (options, expressions): (Vec<_>, Vec<_>) =
+        let (mut options, expressions): (Vec<_>, Vec<_>) =
             (texts(&self.options)?, texts(&self.expressions)?);
         let nvrtc = Nvrtc::load(self.library.unwrap_or(PLAIN_NAME).as_ref()).map_err(unloaded)?;
+        if nvrtc.release().map_err(unloaded)? >= FIRST_WITH_CACHE {
+            options.push(c"--no-cache".into());
+        }
         let compiled = nvrtc.compile((&text(name.as_bytes())?, &source), &options, &expressions);
         // Unloading it would run its destructors, which no user's program does before it ends.
         std::mem::forget(nvrtc);

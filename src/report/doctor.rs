@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::{Terminal, columns};
 use crate::{
-    toolkit::Offer,
+    model::Compiler,
+    toolkit::{Offer, PartOffer},
     triage::{Ability, Diagnosis, Health, HealthCheck},
 };
 
@@ -19,6 +20,24 @@ pub fn offers(offers: &[Offer], terminal: Terminal) -> String {
         vec![version.to_string(), provider.to_string(), patches(group, false), patches(group, true)]
     });
     columns(terminal, &["toolkit", "provider", "patch releases", "installed"], rows)
+}
+
+/// What follows the table of `offers`. Empty if there is nothing more.
+pub fn part_offers(offers: &[PartOffer], terminal: Terminal) -> String {
+    if offers.is_empty() {
+        return String::new();
+    }
+    let patches = |group: &[PartOffer], wanted: &dyn Fn(&PartOffer) -> bool| {
+        group.iter().filter(|it| wanted(it)).map(|offer| offer.patch).join(", ")
+    };
+    let rows = offers.chunk_by(|a, b| a.version == b.version).map(|group| {
+        let [ptxas, nvrtc] = [Compiler::Ptxas, Compiler::Nvrtc]
+            .map(|part| patches(group, &|it| it.compilers.contains(&part)));
+        let installed = patches(group, &|it| !it.installed.is_empty());
+        vec![group[0].version.to_string(), ptxas, nvrtc, installed]
+    });
+    let table = columns(terminal, &["toolkit", "ptxas", "NVRTC", "installed"], rows);
+    format!("\nThose have nvcc. These have only ptxas or NVRTC, from PyPI:\n\n{table}")
 }
 
 pub fn diagnosis(diagnosis: &Diagnosis, terminal: Terminal) -> String {

@@ -121,7 +121,7 @@ fn evidence<'a>(cell: &'a CellResult, finding: Option<&str>, results: &Results) 
     let toolkit = results.toolkits.iter().find(|it| it.name == cell.id.toolkit);
     let compiler = toolkit.and_then(|toolkit| {
         let host = toolkit.host_compiler.as_ref().map_or(String::new(), |host| format!(", {host}"));
-        Some(format!("nvcc {} from {}{host}", toolkit.nvcc?, toolkit.provider))
+        Some(format!("{} {} from {}{host}", toolkit.compilers(), toolkit.nvcc?, toolkit.provider))
     });
     let checked = cell.checked.map(|checked| match checked {
         Checked::Compile => "the build alone".into(),

@@ -33,7 +33,7 @@ pub use blame::blame;
 pub use bug::{REPRO_SCRIPT, bug_files, bug_summary, bug_title};
 pub use diff::{code_bisection, diff_table};
 pub use diff_page::diff_page;
-pub use doctor::{diagnosis, offers};
+pub use doctor::{diagnosis, offers, part_offers};
 pub use html::html;
 pub use import::{TRY_PROJECT, imported, left_out};
 pub use junit::junit;

@@ -55,6 +55,14 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
         let cells = counted(cells.len(), "cell");
         lines.push(format!("{nothing}{cells} built and not run, which is not a pass{why}."));
     }
+    let lowered = results.cells.iter().filter(|cell| cell.lowered_ptx.is_some());
+    for ((toolkit, version), cells) in
+        grouped(lowered, |it| (it.id.toolkit.clone(), it.lowered_ptx.clone()))
+    {
+        let cases = cells.iter().map(|cell| &cell.id.case).unique().join(", ");
+        let version = version.unwrap_or_default();
+        lines.push(format!("On {toolkit}, the PTX's .version was lowered to {version}: {cases}."));
+    }
     lines.extend(results.shard.iter().map(|shard| {
         format!("This is shard {}, of {} in all.", shard.part, counted(shard.planned.len(), "cell"))
     }));
@@ -71,7 +79,13 @@ pub(super) fn provenance(results: &Results) -> Vec<String> {
         let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
         lines.push(format!("From {provider}{why}: {}.", names(&group)));
     }
-    let hosts = grouped(used(), |toolkit| host_compiler(toolkit));
+    let partial = used().filter(|toolkit| !toolkit.only.is_empty());
+    for (compilers, group) in grouped(partial, |toolkit| toolkit.compilers()) {
+        let builds = group.iter().filter_map(|toolkit| toolkit.nvcc).join(", ");
+        lines.push(format!("Built by {compilers} alone: {builds}."));
+    }
+    let hosts =
+        grouped(used().filter(|toolkit| toolkit.only.is_empty()), |toolkit| host_compiler(toolkit));
     let each = hosts.iter().map(|(host, group)| format!("{host} for {}", names(group))).join("; ");
     lines.extend(hosts.first().map(|(host, _)| match hosts.len() {
         1 => format!("Host compiler: {host}."),

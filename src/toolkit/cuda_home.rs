@@ -192,25 +192,30 @@ impl CudaHome {
         let mut all: Vec<_> =
             HOME_VARIABLES.iter().map(|&name| (name, self.root.clone().into())).collect();
         all.extend(["CUDACXX", "NVCC", "PYTORCH_NVCC"].map(|name| (name, inside("bin/nvcc"))));
-        all.extend(
-            ["TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH"]
-                .map(|name| (name, inside("bin/ptxas"))),
-        );
         all.push(("CUDA_INC_PATH", inside("include")));
         let host_variables =
             chain!(["CUDAHOSTCXX", "NVCC_CCBIN"], self.replaces_system_compiler.then_some("CXX"));
         all.extend(host_variables.map(|name| (name, self.host_compiler.clone().into())));
         all.extend([list("PATH", "bin"), list("LD_LIBRARY_PATH", "lib64")]);
-        // Of a flag that stands twice, XLA takes the last.
-        let mut xla = inherited("XLA_FLAGS").unwrap_or_default();
-        xla.extend([
-            if xla.is_empty() { "" } else { " " }.into(),
-            "--xla_gpu_cuda_data_dir=".into(),
-            OsString::from(&self.root),
-        ]);
-        all.push(("XLA_FLAGS", xla));
+        all.extend(ptxas_variables(&self.root, inherited));
         all
     }
+}
+
+/// The variables by which Triton and XLA find the ptxas of the toolkit at `root`.
+pub fn ptxas_variables(
+    root: &Path,
+    inherited: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
+    // Of a flag that stands twice, XLA takes the last.
+    let mut xla = inherited("XLA_FLAGS").unwrap_or_default();
+    xla.extend([
+        if xla.is_empty() { "" } else { " " }.into(),
+        "--xla_gpu_cuda_data_dir=".into(),
+        OsString::from(root),
+    ]);
+    let triton = ["TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH"];
+    chain(triton.map(|name| (name, root.join("bin/ptxas").into())), [("XLA_FLAGS", xla)]).collect()
 }
 
 /// Each folder of the toolkit at `root` and of its components, with its place in a `CUDA_HOME`.

@@ -108,7 +108,7 @@ impl Inspector {
     }
 
     /// The version of a program of the toolkit, which should be `name`.
-    pub(super) async fn version(&self, tool: &Tool<'_>, name: &str) -> Result<Version, InfraError> {
+    async fn version(&self, tool: &Tool<'_>, name: &str) -> Result<Version, InfraError> {
         let output = self.ask(tool, &[arguments::VERSION]).await?;
         let mut words = output.split_whitespace();
         words.find_map(|word| word.strip_prefix('V')?.parse().ok()).ok_or_else(|| {
@@ -130,6 +130,18 @@ impl Inspector {
             Ok(NvccFacts { version, archs: archs.sorted().collect() })
         };
         self.store.remember(&("nvcc", nvcc.identity), ask).await
+    }
+
+    /// Its version, and the architectures that its help lists.
+    pub(super) async fn ptxas_facts(&self, ptxas: &Tool<'_>) -> Result<NvccFacts, InfraError> {
+        let ask = async || {
+            let (version, help) =
+                futures::try_join!(self.version(ptxas, "ptxas"), self.ask(ptxas, &["--help"]))?;
+            let names = regex::regex!(r"'(sm_\d+)'").captures_iter(&help);
+            let archs = names.filter_map(|found| found[1].parse().ok());
+            Ok(NvccFacts { version, archs: archs.sorted().dedup().collect() })
+        };
+        self.store.remember(&("ptxas and its targets", ptxas.identity), ask).await
     }
 
     pub(super) async fn host_facts(&self, host: &Tool<'_>) -> Result<HostFacts, InfraError> {

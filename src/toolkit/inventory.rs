@@ -1,10 +1,12 @@
 //! Which releases each provider offers, and which are installed.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Freshness, Store, images, locate::Locator, packages::package_providers};
-use crate::model::{InfraError, Provider, Version};
+use crate::model::{Compiler, InfraError, Provider, Version};
 
 /// One release from one provider.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -17,7 +19,45 @@ pub struct Offer {
     pub installed: bool,
 }
 
+/// A build whose nvcc no provider has.
+#[derive(Debug, Clone, Serialize)]
+pub struct PartOffer {
+    /// The minor release.
+    pub version: Version,
+    pub patch: Version,
+    /// ptxas, NVRTC or both.
+    pub compilers: Vec<Compiler>,
+    /// Those of them that are installed.
+    pub installed: Vec<Compiler>,
+}
+
 impl Locator {
+    /// The builds of ptxas and NVRTC that none of `offers` holds, oldest first.
+    pub async fn part_offers(&self, offers: &[Offer], freshness: Freshness) -> Vec<PartOffer> {
+        let mut builds: BTreeMap<Version, Vec<Compiler>> = BTreeMap::new();
+        for part in [Compiler::Ptxas, Compiler::Nvrtc] {
+            let listed =
+                self.packages.with_parts(&[part], freshness).await.unwrap_or_else(|error| {
+                    self.packages
+                        .note(&format!("The releases of {} are not known: {error}", part.title()));
+                    Vec::new()
+                });
+            listed.into_iter().for_each(|build| builds.entry(build).or_default().push(part));
+        }
+        builds.retain(|&build, _| offers.iter().all(|it| it.patch.nvcc() != Some(build)));
+        let offer = |(patch, compilers): (Version, Vec<Compiler>)| {
+            let installed =
+                compilers.iter().copied().filter(|&it| self.packages.has_part(it, patch));
+            PartOffer {
+                version: patch.minor_release(),
+                patch,
+                installed: installed.collect(),
+                compilers,
+            }
+        };
+        builds.into_iter().map(offer).collect()
+    }
+
     /// All offers, oldest first, and the errors of the providers that could not be listed.
     pub async fn offers(
         &self,

@@ -2,18 +2,20 @@
 
 use std::{
     collections::BTreeSet,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
 };
 
-use itertools::{Itertools, chain, iproduct};
+use itertools::{Itertools, iproduct};
 use tokio::sync::OnceCell;
 
 use super::{
     DockerEngine, Freshness, Release, images,
+    local::local_nvcc,
+    needs::{Needs, alternatives, takes_wheels},
     packages::{Packages, package_providers},
 };
 use crate::{
@@ -47,8 +49,7 @@ pub struct Locator {
     run_id: String,
     engine: OnceCell<Result<Arc<DockerEngine>, InfraError>>,
     prefers_packages: AtomicBool,
-    /// Those of the run's cases.
-    compilers: OnceLock<Vec<Compiler>>,
+    pub needs: Needs,
     located: Memo<ToolkitSpec, Result<Located, Error>>,
 }
 
@@ -59,7 +60,7 @@ impl Locator {
             run_id,
             engine: OnceCell::new(),
             prefers_packages: AtomicBool::new(false),
-            compilers: OnceLock::new(),
+            needs: Needs::default(),
             located: Memo::default(),
         }
     }
@@ -76,33 +77,14 @@ impl Locator {
         }
     }
 
-    /// Has toolkits chosen for cases with these compilers. Only the first call counts.
-    pub fn serve(&self, compilers: impl Iterator<Item = Compiler>) {
-        let compilers = self.compilers.get_or_init(|| compilers.sorted().dedup().collect());
-        if compilers.contains(&Compiler::Nvrtc) {
-            self.prefer_packages();
-        }
-    }
-
-    /// Those of the run's compilers that need no nvcc.
-    fn parts(&self) -> Vec<Compiler> {
-        self.compilers.get().into_iter().flatten().copied().filter(|it| it.is_part()).collect()
-    }
-
-    /// [`Self::parts`], unless some case needs a whole toolkit.
-    fn only(&self) -> Vec<Compiler> {
-        let parts = self.parts();
-        if self.compilers.get() == Some(&parts) { parts } else { Vec::new() }
-    }
-
     /// `columns`, with those releases of the ranges among `requests` that only some cases can use.
     pub async fn with_partial_releases(
         &self,
         mut columns: Vec<Arc<ToolkitSpec>>,
         requests: &[ToolkitRequest],
     ) -> Result<Vec<Arc<ToolkitSpec>>, Error> {
-        let parts = self.parts();
-        for request in requests.iter().filter(|_| parts != self.only()) {
+        let parts = self.needs.parts();
+        for request in requests.iter().filter(|_| parts != self.needs.only()) {
             let ToolkitRequest::Range(range, like) = request else { continue };
             let like = ToolkitSpec { only: parts.clone(), ..like.clone() };
             if !takes_wheels(&like) {
@@ -122,8 +104,9 @@ impl Locator {
         Ok(columns)
     }
 
-    /// The columns that `requests` ask for, each with all that the run's cases need. A toolkit that does not exist is a user error. One
-    /// whose provider is down is kept, and its cells will be `unknown`.
+    /// The columns that `requests` ask for, each with all that the run's cases need. A toolkit that
+    /// does not exist is a user error. One whose provider is down is kept, and its cells will be
+    /// `unknown`.
     pub async fn resolve(
         &self,
         requests: &[ToolkitRequest],
@@ -132,9 +115,9 @@ impl Locator {
         let mut specs: Vec<Arc<ToolkitSpec>> = Vec::new();
         for request in requests {
             let requested = match request {
-                ToolkitRequest::One(spec) => vec![self.narrowed(spec)],
+                ToolkitRequest::One(spec) => vec![self.needs.narrowed(spec)],
                 ToolkitRequest::Range(range, like) => {
-                    self.in_range(range, &self.narrowed(like), freshness).await?
+                    self.in_range(range, &self.needs.narrowed(like), freshness).await?
                 }
             };
             for spec in requested {
@@ -153,12 +136,6 @@ impl Locator {
             }
         }
         Ok(specs)
-    }
-
-    /// `spec`, with no more of its toolkit than the run needs.
-    fn narrowed(&self, spec: &ToolkitSpec) -> ToolkitSpec {
-        let only = if spec.only.is_empty() { self.only() } else { spec.only.clone() };
-        ToolkitSpec { only, ..spec.clone() }
     }
 
     async fn in_range(
@@ -193,7 +170,7 @@ impl Locator {
         like: &ToolkitSpec,
         freshness: Freshness,
     ) -> Result<Vec<Arc<ToolkitSpec>>, InfraError> {
-        let like = &self.narrowed(like);
+        let like = &self.needs.narrowed(like);
         let available = self.available_like(&like.sibling(Version::new(0, 0)), freshness).await?;
         let minors = available.into_iter().map(Version::minor_release).sorted().dedup();
         Ok(minors.map(|minor| Arc::new(like.sibling(minor))).collect())
@@ -205,7 +182,7 @@ impl Locator {
         provider: Provider,
         freshness: Freshness,
     ) -> Result<Vec<Version>, InfraError> {
-        let like = ToolkitSpec { provider, only: self.only(), ..ToolkitSpec::default() };
+        let like = ToolkitSpec { provider, only: self.needs.only(), ..ToolkitSpec::default() };
         self.available_like(&like, freshness).await
     }
 
@@ -223,9 +200,7 @@ impl Locator {
         }
         let engine = match provider {
             Provider::Docker => Some(self.engine().await?),
-            Provider::Auto if !self.prefers_packages.load(Ordering::Relaxed) => {
-                self.engine().await.ok()
-            }
+            Provider::Auto if self.why_no_image().is_none() => self.engine().await.ok(),
             _ => None,
         };
         if let Some(engine) = engine {
@@ -245,6 +220,14 @@ impl Locator {
     /// Makes `auto` take no image. A user's own build needs tools that NVIDIA's images lack.
     pub fn prefer_packages(&self) {
         self.prefers_packages.store(true, Ordering::Relaxed);
+    }
+
+    /// Why no image would do for this run, if so.
+    fn why_no_image(&self) -> Option<&'static str> {
+        if self.prefers_packages.load(Ordering::Relaxed) {
+            return Some("a project needs this machine's build tools");
+        }
+        self.needs.parts().contains(&Compiler::Nvrtc).then_some("NVRTC is loaded on this machine")
     }
 
     /// Whether this toolkit comes as a Docker image.
@@ -303,7 +286,8 @@ impl Locator {
         match self.packages.build_of(&spec.only, version).await {
             Ok(Some(build)) => Ok(Located { source: Source::Wheels(build), because: None }),
             Ok(None) => {
-                let message = format!("there is no {} {version} from PyPI", titles(&spec.only));
+                let message =
+                    format!("there is no {} {version} from PyPI", Compiler::titles(&spec.only));
                 Err(self.no_such(message, spec).await)
             }
             Err(error) if spec.provider == Provider::Auto => {
@@ -333,7 +317,7 @@ impl Locator {
                 parts.extend(builds.iter().flatten().any(|&it| version.names(it)).then_some(part));
             }
             if spec.only.is_empty() && !parts.is_empty() {
-                message += &format!(" with nvcc: PyPI has only its {}", titles(&parts));
+                message += &format!(" with nvcc: PyPI has only its {}", Compiler::titles(&parts));
             }
             return Err(self.no_such(message, spec).await);
         };
@@ -345,9 +329,7 @@ impl Locator {
 
     /// The image that `auto` takes for `version`, or the reason why it takes none.
     async fn auto_image(&self, version: Version) -> Result<Located, &'static str> {
-        if self.prefers_packages.load(Ordering::Relaxed) {
-            return Err("a project needs this machine's build tools");
-        }
+        self.why_no_image().map_or(Ok(()), Err)?;
         let engine = self.engine().await.map_err(|_| "no Docker Engine answers")?;
         let (image, because) = match images::best_held(&engine.local_images, version) {
             Some(image) => (image.clone(), "the Docker Engine holds the image"),
@@ -362,32 +344,9 @@ impl Locator {
 
     async fn no_such(&self, message: String, spec: &ToolkitSpec) -> Error {
         let versions = self.available_like(spec, Freshness::Any).await.unwrap_or_default();
-        let minor = spec.version.map(Version::minor_release);
-        let of_minor = |version: &&Version| Some(version.minor_release()) == minor;
-        let mut names = versions.iter().filter(of_minor).join(", ");
-        if names.is_empty() {
-            names = versions.iter().map(|version| version.minor_release()).dedup().join(", ");
-        }
-        let mut hint = format!("use one of {names}, or name an `image` or a `path` in the matrix");
-        if let Some(minor) = minor.filter(|_| !versions.iter().any(|it| of_minor(&it))) {
-            let minors = || versions.iter().map(|version| version.minor_release());
-            let nearest = chain(minors().rfind(|&it| it < minor), minors().find(|&it| it > minor));
-            let compilers = if spec.only.is_empty() { "nvcc".into() } else { titles(&spec.only) };
-            if !versions.is_empty() {
-                hint = format!("the nearest with {compilers}: {}; {hint}", nearest.format(" and "));
-            }
-        }
+        let hint = alternatives(spec, &versions);
         UserError::new(message).at(spec.place.clone()).hint(hint).into()
     }
-}
-
-/// Whether it is only ptxas or NVRTC, and may come from PyPI.
-fn takes_wheels(spec: &ToolkitSpec) -> bool {
-    !spec.only.is_empty() && matches!(spec.provider, Provider::Auto | Provider::Pypi)
-}
-
-fn titles(compilers: &[Compiler]) -> String {
-    compilers.iter().map(|compiler| compiler.title()).join(" and ")
 }
 
 /// Whether `range` lacks all of the `known` releases, or reaches past the newest of them.
@@ -397,32 +356,4 @@ fn may_grow(range: &VersionRange, known: &[Version]) -> bool {
     let mut coming = coming.map(|(major, minor)| Version::new(major, minor));
     !known.iter().any(|&it| range.contains(it))
         || coming.any(|it| it > newest && range.contains(it))
-}
-
-/// The nvcc at the spec's path. With no path, the first found in `/usr/local/cuda-X.Y`,
-/// `CUDA_HOME`, `CUDA_PATH` or the `PATH`.
-fn local_nvcc(spec: &ToolkitSpec) -> Result<PathBuf, UserError> {
-    let inside = |dir: &Path| {
-        let programs = chain(["nvcc"], (spec.only == [Compiler::Ptxas]).then_some("ptxas"));
-        let places = programs.flat_map(|name| [dir.join("bin").join(name), dir.join(name)]);
-        places.chain([dir.to_owned()]).find(|it| it.is_file())
-    };
-    let found = match (&spec.path, spec.version) {
-        (Some(path), _) => inside(path),
-        (None, version) => {
-            let usual = version.map(|it| format!("/usr/local/cuda-{}", it.minor_release()));
-            let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os);
-            let folders = chain(usual.map(PathBuf::from), named.map(PathBuf::from));
-            folders.chain(which::which("nvcc")).find_map(|path| inside(&path))
-        }
-    };
-    found.and_then(|nvcc| nvcc.canonicalize().ok()).ok_or_else(|| {
-        let place = match &spec.path {
-            Some(path) => format!("in {}", path.display()),
-            None => format!("for toolkit {}", spec.name),
-        };
-        UserError::new(format!("there is no nvcc {place}"))
-            .at(spec.place.clone())
-            .hint("set `path` to the folder that holds bin/nvcc")
-    })
 }

@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 
 use super::{
     Nvrtc, Toolkit,
-    facts::{Inspector, Tool},
+    facts::{Inspector, NvccFacts, Tool},
     packages::Packages,
     parts::wheel_roots,
 };
@@ -65,8 +65,13 @@ pub(super) async fn from_wheels(
     if spec.version == Some(build.minor_release()) {
         packages.pin_parts(&spec.only, build);
     }
-    let identity = inspector.contents(programs).await?;
-    Ok(Toolkit { nvrtc, ..toolkit_at(&root.unwrap_or_default(), build, info, &identity) })
+    let (root, identity) = (root.unwrap_or_default(), inspector.contents(programs).await?);
+    let mut toolkit = Toolkit { nvrtc, ..toolkit_at(&root, build, info, &identity) };
+    if spec.has(Compiler::Ptxas) {
+        let tool = Tool { site: &Site::Host, program: &toolkit.ptxas, identity: &identity };
+        toolkit.info.archs = inspector.ptxas_facts(&tool).await?.archs;
+    }
+    Ok(toolkit)
 }
 
 /// The toolkit that has `program` in its `bin`, for the parts that `spec` asks for.
@@ -80,10 +85,9 @@ pub(super) async fn from_folder(
     let ptxas = if is_ptxas { program } else { &program.with_file_name("ptxas") };
     let identity = inspector.contents(vec![ptxas.to_owned()]).await?;
     let tool = Tool { site: &Site::Host, program: ptxas, identity: &identity };
-    let ask = async || inspector.version(&tool, "ptxas").await;
-    let version = inspector.store.remember(&("ptxas", &identity), ask).await?;
+    let NvccFacts { version, archs } = inspector.ptxas_facts(&tool).await?;
     let root = ptxas.ancestors().nth(2).unwrap_or(ptxas);
-    let info = ToolkitInfo { only: spec.only.clone(), ..info };
+    let info = ToolkitInfo { only: spec.only.clone(), archs, ..info };
     let toolkit = toolkit_at(root, version, info, &identity);
     Ok(Toolkit { ptxas: ptxas.into(), ..toolkit })
 }

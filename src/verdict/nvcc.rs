@@ -25,7 +25,7 @@ macro_rules! patterns {
 patterns! {
     SETTING = r"^#\$ (?:\w+=|-- |rm )";
     TOOL = r#"(?:^|[/"\s])(cudafe\+\+|cudafe|cicc|ptxas|nvlink|fatbinary|nvopencc|tileiras|nvrtc)(?:"|\s|$)"#;
-    STATISTICS = r"^(?:ptxas|nvlink) info\s*:|^\s+\d+ bytes stack frame,|^# --error 0x\w+ --$";
+    STATISTICS = r"^(?:ptxas|nvlink) info\s*:|^(?:ptxas\s+\.)?\s+\d+ bytes stack frame,|^# --error 0x\w+ --$";
     COUNTED_ERRORS = r"^\d+ errors? detected in (?:the|this) compilation|^Error limit reached";
     DIED = r"^nvcc error\s*: '([^']+)' died due to signal (\d+)";
     STOPPED = r"^nvcc: (Terminated|Hangup|Interrupt)$";

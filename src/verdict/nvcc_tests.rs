@@ -44,12 +44,39 @@ fn recorded_logs_get_their_verdicts_and_signatures() {
             "crash (cudafe++: internal error: assertion failed in find_allocated_name_reference)",
         ),
     ];
-    for (name, want) in table {
-        let path = format!("{}/tests/fixtures/logs/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-        let status = name.rsplit("exit").next().unwrap().parse().unwrap();
-        let log = std::fs::read_to_string(path).unwrap();
-        assert_eq!(CompilerLog::new(&log).failure(Exit::Code(status)).summary(), want);
-    }
+    table.into_iter().for_each(assert_recorded);
+}
+
+/// In these releases, cicc is the first stage to read the source.
+#[test]
+fn recorded_logs_of_cuda_11_get_theirs() {
+    let table = [
+        (
+            "cp-async-zero-policy.11.2.exit1",
+            "skip (Value 'sm_90' is not defined for option 'gpu-architecture')",
+        ),
+        (
+            "mbarrier-wait-unused.11.8.exit255",
+            "error (ptxas: Illegal modifier '.acquire' for instruction 'mbarrier.test_wait')",
+        ),
+        (
+            "runtime-template-argument.11.2.exit1",
+            "error (cicc: expression must have a constant value)",
+        ),
+        ("runtime-template-argument.11.8.exit139", "crash (cicc: SIGSEGV)"),
+        (
+            "self-linked-device-array.11.2.exit1",
+            "error (cicc: Circular dependency found in global variable set)",
+        ),
+    ];
+    table.into_iter().for_each(assert_recorded);
+}
+
+fn assert_recorded((name, want): (&str, &str)) {
+    let path = format!("{}/tests/fixtures/logs/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    let status = name.rsplit("exit").next().unwrap().parse().unwrap();
+    let log = std::fs::read_to_string(path).unwrap();
+    assert_eq!(CompilerLog::new(&log).failure(Exit::Code(status)).summary(), want);
 }
 
 #[test]

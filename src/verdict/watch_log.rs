@@ -151,7 +151,8 @@ impl Call {
         self.only_asks()
             || is_probe_path(&self.folder.to_string_lossy())
             || self.arguments.iter().any(|it| is_probe_path(it))
-            || (self.sources().next().is_none() && self.arguments.iter().any(|it| it == "/dev/null"))
+            || (self.sources().next().is_none()
+                && self.arguments.iter().any(|it| it == "/dev/null"))
     }
 
     /// For a message. The middle of a long command is left out, since its files come last.

@@ -73,3 +73,12 @@ fn a_manifest_with_every_kind_of_case_opens() {
     project.write("a.bundle", zstd::encode_all(&*archive.into_inner().unwrap(), 1).unwrap());
     project.json("run --bundle a.bundle").exits(0).gives(BUILT);
 }
+
+#[test]
+fn a_bundle_of_lowered_ptx_and_of_nvrtc_runs_and_says_how_it_was_built() {
+    let file = repository().join("tests/fixtures/formats/2/without-nvcc.bundle");
+    let run = Project::new().fake_gpu().json(&format!("run --bundle '{}'", file.display()));
+    let run = run.exits(0).gives("pass pass");
+    assert_eq!(run.value()["toolkits"][0]["only"], serde_json::json!(["ptxas", "nvrtc"]));
+    assert_eq!(run.cell("ptx")["lowered_ptx"], "8.5");
+}

@@ -26,6 +26,7 @@ mod newcomer;
 mod porting;
 mod programs;
 mod projects;
+mod ptx;
 mod reduce;
 mod reports;
 mod shards;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{Arch, BuildSpec, Case, Cell, Outcome, Phase, Verdict, WorkSpec},
-    nvcc::{add_flags, optimisation_levels},
+    model::{Arch, BuildSpec, Case, Cell, Compiler, Outcome, Phase, Verdict, WorkSpec},
+    nvcc::{Recipe, add_flags, optimisation_levels},
 };
 
 const SEEDS: u64 = 3;
@@ -25,10 +25,15 @@ pub(super) fn variations(
     }
     let level = |words: Vec<&str>| (words.join(" "), add_flags(cell, &words));
     let mut cells: Vec<_> = optimisation_levels(cell).into_iter().map(level).collect();
+    // ptxas and NVRTC get only some of nvcc's flags, and one that they never see is no variation.
+    cells.retain(|(_, other)| Recipe::of(other).flags != Recipe::of(cell).flags);
     // A case that names its own target says that no other means anything.
     if bug.phase == Some(Phase::Build) && cell.own_target.is_none() {
         let generations = archs.chunk_by(|a, b| a.number / 10 == b.number / 10);
         let others = generations.map(|it| it[0]).filter(|&arch| arch != cell.arch);
+        // PTX is for its own target and newer ones.
+        let is_ptx = cell.case.compiler() == Compiler::Ptxas;
+        let others = others.filter(|&arch| !is_ptx || cell.arch.compiles_for(arch));
         cells.extend(others.map(|arch| (arch.to_string(), Cell { arch, ..cell.clone() })));
     }
     if ran {

@@ -1,0 +1,58 @@
+//! How much of a toolkit the cases of a run need, and which releases to offer in place of one
+//! that lacks it.
+
+use std::sync::OnceLock;
+
+use itertools::{Itertools, chain};
+
+use crate::model::{Compiler, Provider, ToolkitSpec, Version};
+
+/// Until it is told of any compilers, whole toolkits are needed.
+#[derive(Default)]
+pub struct Needs(OnceLock<Vec<Compiler>>);
+
+impl Needs {
+    /// Takes the compilers of the run's cases. Only the first call counts.
+    pub fn set(&self, compilers: impl Iterator<Item = Compiler>) {
+        self.0.get_or_init(|| compilers.sorted().dedup().collect());
+    }
+
+    /// Those of them that can be had without nvcc.
+    pub(super) fn parts(&self) -> Vec<Compiler> {
+        self.0.get().into_iter().flatten().copied().filter(|it| it.is_part()).collect()
+    }
+
+    /// [`Self::parts`], unless some case needs a whole toolkit.
+    pub(super) fn only(&self) -> Vec<Compiler> {
+        let parts = self.parts();
+        if self.0.get() == Some(&parts) { parts } else { Vec::new() }
+    }
+
+    /// `spec`, with no more of its toolkit than the run needs.
+    pub(super) fn narrowed(&self, spec: &ToolkitSpec) -> ToolkitSpec {
+        let only = if spec.only.is_empty() { self.only() } else { spec.only.clone() };
+        ToolkitSpec { only, ..spec.clone() }
+    }
+}
+
+/// Whether it is only ptxas or NVRTC, and may come from PyPI.
+pub(super) fn takes_wheels(spec: &ToolkitSpec) -> bool {
+    !spec.only.is_empty() && matches!(spec.provider, Provider::Auto | Provider::Pypi)
+}
+
+/// The hint for a `spec` that is not among the `available` builds, which are oldest first.
+pub(super) fn alternatives(spec: &ToolkitSpec, available: &[Version]) -> String {
+    let advice =
+        |names| format!("use one of {names}, or name an `image` or a `path` in the matrix");
+    let minors = || available.iter().map(|build| build.minor_release());
+    let Some(asked) = spec.version.map(Version::minor_release).filter(|_| !available.is_empty())
+    else {
+        return advice(minors().dedup().join(", "));
+    };
+    if minors().contains(&asked) {
+        return advice(available.iter().filter(|&&build| asked.names(build)).join(", "));
+    }
+    let mut nearest = chain(minors().rfind(|&it| it < asked), minors().find(|&it| it > asked));
+    let (compilers, all) = (Compiler::titles(&spec.only), advice(minors().dedup().join(", ")));
+    format!("the nearest with {compilers}: {}; {all}", nearest.join(" and "))
+}

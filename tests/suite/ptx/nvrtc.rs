@@ -1,0 +1,67 @@
+//! Cases that NVRTC builds.
+
+use serde_json::json;
+
+use super::{PARTIAL, launch};
+use crate::common::{ENDLESS, NEW, NEWEST, Project};
+
+const HALF: &str = "#include <cuda_fp16.h>\n#include <cuda/std/cstdint>\n#include \"own.h\"\n\
+                    __global__ void k(__half* x, int i) { volatile int a[16] = {N}; *x = __float2half(a[i]); }\n";
+
+#[test]
+fn it_finds_the_toolkits_headers_and_the_cache_sees_the_users() {
+    let project = Project::new().own_build_cache();
+    project.write("k/case.cu", HALF).write("k/inc/own.h", "#define N 1");
+    project.write("k/case.yaml", "compiler: nvrtc\nflags: -I inc -std=c++17 -O3");
+    let run = || project.json(&format!("run k --toolkits {PARTIAL},{NEWEST}"));
+    let first = run().exits(0).gives("pass pass");
+    assert_eq!(first.value()["toolkits"][0]["only"], json!(["nvrtc"]));
+    assert_eq!(first.cells()[1]["resources"][0]["stack"], 64);
+    assert_eq!(run().cell("k")["cached"], true);
+
+    project.write("k/inc/own.h", "\n#error edited");
+    let error = &run().exits(1).gives("error error").cell("k")["diagnostics"][0];
+    assert_eq!((&error["file"], &error["line"]), (&json!("inc/own.h"), &json!(2)));
+    // Only the toolkit's own header includes this name.
+    project.write("k/inc/own.h", "#define N 1").write("k/inc/cuda/std/version", "#error shadowed");
+    assert_eq!(run().cell("k")["cached"], false);
+    project.write("k/case.cu", "#define NAME \"inc/\" \n#include NAME");
+    run();
+    assert_eq!(run().cell("k")["cached"], false);
+}
+
+#[test]
+fn each_failure_has_its_verdict_and_curegress_goes_on() {
+    let project = Project::new();
+    let wait = r#"__global__ void k(long s) { __shared__ long gate;
+  asm volatile("{ .reg .pred p; mbarrier.test_wait.acquire.cluster.shared::cta.b64 p, [%0], %1; }"
+               :: "r"((unsigned)__cvta_generic_to_shared(&gate)), "l"(s)); }"#;
+    project.write("crash.cu", wait).write("host.cu", "#include <vector>");
+    project.write("slow/case.cu", ENDLESS).write("slow/case.yaml", "limits: {build_time: 1ms}");
+    let run = project.json("run crash.cu host.cu slow --compiler nvrtc --toolkits 12.2").exits(1);
+    let run = run.gives("crash error timeout");
+    assert_eq!(run.cell("crash")["signature"], "nvrtc: SIGSEGV");
+    assert!(run.cell("host")["signature"].as_str().unwrap().contains("\"vector\""));
+    assert!(run.cell("host")["reproduce"].as_str().unwrap().contains("--compiler nvrtc"));
+
+    let line = format!("run crash.cu --compiler nvrtc --toolkits {PARTIAL}");
+    project.json(&line).exits(0).gives("pass");
+    project.json(&format!("{line} --arch sm_100")).gives("skip");
+    project.write("crash.cu", "int main() {}").run(&line).exits(2).says("builds no host code");
+}
+
+#[test]
+fn a_template_is_instantiated_and_runs_beside_a_case_of_nvccs() {
+    let project = Project::new().fake_gpu();
+    let source = "template <class T> __global__ void twice(const T* in, T* out, int n) {\n\
+                  out[threadIdx.x] = 2 * in[threadIdx.x]; }";
+    project.write("matrix.yaml", format!("toolkits: {NEW}\ncases: ."));
+    project.write("k/case.cu", source).write("other.cu", source);
+    project.write("k/case.yaml", launch("twice<int>", 64, "") + "compiler: nvrtc\n");
+    let run = project.json("run").exits(0).gives("pass pass");
+    assert!(run.cell("k")["command"].as_str().unwrap().starts_with("curegress nvrtc -arch=sm_90 "));
+    assert_eq!(run.cell("k")["checked"], "reference");
+    // As CuPy and Numba may: PTX, which the driver compiles.
+    project.write("k/case.yaml", project.read("k/case.yaml") + "flags: -arch=compute_80");
+    project.json("run").exits(0).gives("pass pass");
+}
