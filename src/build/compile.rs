@@ -305,6 +305,7 @@ impl Attempt<'_> {
         let is_at_limit = finished.peak_memory.is_some_and(|peak| peak > limit / 4 * 3);
         let failure = log.failure(finished.exit);
         let failure = with_memory_use(failure, is_at_limit, finished.short_of_memory);
+        let failure = self.incomplete_nvrtc(log.missing()).map_or(failure, Outcome::from);
         compiled.missing = compiled.missing.take().or(log.missing());
         if build.succeeded() {
             build.outcome = failure;
@@ -313,6 +314,14 @@ impl Attempt<'_> {
             // Its errors are not all known, so the build must stay out of the cache.
             compiled.read = None;
         }
+    }
+
+    /// The fault of the install, if NVRTC came without the part of its toolkit that is `missing`.
+    fn incomplete_nvrtc(&self, missing: Option<Missing>) -> Option<InfraError> {
+        let Some(Missing::Header(name)) = missing else { return None };
+        let is_lacking = !self.toolkit.is_from_packages() && self.nvrtc?.lacks_all_of(&name);
+        let error = InfraError::new(format!("this install of NVRTC lacks `{name}`"));
+        is_lacking.then(|| error.hint("name a folder that has it with -I"))
     }
 
     fn add_read(&self, mut read: Read, index: usize, paths: &Paths) -> Option<Read> {

@@ -11,9 +11,7 @@ use super::{
     setup::{Setup, with_engine},
 };
 use crate::{
-    model::{
-        Answer, Compiler, Context, Error, Provider, ToolkitRequest, ToolkitSpec, UserError, shell,
-    },
+    model::{Answer, Context, Error, Provider, ToolkitRequest, ToolkitSpec, UserError, shell},
     process::{Attached, GpuRequest},
     project::components_of_command,
     toolkit::{Component, CudaHome, Image, Toolkit, ptxas_variables},
@@ -77,12 +75,15 @@ impl ToolkitChoice {
         with_engine(&Options { sources, ..Options::default() }, async |setup| {
             let toolkits = &setup.engine.toolkits;
             toolkits.locator.prefer_packages();
-            let spec = match setup.toolkit(&toolkit).await {
-                Err(Error::User(error)) if with.is_empty() => {
-                    return ptxas_alone(setup, &toolkit).await?.ok_or(error.into());
-                }
-                spec => spec?,
+            let named = setup.engine.matrix.select(&toolkit)?.into_iter().exactly_one().ok();
+            let alone = match named.filter(|_| with.is_empty()) {
+                Some(ToolkitRequest::One(spec)) => toolkits.locator.ptxas_in_place_of(&spec).await,
+                _ => None,
             };
+            if let Some(spec) = alone {
+                return ptxas_alone(setup, &spec).await;
+            }
+            let spec = setup.toolkit(&toolkit).await?;
             if command.is_empty() && toolkits.locator.is_image(&spec).await {
                 let cause = format!(
                     "toolkit `{}` is a Docker image, and this shell is not in it",
@@ -106,17 +107,9 @@ impl ToolkitChoice {
     }
 }
 
-/// The variables for a release that has no nvcc, if `name` is one and it has a ptxas.
-async fn ptxas_alone(setup: &Setup, name: &str) -> Result<Option<Ready>, Error> {
-    let toolkits = &setup.engine.toolkits;
-    let Ok(ToolkitRequest::One(spec)) = setup.engine.matrix.select(name)?.into_iter().exactly_one()
-    else {
-        return Ok(None);
-    };
-    let toolkit = match toolkits.get(&ToolkitSpec { only: vec![Compiler::Ptxas], ..spec }).await {
-        Err(Error::User(_)) => return Ok(None),
-        toolkit => toolkit?,
-    };
+/// The variables for a release that has a ptxas and no nvcc.
+async fn ptxas_alone(setup: &Setup, spec: &ToolkitSpec) -> Result<Ready, Error> {
+    let (toolkit, name) = (setup.engine.toolkits.get(spec).await?, &spec.name);
     setup.progress.clear();
     output::say(&format!(
         "{name} has only ptxas. Any nvcc that the command finds is of another release."
@@ -126,7 +119,7 @@ async fn ptxas_alone(setup: &Setup, name: &str) -> Result<Option<Ready>, Error> 
     let mut variables = ptxas_variables(&toolkit.root, |name| std::env::var_os(name));
     variables
         .push(("PATH", std::env::join_paths(folders).context("cannot put ptxas on the PATH")?));
-    Ok(Some(Ready::Here(variables)))
+    Ok(Ready::Here(variables))
 }
 
 /// Runs `command` in the image, with the current folder mounted at its own path.

@@ -7,7 +7,7 @@ use std::{
 
 use itertools::{Itertools, chain, iproduct};
 
-use super::{Image, Release};
+use super::{Image, Release, is_toolkit_header};
 use crate::{
     model::{ToolkitInfo, Version},
     nvrtc::library_in,
@@ -38,6 +38,13 @@ impl Nvrtc {
         // From CUDA 13 on, libcu++ and CUB have a folder of their own.
         let folders = iproduct!(includes, ["", "cccl"]).map(|(folder, inner)| folder.join(inner));
         Some(Self { library, includes: folders.filter(|it| it.is_dir()).collect() })
+    }
+
+    /// Whether `header` is in a part of a toolkit that is absent here, as libcu++ is in the wheels
+    /// of 11.7.
+    pub fn lacks_all_of(&self, header: &str) -> bool {
+        let top = header.split('/').next().unwrap_or(header);
+        is_toolkit_header(top) && !self.includes.iter().any(|folder| folder.join(top).exists())
     }
 }
 

@@ -230,6 +230,21 @@ impl Locator {
         self.needs.parts().contains(&Compiler::Nvrtc).then_some("NVRTC is loaded on this machine")
     }
 
+    /// The ptxas of `spec` by itself, if that exists and the whole toolkit does not.
+    pub async fn ptxas_in_place_of(&self, spec: &ToolkitSpec) -> Option<ToolkitSpec> {
+        let alone = ToolkitSpec { only: vec![Compiler::Ptxas], ..spec.clone() };
+        // Looking for what is not listed asks every provider again, which is slow, or fails offline.
+        if let Some(version) = spec.version.filter(|&it| self.packages.has_old_ptxas(it))
+            && takes_wheels(&alone)
+            && let Ok(whole) = self.available_like(spec, Freshness::Any).await
+            && !whole.into_iter().any(|build| version.names(build))
+        {
+            return Some(alone);
+        }
+        matches!(self.locate(spec).await, Err(Error::User(_))).then_some(())?;
+        self.locate(&alone).await.ok().map(|_| alone)
+    }
+
     /// Whether this toolkit comes as a Docker image.
     pub async fn is_image(&self, spec: &ToolkitSpec) -> bool {
         matches!(self.locate(spec).await, Ok(Located { source: Source::Image(_), .. }))

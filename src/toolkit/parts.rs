@@ -97,6 +97,13 @@ impl Packages {
             || (part == Compiler::Ptxas && self.whole_install(nvcc).is_some())
     }
 
+    /// Whether `version` is of a past major release, and its ptxas is installed by itself.
+    pub(super) fn has_old_ptxas(&self, version: Version) -> bool {
+        let is_ptxas = |name: &String| name.ends_with(&format!("+only-{}", Compiler::Ptxas));
+        version.major < FIRST_UNSUFFIXED
+            && self.store.named_by(&version.to_string()).iter().any(is_ptxas)
+    }
+
     /// The provider of the installed toolkit that has this nvcc.
     fn whole_install(&self, nvcc: Version) -> Option<Provider> {
         let is_there = |it: &Provider| self.store.find(&Store::name(*it, nvcc)).is_some();

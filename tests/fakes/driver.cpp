@@ -149,6 +149,14 @@ int check_fatbin(const char* image, size_t size) {
   return error;
 }
 
+// PTX is text that ends with a zero byte. NVRTC's starts with a comment.
+int check_ptx(const char* text) {
+  int major, minor, arch;
+  const char* header = strstr(text, "\n.version");
+  if (!header || sscanf(header, " .version %d.%d .target sm_%d", &major, &minor, &arch) != 3) return INVALID_IMAGE;
+  return arch > gpus()[0] ? NO_BINARY_FOR_GPU : 10 * major + minor > newest_ptx() ? UNSUPPORTED_PTX_VERSION : 0;
+}
+
 std::map<std::string, size_t> variables_of(const char* cubin) {
   std::map<std::string, size_t> sizes;
   auto elf = read_at<Elf64_Ehdr>(cubin, 0);
@@ -278,6 +286,7 @@ int cuCtxSynchronize() { return sticky; }
 
 int cuModuleLoadData(Module** module, const char* image) {
   if (sticky) return sticky;
+  if (!strncmp(image, "//", 2)) return *module = new Module{image}, check_ptx(image);
   auto* elf = (const Elf64_Ehdr*)image;
   bool is_cubin = !memcmp(image, ELFMAG, 4);
   size_t size = is_cubin ? elf->e_shoff : 16 + read_at<uint64_t>(image, 8);

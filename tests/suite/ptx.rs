@@ -235,6 +235,8 @@ fn exec_and_a_path_serve_a_ptxas_by_itself() {
     project.write("check", check);
     exec("-- sh check").exits(0);
     assert_eq!(exec("-- printenv CUDA_HOME").stdout, "/mine\n");
+    let offline = Project::new().env("CUREGRESS_PYPI_INDEX", project.outside("absent"));
+    offline.run(&format!("exec --toolkit {PARTIAL} -- ptxas --version")).exits(0);
     exec("--with cublas -- true").exits(2).says("nearest with nvcc");
 
     let ptxas = exec("-- printenv TRITON_PTXAS_PATH").stdout;

@@ -65,3 +65,13 @@ fn a_template_is_instantiated_and_runs_beside_a_case_of_nvccs() {
     project.write("k/case.yaml", project.read("k/case.yaml") + "flags: -arch=compute_80");
     project.json("run").exits(0).gives("pass pass");
 }
+
+#[test]
+fn a_header_that_the_wheels_lack_is_no_error_of_the_toolkits() {
+    let project = Project::new();
+    project
+        .write("old.cu", "#include <cuda/std/cstdint>")
+        .write("rand.cu", "#include <curand_kernel.h>");
+    let run = project.json("run old.cu rand.cu --compiler nvrtc --arch sm_80 --toolkits 11.7");
+    run.exits(3).gives("unknown unknown").says("a part of curand");
+}
