@@ -7,7 +7,7 @@ use crate::{Row, bench_dir::BenchDir, in_turn, workloads};
 const FILES: usize = 40;
 const TOOLKITS: &str = "12.0,12.1,12.2,12.3,12.4,12.5,12.6,12.8,12.9,13.0";
 
-/// A tiled product of matrices with its loops unrolled, as a JIT emits it: about 600 lines of PTX.
+/// A tiled product of matrices with its loops unrolled, as a JIT emits it: about 300 lines of PTX.
 fn source(file: usize) -> String {
     let factor = workloads::factor(file);
     format!(

@@ -19,7 +19,11 @@ pub fn inputs_key(cells: &[Cell]) -> String {
             let paths = sources.map(|it| case.dir.join(it)).chain(case.file.clone());
             let commands =
                 case.project().map(|it| files::key(&format!("{:?}", (&it.build, &it.tests))));
-            paths.map(|path| files::hash(&path).ok()).chain(commands.map(Some)).collect::<Vec<_>>()
+            // The command line may have chosen this compiler, or added `--lower-ptx` to its flags.
+            let built =
+                case.compiler().is_part().then(|| files::key(&(case.compiler(), case.flags())));
+            let others = commands.into_iter().chain(built).map(Some);
+            paths.map(|path| files::hash(&path).ok()).chain(others).collect::<Vec<_>>()
         });
     }
     files::key(&(cases, variants))
