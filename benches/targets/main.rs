@@ -4,10 +4,11 @@
 mod bench_dir;
 mod projects;
 mod ptx;
+mod reduce;
 mod references;
 mod workloads;
 
-use std::{fmt::Debug, path::Path, process::ExitCode};
+use std::{fmt::Debug, process::ExitCode};
 
 use bench_dir::{BenchDir, TOOLKITS};
 use comfy_table::Table;
@@ -25,7 +26,8 @@ const MEASURES: &[(&str, Measure)] = &[
     ("scale", scale),
     ("project", projects::project),
     ("blame", projects::blame),
-    ("reduce", reduce),
+    ("reduce", reduce::haystack),
+    ("libraries", reduce::libraries),
 ];
 
 struct Row {
@@ -158,22 +160,6 @@ fn scale(dir: &BenchDir) -> Vec<Row> {
             holds: Some(large.1 <= 500 << 20),
         },
     ]
-}
-
-fn reduce(dir: &BenchDir) -> Vec<Row> {
-    let haystack = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/haystack");
-    dir.shell(&format!("cp -r '{}' .", haystack.display()));
-    dir.curegress("toolkits --install 13.5");
-    let ran =
-        dir.cold("reduce haystack --toolkit 13.5 --toolkits 12.4 --provider auto --arch sm_90");
-    let [calls, bytes] =
-        ["compiler_calls", "bytes"].map(|key| ran.results[key].as_u64().expect(key));
-    vec![Row {
-        work: "Reducing the haystack",
-        figures: [seconds(ran.seconds), String::new(), format!("{bytes} bytes, {calls} calls")],
-        target: "400 bytes, 200 calls",
-        holds: Some(bytes <= 400 && calls <= 200),
-    }]
 }
 
 fn main() -> ExitCode {

@@ -16,7 +16,7 @@ use crate::{
     model::{Answer, Context, Error},
     process::files,
     report::{self, REPRO_SCRIPT},
-    triage::{Redactor, Reduction, gather_bug_report},
+    triage::{Part, Redactor, Reduction, gather_bug_report},
 };
 
 /// Write a report for NVIDIA or a forum, with a script that shows the bug. It sends nothing
@@ -44,8 +44,10 @@ struct Written<'a> {
     title: &'a str,
     out: String,
     files: &'a [&'a str],
-    /// The files that still hold the home folder, the user name or the host name.
+    /// The files that still hold the home folder, the user or host name, or any of the next.
     not_private: &'a [&'a str],
+    private_settings: &'a [String],
+    unfinished: &'a [Part],
     reduction: &'a Option<Reduction>,
 }
 
@@ -56,6 +58,7 @@ impl BugReport {
     }
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
+        let reduce_options = self.reducing.reduce_options();
         let (initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
             let answer = initial.without_failure(self.options.compile_only);
@@ -68,7 +71,7 @@ impl BugReport {
             show_progress(setup, reduction);
             Ok(())
         };
-        let reduce_options = (self.reducing.reduce_options(), &redactor);
+        let reduce_options = (reduce_options, &redactor);
         let bug_report =
             gather_bug_report(&setup.engine, &failing, &others, reduce_options, reduced).await?;
 
@@ -80,7 +83,13 @@ impl BugReport {
             .context(format!("cannot write {}", script.display()))?;
 
         let files: Vec<_> = texts.iter().map(|(name, _)| name.as_str()).collect();
-        let revealing = texts.iter().filter(|(_, text)| redactor.shows_in(text));
+        let private_settings = bug_report.reproducer.private_settings();
+        // Each setting is in the script, though its quoting there may hide it from a search.
+        let shows =
+            |name: &str, text: &str, setting: &str| name == REPRO_SCRIPT || text.contains(setting);
+        let revealing = texts.iter().filter(|(name, text)| {
+            redactor.shows_in(text) || private_settings.iter().any(|it| shows(name, text, it))
+        });
         let not_private: Vec<_> = revealing.map(|(name, _)| name.as_str()).collect();
         let title = report::bug_title(&bug_report, &redactor);
         let text = report::bug_summary(&bug_report, &title, &self.out, &files, &not_private);
@@ -89,6 +98,8 @@ impl BugReport {
             out: self.out.display().to_string(),
             files: &files,
             not_private: &not_private,
+            private_settings: &private_settings,
+            unfinished: &bug_report.unfinished,
             reduction: &bug_report.reduction,
         };
         print(setup, &initial, written, text, Answer::Yes)

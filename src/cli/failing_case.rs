@@ -8,13 +8,13 @@ use serde::Serialize;
 
 use super::{output, setup::Setup};
 use crate::{
-    model::{Answer, Compiler, Error, UserError},
+    model::{Answer, Error, UserError},
     triage::{Failing, InitialCheck, OtherToolkits, find_failure},
 };
 
 #[derive(Args)]
 pub(super) struct Subject {
-    /// A folder or a .cu file
+    /// A folder, a .cu file or a .ptx file
     case: PathBuf,
 
     /// The toolkit on which it fails
@@ -50,13 +50,6 @@ impl Subject {
                 case.name
             ));
             return Err(error.hint("`curegress run` saves the call that fails as a case, and prints its folder; for a test that fails, use `curegress blame`").into());
-        }
-        if case.compiler() == Compiler::Host {
-            let error = UserError::new(
-                "this command works on nvcc, and the host compiler builds this case",
-            );
-            let hint = "`run` shows its errors; without `compiler: host`, nvcc builds it";
-            return Err(error.at(case.place()).hint(hint).into());
         }
         let named = setup.resolve(&setup.requests()?).await?;
         setup.engine.toolkits.host_compilers.share(&[named, vec![toolkit.clone()]].concat());

@@ -2,6 +2,7 @@
 
 use std::{
     cell::RefCell,
+    fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     matrix::CASE_FILE,
-    model::{Answer, Error, InfraError, UserError, counted, parse_duration, shell},
+    model::{Answer, Context, Error, InfraError, UserError, counted, parse_duration, shell},
     process::files,
     report,
     triage::{Failing, ReduceOptions, Reduction, reduce},
@@ -50,7 +51,7 @@ pub(super) struct Reducing {
     #[arg(long)]
     anonymize: bool,
 
-    /// End the search after this long, such as 90s or 10m, with the best result so far
+    /// End after this long, such as 90s or 10m, with the best result so far. 0s leaves reducing out
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     time_limit: Option<Duration>,
 }
@@ -65,8 +66,9 @@ struct Found<'a> {
 }
 
 impl Reducing {
+    /// The time limit starts to run here.
     pub fn reduce_options(&self) -> ReduceOptions {
-        ReduceOptions { anonymize: self.anonymize, time_limit: self.time_limit }
+        ReduceOptions::new(self.anonymize, self.time_limit)
     }
 }
 
@@ -75,9 +77,20 @@ pub(super) fn show_progress(setup: &Setup, reduction: &Reduction) {
     setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
 }
 
-fn write_case(folder: &Path, reduction: &Reduction) -> Result<(), InfraError> {
-    files::write(&folder.join(reduction.file), &reduction.text)?;
-    files::write(&folder.join(CASE_FILE), report::reduced_case_file(reduction))
+/// `earlier` is the result that `folder` holds.
+fn write_case(
+    folder: &Path,
+    reduction: &Reduction,
+    earlier: Option<&Reduction>,
+) -> Result<(), InfraError> {
+    for (name, text) in reduction.files.iter().zip(&reduction.texts) {
+        files::write(&folder.join(name), text)?;
+    }
+    files::write(&folder.join(CASE_FILE), report::reduced_case_file(reduction))?;
+    let gone = earlier.iter().flat_map(|it| &it.files).filter(|it| !reduction.files.contains(it));
+    gone.map(|name| folder.join(name)).try_for_each(|file| {
+        fs::remove_file(&file).context(format!("cannot remove {}", file.display()))
+    })
 }
 
 impl Reduce {
@@ -88,7 +101,8 @@ impl Reduce {
 
     async fn ask(&self, setup: &Setup) -> Result<Answer, Error> {
         let (engine, started) = (&setup.engine, Instant::now());
-        let (initial, failing) = self.subject.find_failure(setup).await?;
+        let reduce_options = self.reducing.reduce_options();
+        let (mut initial, failing) = self.subject.find_failure(setup).await?;
         let Some(failing) = failing else {
             let text = report::no_failure(&initial, "reduce");
             return print(setup, &initial, None::<Found>, text, initial.without_failure(true));
@@ -97,14 +111,15 @@ impl Reduce {
             return Err(not_a_build_failure(&failing).into());
         }
         let others = other_toolkits(setup, &failing, Otherwise::None).await?;
-        let kept = RefCell::new(None);
+        let kept = RefCell::new(None::<Reduction>);
         let keep = |reduction: &Reduction| {
-            write_case(&self.out, reduction)?;
-            show_progress(setup, reduction);
+            write_case(&self.out, reduction, kept.borrow().as_ref())?;
+            if kept.borrow().as_ref().is_none_or(|it| it.bytes != reduction.bytes) {
+                show_progress(setup, reduction);
+            }
             kept.replace(Some(reduction.clone()));
             Ok(())
         };
-        let reduce_options = self.reducing.reduce_options();
         let search = reduce(engine, &failing, &others, reduce_options, keep);
         let ended = setup.stop.run_until_cancelled(search).await.unwrap_or_else(|| Err(stopped()));
         let (reduction, answer) = match (ended, kept.take()) {
@@ -119,6 +134,9 @@ impl Reduce {
                 (reduction, Answer::Unknown)
             }
         };
+        if let Some(failure) = &mut initial.failure {
+            failure.outcome = reduction.original.clone();
+        }
         let (compiler_calls, seconds) =
             (engine.compiler_calls(), started.elapsed().as_millis() as f64 / 1000.0);
         let text =

@@ -26,3 +26,4 @@ pub use occupancy::occupancy;
 pub use outputs::{Output, collect};
 pub use program::{Code, KernelRef};
 pub use ptx::ptx_listings;
+pub use ptx_items::{is_name as is_ptx_name, tokens as ptx_tokens};

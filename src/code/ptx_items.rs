@@ -82,8 +82,14 @@ impl<'a> Item<'a> {
     }
 }
 
-pub(super) fn is_name(token: &str) -> bool {
+pub fn is_name(token: &str) -> bool {
     token.starts_with(|first: char| first.is_ascii_alphabetic() || matches!(first, '_' | '$' | '%'))
+}
+
+/// Each token of `text`, with its place.
+pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut tokens = Tokens { text, at: 0 };
+    std::iter::from_fn(move || tokens.next().map(|token| (tokens.at - token.len(), token)))
 }
 
 struct Tokens<'a> {

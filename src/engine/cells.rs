@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt, stream};
 use super::{Engine, Prepared, Purpose, fma};
 use crate::{
     build::{Build, BuildMode},
-    model::{Cell, CellResult, Error, Event, Outcome},
+    model::{Cell, CellResult, Error, Event},
     nvcc::{NO_FMA, Recipe, add_flags},
     toolkit::Toolkit,
     verdict,
@@ -74,15 +74,6 @@ impl Engine {
     /// Builds `recipe` now, without the cache.
     pub async fn build_fresh(&self, toolkit: &Toolkit, recipe: &Recipe) -> Result<Build, Error> {
         self.builder.build(toolkit, recipe, BuildMode::Fresh).await
-    }
-
-    /// How the compiler usually crashes on `cell`. `first` is the crash that was already seen.
-    pub async fn usual_crash(&self, cell: &Cell, first: Outcome) -> Outcome {
-        let build = async || {
-            let toolkit = self.toolkits.get(&cell.toolkit).await.ok()?;
-            Some(self.build_fresh(&toolkit, &Recipe::of(cell)).await.ok()?.outcome)
-        };
-        verdict::usual_crash(first, build).await
     }
 
     async fn finish(&self, cell: &Cell) -> CellResult {

@@ -2,14 +2,38 @@
 
 use serde::Serialize;
 
-use super::{Flag, Role, cell_flags::cell_flags, flags};
-use crate::model::Cell;
+use super::{
+    Flag, Role,
+    cell_flags::cell_flags,
+    flags, host_words,
+    nvrtc_flags::reaches_nvrtc,
+    ptxas_flags::{ptxas_call, reaches_ptxas},
+    suggested::suggested,
+};
+use crate::model::{Cell, Compiler, Diagnostic, Stage, Version};
 
 const STANDARDS: &[&str] = &["c++14", "c++17", "c++20"];
 const USUAL_STANDARD: &str = "c++17";
 const REGISTER_CAPS: &[u32] = &[128, 64, 32];
 /// ptxas raises a lower cap to about this.
 const MIN_REGISTERS: u32 = 24;
+
+/// The switches that restore what nvcc did before a major release.
+const OLDER_DEFAULTS: &[(u32, &str)] = &[
+    (13, "-static-global-template-stub=false"),
+    (13, "-device-entity-has-hidden-visibility=false"),
+];
+
+/// What a failure tells about the changes that are worth a try.
+#[derive(Default)]
+pub struct Failure<'a> {
+    pub compiler: Compiler,
+    pub toolkit: Option<Version>,
+    pub stage: Option<Stage>,
+    /// The most that any of its kernels uses, or `None` if it does not build.
+    pub registers: Option<u32>,
+    pub diagnostics: &'a [Diagnostic],
+}
 
 /// How much of the compiler's work a flag change usually gives up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +63,12 @@ impl FlagChange {
         self.loss == Loss::All
     }
 
+    /// The same change, as one would write it on the command line of `compiler`.
+    pub fn spelled_for(self, compiler: Compiler) -> Self {
+        let [flags, without] = [&self.flags, &self.without].map(|it| spelled_for(compiler, it));
+        Self { flags, without, ..self }
+    }
+
     pub fn applied_to(&self, own: &[Flag]) -> Vec<String> {
         let dropped = flags::parse(&self.without);
         let kept = own.iter().filter(|it| !dropped.contains(it)).cloned();
@@ -46,30 +76,69 @@ impl FlagChange {
     }
 }
 
-/// The changes to try on a cell with the flags `own`. `registers` is the most that any of its
-/// kernels uses, or `None` if it does not build.
-pub fn flag_changes(own: &[Flag], registers: Option<u32>) -> Vec<FlagChange> {
+/// nvcc's `words`, as a case of `compiler` writes them.
+pub fn spelled_for(compiler: Compiler, words: &[String]) -> Vec<String> {
+    match compiler {
+        Compiler::Host => host_words(words),
+        Compiler::Ptxas => ptxas_call(words),
+        Compiler::Nvcc | Compiler::Nvrtc => words.to_vec(),
+    }
+}
+
+/// The flags to add, first those that the compiler's messages point to.
+fn additions(own: &[Flag], failure: &Failure) -> Vec<(Flag, Loss)> {
     let mut wanted = Vec::new();
+    // They change how kernels are linked to the host's code, which ptxas never sees.
+    let is_newer = |major| failure.toolkit.is_some_and(|it| it.major >= major);
+    let may_matter = failure.compiler == Compiler::Nvcc && failure.stage != Some(Stage::Ptxas);
+    let defaults = OLDER_DEFAULTS.iter().filter(|it| may_matter && is_newer(it.0));
+    wanted.extend(defaults.map(|(_, switch)| (switch.to_string(), Loss::Nothing)));
     let has_standard = own.iter().any(|it| it.is(Role::Standard));
     let standards = STANDARDS.iter().filter(|it| has_standard || **it != USUAL_STANDARD);
     wanted.extend(standards.map(|it| (format!("-std={it}"), Loss::Nothing)));
     for (level, loss) in [(2, Loss::Little), (1, Loss::Much), (0, Loss::Most)] {
         wanted.extend(["-Xptxas", "-Xcicc"].map(|stage| (format!("{stage} -O{level}"), loss)));
+        wanted.extend((failure.compiler == Compiler::Host).then(|| (format!("-O{level}"), loss)));
     }
     wanted.push(("-fmad=false".into(), Loss::Some));
     let mut caps = REGISTER_CAPS.to_vec();
-    caps.retain(|&cap| registers.is_none_or(|used| cap < used));
+    caps.retain(|&cap| failure.registers.is_none_or(|used| cap < used));
     let caps = if caps.is_empty() { vec![MIN_REGISTERS] } else { caps };
     wanted.extend(caps.iter().map(|cap| (format!("-maxrregcount={cap}"), Loss::Some)));
     wanted.push(("-G".into(), Loss::All));
 
+    let parsed = |(line, loss): (String, Loss)| {
+        (flags::parse(&line.split(' ').map(String::from).collect::<Vec<_>>()).remove(0), loss)
+    };
+    let with_loss = |flag: Flag| match flag.named(&["-rdc"]) {
+        true => (flag, Loss::Little),
+        false => (flag, Loss::Nothing),
+    };
+    let named = suggested(failure.diagnostics).into_iter().map(with_loss);
+    named
+        .chain(wanted.into_iter().map(parsed))
+        .filter(|it| reaches(failure.compiler, &it.0))
+        .collect()
+}
+
+/// Whether `compiler` has any use for `flag`.
+fn reaches(compiler: Compiler, flag: &Flag) -> bool {
+    match compiler {
+        Compiler::Nvcc => true,
+        Compiler::Host => !host_words(&flag.words).is_empty(),
+        Compiler::Ptxas => reaches_ptxas(flag),
+        Compiler::Nvrtc => reaches_nvrtc(flag) && !flag.named(&["-Xcicc"]),
+    }
+}
+
+/// The changes to try on a cell with the flags `own`.
+pub fn flag_changes(own: &[Flag], failure: &Failure) -> Vec<FlagChange> {
     let mut all = Vec::new();
-    for (line, loss) in wanted {
-        let words: Vec<_> = line.split(' ').map(String::from).collect();
-        let new = flags::parse(&words).remove(0);
-        if !own.iter().any(|it| (&it.name, &it.value) == (&new.name, &new.value)) {
+    for (new, loss) in additions(own, failure) {
+        let is_new = !own.iter().any(|it| (&it.name, &it.value) == (&new.name, &new.value));
+        if is_new && !all.iter().any(|it: &FlagChange| it.flags == new.words) {
             let without = flags::words(own.iter().filter(|it| conflicts(it, &new)).cloned());
-            all.push(FlagChange { flags: words, without, loss });
+            all.push(FlagChange { flags: new.words, without, loss });
         }
     }
     for flag in own.iter().filter(|it| can_drop(it)) {
@@ -98,6 +167,7 @@ pub fn optimisation_levels(cell: &Cell) -> Vec<Vec<&'static str>> {
 
 fn conflicts(old: &Flag, new: &Flag) -> bool {
     old.name == new.name
+        && !old.named(&["-Xcompiler", "-D", "-diag-suppress"])
         && (!old.named(&["-Xptxas", "-Xcicc"]) || old.list().all(|it| it.starts_with("-O")))
 }
 
@@ -136,7 +206,10 @@ mod tests {
     fn a_change_takes_the_place_of_the_flag_that_it_contradicts() {
         let own = parsed("-std=c++20 -Xptxas -O3 -Xptxas -v -arch=sm_90");
         let lines: Vec<_> =
-            flag_changes(&own, Some(70)).iter().map(|it| it.applied_to(&own).join(" ")).collect();
+            flag_changes(&own, &Failure { registers: Some(70), ..Failure::default() })
+                .iter()
+                .map(|it| it.applied_to(&own).join(" "))
+                .collect();
         for wanted in [
             "-Xptxas -O3 -Xptxas -v -arch=sm_90 -std=c++17",
             "-std=c++20 -Xptxas -v -arch=sm_90 -Xptxas -O0",
@@ -153,7 +226,7 @@ mod tests {
         #[test]
         fn each_change_alters_the_flags_and_keeps_the_cell(own in prop::sample::subsequence(OWN, 0..OWN.len())) {
             let own = parsed(&own.join(" "));
-            for change in flag_changes(&own, None) {
+            for change in flag_changes(&own, &Failure::default()) {
                 let new = flags::parse(&change.applied_to(&own));
                 prop_assert_ne!(&new, &own);
                 for needed in own.iter().filter(|it| it.named(&["-arch", "-I", "-cubin"])) {

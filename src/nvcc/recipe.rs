@@ -133,18 +133,29 @@ impl Recipe {
 
     /// The same build as a shell command for people, to be run in its folder.
     pub fn command(&self) -> String {
-        let command = |words: Vec<String>| match self.compiler {
-            Compiler::Nvcc => format!("nvcc {}", shell::join(words)),
-            Compiler::Host => format!("c++ {}", shell::join(host_call(&words))),
-            Compiler::Ptxas => format!("ptxas {}", shell::join(ptxas_call(&words))),
-            Compiler::Nvrtc => {
-                format!("curegress {} {}", nvrtc::COMMAND, shell::join(nvrtc_call(&words)))
-            }
+        let program = match self.compiler {
+            Compiler::Nvcc | Compiler::Ptxas => self.compiler.to_string(),
+            Compiler::Host => "c++".into(),
+            Compiler::Nvrtc => format!("curegress {}", nvrtc::COMMAND),
         };
-        self.calls().into_iter().map(command).join(" && ")
+        self.own_calls()
+            .iter()
+            .map(|words| format!("{program} {}", shell::join(words)))
+            .join(" && ")
     }
 
-    /// The arguments of each call in that command. A program is `a.out`.
+    /// The arguments of each call in that command.
+    pub fn own_calls(&self) -> Vec<Vec<String>> {
+        let own = |words: Vec<String>| match self.compiler {
+            Compiler::Nvcc => words,
+            Compiler::Host => host_call(&words),
+            Compiler::Ptxas => ptxas_call(&words),
+            Compiler::Nvrtc => nvrtc_call(&words),
+        };
+        self.calls().into_iter().map(own).collect()
+    }
+
+    /// The same as nvcc would take them. A program is `a.out`.
     pub fn calls(&self) -> Vec<Vec<String>> {
         let sources: Vec<_> =
             self.sources.iter().map(|it| as_argument(&it.to_string_lossy())).collect();

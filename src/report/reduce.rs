@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::text::printable_lines;
 use crate::{
     matrix::expect_line,
-    model::{Expectation, Limits, Phase, counted, shell},
+    model::{Compiler, Expectation, Limits, Phase, counted, shell},
+    nvcc::spelled_for,
     triage::{Ending, Reduction},
 };
 
@@ -18,11 +20,14 @@ const LONGEST_SHOWN: usize = 2000;
 pub fn reduced_case_file(found: &Reduction) -> String {
     let (limits, outcome) = (found.limits, &found.outcome);
     let mut lines = vec![
-        format!("about: {}", json!(format!("nvcc {}: {}", found.nvcc, outcome.summary()))),
+        format!("about: {}", json!(format!("CUDA {}: {}", found.nvcc, outcome.summary()))),
         format!("kind: {}", found.kind),
-        format!("sources: [{}]", found.file),
-        format!("flags: {}", json!(found.flags)),
+        format!("sources: [{}]", found.files.join(", ")),
+        format!("flags: {}", json!(own_flags(found))),
     ];
+    lines.extend(
+        (found.compiler != Compiler::Nvcc).then(|| format!("compiler: {}", found.compiler)),
+    );
     if limits != Limits::default() {
         let time = humantime::format_duration(limits.build_time).to_string();
         let memory = format!("{}B", limits.build_memory.as_u64());
@@ -35,10 +40,19 @@ pub fn reduced_case_file(found: &Reduction) -> String {
         variant: None,
         verdict: outcome.verdict,
         phase: Phase::Build,
-        signature: outcome.signature.as_deref().map(String::from),
+        // All forms of a crash that varies have their stage in common.
+        signature: match found.signatures.len() {
+            0 | 1 => outcome.signature.as_deref().map(String::from),
+            _ => outcome.stage().map(|stage| stage.to_string()),
+        },
         reason: None,
     };
     format!("{}\nexpect:\n  - {}\n", lines.join("\n"), expect_line(&known))
+}
+
+/// Its flags, as its compiler takes them.
+fn own_flags(found: &Reduction) -> Vec<String> {
+    spelled_for(found.compiler, &found.flags)
 }
 
 /// The result lies in `folder`, and took `calls` of nvcc and `seconds`.
@@ -51,13 +65,16 @@ pub fn reduction(
 ) -> String {
     let mut lines = Vec::new();
     if found.bytes <= LONGEST_SHOWN {
-        lines.extend(found.text.lines().chain([""]).map(String::from));
+        for (name, text) in found.files.iter().zip(&found.texts) {
+            lines.extend((found.files.len() > 1).then(|| format!("// {name}")));
+            lines.extend(text.lines().chain([""]).map(String::from));
+        }
     }
     let (before, after) = (found.original_bytes, found.bytes);
-    let (calls, file) = (counted(calls as usize, "compiler call"), folder.join(found.file));
-    let cost = format!("{calls} and {seconds:.0} s");
-    lines.push(format!("Reduced {before} bytes to {after} in {cost}: {}", file.display()));
-    lines.push(format!("Flags: {}", shell::join(&found.flags)));
+    let files = found.files.iter().map(|name| folder.join(name).display().to_string()).join(", ");
+    let cost = format!("{} and {seconds:.0} s", counted(calls as usize, "compiler call"));
+    lines.push(format!("Reduced {before} bytes to {after} in {cost}: {files}"));
+    lines.push(format!("Flags: {}", shell::join(own_flags(found))));
     lines.push(format!("{toolkit}: {}", found.outcome.summary()));
     lines.extend(caveats(found));
     printable_lines(lines)
@@ -77,12 +94,25 @@ pub(super) fn caveats(found: &Reduction) -> Vec<String> {
         Ending::Stopped => Some("The search was stopped"),
     };
     lines.extend(cut_short.map(|why| format!("{why}, so the file may shrink further.")));
+    if found.signatures.len() > 1 {
+        let forms = found.signatures.iter().map(|it| it.message()).join("; ");
+        lines.push(format!("The crash varies from build to build: {forms}."));
+    }
+    if !found.libraries.is_empty() {
+        lines.push(format!("It still includes headers of {}.", found.libraries.join(", ")));
+    }
     match found.not_anonymized.as_slice() {
         [] if found.anonymized => {
             lines.push("It is anonymized, though its structure and numbers stay.".into())
         }
         [] => {}
-        kept => lines.push(format!("It is anonymized, but the failure needs: {}", kept.join(", "))),
+        kept if found.anonymized => {
+            lines.push(format!("It is anonymized, but the failure needs: {}", kept.join(", ")))
+        }
+        kept => lines.push(format!(
+            "It is NOT anonymized: the time ran out. These are still as you wrote them: {}",
+            kept.join(", ")
+        )),
     }
     lines
 }

@@ -108,6 +108,7 @@ pub(super) fn stage(found: &Workarounds) -> Vec<String> {
             "neither alone; it takes this front end and this ptxas together"
         }
         Some(Culprit::EachAlone) => "both; the front end and ptxas each show it alone",
+        None if blame.is_late => "not known, since the time ran out",
         None if blame.mixes.is_empty() => "not known, since no toolkit passes to swap stages with",
         None => "not known, since the toolkits' stages cannot be swapped for this case",
     };

@@ -1,6 +1,6 @@
 //! Where `reduce`, `workaround` and `bug-report` start: the failure, and the toolkits around it.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use serde::Serialize;
 
@@ -45,15 +45,11 @@ pub struct OtherToolkits {
 /// `rows` are one case's cells on one toolkit, at least one. A failure of the build comes first.
 pub async fn find_failure(engine: &Engine, rows: &[Cell]) -> (InitialCheck, Option<Failing>) {
     let suspects: Vec<_> = rows.iter().map(|row| row.suspecting_crash(true)).collect();
-    let mut results = engine.cells(&suspects).await;
-    let failures = rows.iter().zip(&mut results).filter(|(_, it)| it.verdict().is_failure());
-    let mut failing = None;
-    if let Some((cell, result)) = failures.min_by_key(|(_, it)| it.outcome.phase) {
-        if result.outcome.is_compiler_crash() {
-            result.outcome = engine.usual_crash(cell, result.outcome.clone()).await;
-        }
-        failing = Some(Failing { cell: cell.clone(), result: result.clone() });
-    }
+    let results = engine.cells(&suspects).await;
+    let failures = rows.iter().zip(&results).filter(|(_, it)| it.verdict().is_failure());
+    let first = failures.min_by_key(|(_, it)| it.outcome.phase);
+    let failing =
+        first.map(|(cell, result)| Failing { cell: cell.clone(), result: result.clone() });
     let initial = InitialCheck {
         schema: SCHEMA,
         case: rows[0].case.name.clone(),
@@ -82,6 +78,18 @@ impl InitialCheck {
 impl Failing {
     pub fn is_of_the_build(&self) -> bool {
         self.result.outcome.phase == Some(Phase::Build)
+    }
+
+    /// The source whose build failed. nvcc names its temporary files after it.
+    pub fn source(&self) -> Option<&PathBuf> {
+        let command = self.result.output.lines().find(|line| line.starts_with("#$ "));
+        let is_named = |source: &&PathBuf| {
+            let stem = source.file_stem().unwrap_or_default().display();
+            let words = command.unwrap_or_default();
+            ['_', '/', '"'].iter().any(|before| words.contains(&format!("{before}{stem}.")))
+        };
+        let sources = self.cell.case.sources();
+        if sources.len() == 1 { sources.first() } else { sources.iter().find(is_named) }
     }
 }
 

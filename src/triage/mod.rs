@@ -4,12 +4,14 @@ mod bisect;
 mod blame;
 mod bug_report;
 mod change;
+mod deadline;
 mod diff;
 mod doctor;
 mod initial_check;
 mod reduce;
 mod run_diff;
 mod selftest;
+mod stages;
 mod timing;
 mod trial;
 mod upgrade;
@@ -18,8 +20,9 @@ mod workaround;
 
 pub use bisect::{Amendment, Bisection, Edge, PatchEdge, Search, bisect};
 pub use blame::{Blame, BlameStatus, blame};
-pub use bug_report::{BugReport, Launch, Redactor, Reproducer, gather_bug_report};
+pub use bug_report::{BugReport, Launch, Part, Redactor, Reproducer, gather_bug_report};
 pub use change::{Change, basis, passes};
+use deadline::Deadline;
 pub use diff::{
     BuildChange, CodeBisection, CodeDiff, CodeEdge, Diff, KernelDiff, KernelStatus, Listing,
     Stretch, Usage, Watched, add_listings, bisect_code, compare_code, diff,

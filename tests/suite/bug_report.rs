@@ -117,3 +117,83 @@ fn a_program_that_ignores_its_fault_is_made_to_show_it() {
     assert!(!project.read("out/repro.sh").contains("diary"));
     repro(&project, OLD, &format!("-ccbin '{host}'")).exits(1).says("CUDA error 700");
 }
+
+#[test]
+fn the_report_of_a_ptxas_crash_holds_the_ptx_and_no_warnings() {
+    let project = project(&[OLD, NEWEST]);
+    project.copy_case("cp-async-zero-policy");
+    let source = project.read("cp-async-zero-policy/case.cu");
+    project
+        .write("cp-async-zero-policy/case.cu", source.replace("int sum", "int idle, sum"))
+        .write("cp-async-zero-policy/case.yaml", "flags: -arch=sm_90 -cubin -lcublas\n");
+    let line = format!("bug-report cp-async-zero-policy --toolkit {NEWEST} -o out --time-limit 0s");
+    project.run(&line).exits(0).says("case.ptx");
+    assert_private(&project);
+    let page = project.read("out/report.md");
+    assert!(page.contains("ptxas fatal") && page.contains("ptxas -arch=sm_90 case.ptx"), "{page}");
+    assert!(!page.contains("never referenced") && !page.contains("cublas"), "{page}");
+    project.with_nvcc(NEWEST, "ptxas -arch=sm_90 out/case.ptx").exits(255).says("C7907");
+    project.with_nvcc(OLD, "ptxas -arch=sm_90 out/case.ptx").exits(0);
+}
+
+#[test]
+fn what_the_time_limit_leaves_undone_is_named() {
+    let project = project(&[OLD, NEW]);
+    project.write("a.cu", "#error no\n");
+    let found = project.json(&format!("bug-report a.cu --toolkit {NEW} -o out --time-limit 1ms"));
+    let want = serde_json::json!(["reducing", "versions", "workarounds"]);
+    assert_eq!(found.exits(0).value()["unfinished"], want);
+    let page = project.read("out/report.md");
+    for text in ["Not finished within the time limit", "None was tried", "| not tested |"] {
+        assert!(page.contains(text), "no `{text}` in {page}");
+    }
+    repro(&project, NEW, "").exits(1).says("#error no");
+}
+
+#[test]
+fn variables_and_folders_that_a_run_keeps_are_listed() {
+    let project = project(&[OLD]);
+    let yaml = "gpu: false\nsources: [case.cpp]\nenv: {LICENCE: acme-123}\n\
+        flags: -Xlinker -rpath=/opt/acme/lib -L/opt/acme/unused\n";
+    project.write("p/case.cpp", "int main() { return 1; }\n").write("p/case.yaml", yaml);
+    let line = format!("bug-report p --toolkit {OLD} -o out --time-limit 1ms");
+    let found = project.json(&line).exits(0).value();
+    assert_eq!(found["private_settings"], serde_json::json!(["LICENCE=acme-123", "/opt/acme/lib"]));
+    assert_eq!(found["not_private"], serde_json::json!(["report.md", "repro.sh"]));
+    assert!(!project.read("out/repro.sh").contains("unused"));
+}
+
+#[test]
+fn ptx_is_reported_with_a_script_that_needs_only_ptxas() {
+    let project = project(&["12.2", OLD]);
+    project.copy_case("ptx-file-crash");
+    let found = project.json("bug-report ptx-file-crash/kernel.ptx --toolkit 12.2 -o out").exits(0);
+    assert!(found.value()["title"].as_str().unwrap().starts_with("ptxas 12.2."));
+    assert!(project.read("out/case.ptx").len() < 500);
+    repro(&project, OLD, "").exits(0).says("did not show");
+    let line = "exec --toolkit 12.2 -- sh out/repro.sh";
+    project.run(line).exits(139);
+}
+
+#[test]
+fn nvrtc_and_the_host_compiler_get_scripts_of_their_own() {
+    let project = project(&[OLD, NEW]);
+    let source =
+        "#include <cuda_fp16.h>\nint hay;\n#if __CUDACC_VER_MINOR__ == 9\n#error needle\n#endif\n";
+    project.write("rtc/case.cu", source.replace("int hay", "__device__ int hay"));
+    project.write("rtc/case.yaml", "compiler: nvrtc\n");
+    let source = "#include <cuda.h>\nint hay;\nstatic_assert(CUDA_VERSION < 12090, \"needle\");\n";
+    project.write("host/case.cpp", source);
+    project.write("host/case.yaml", "compiler: host\nsources: [case.cpp]\nflags: -Wall\n");
+    for (case, title) in [("rtc", "NVRTC 12.9"), ("host", "CUDA 12.9")] {
+        project
+            .run(&format!("bug-report {case} --toolkit {NEW} -o {case}-out"))
+            .exits(0)
+            .says(title);
+        assert!(!project.read(format!("{case}-out/repro.sh")).contains("hay"));
+        let run =
+            |toolkit| format!("exec --toolkit {toolkit} --with nvrtc -- sh {case}-out/repro.sh");
+        project.run(&run(NEW)).exits(1).says("needle");
+        project.run(&run(OLD)).exits(0).says("did not show");
+    }
+}

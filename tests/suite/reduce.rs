@@ -124,3 +124,112 @@ fn of_two_ways_to_crash_the_usual_one_is_reduced() {
     assert_eq!(found["signature"], "host compiler: SIGSEGV");
     assert_eq!(found["failure"]["signature"], found["signature"]);
 }
+
+#[test]
+fn a_crash_that_varies_is_one_bug() {
+    let project = Project::new().own_build_cache();
+    let turn = project.path("turn").display().to_string();
+    let crash = format!("if mkdir {turn}; then kill -ABRT $$; fi; rmdir {turn}; kill -SEGV $$");
+    let body =
+        format!("case \"$*\" in *-c*case.cpp*) grep -q needle case.cpp && {{ {crash}; }};; esac");
+    project.write_script("g++", &format!("{body}\nexec g++ \"$@\""));
+    project
+        .write("a/case.cpp", "int hay, straw;\nint needle;\nint more() { return hay; }\n")
+        .write("a/case.yaml", "sources: [case.cpp]\n");
+    let options = "--host-compiler ./g++ --jobs 1";
+    let found =
+        project.json(&format!("reduce a --toolkit {NEW} -o out {options}")).exits(0).value();
+    assert_eq!(project.read("out/case.cpp"), "int needle;\n");
+    assert_eq!(found["signatures"].as_array().unwrap().len(), 2, "{found}");
+    for _ in 0..2 {
+        project
+            .json(&format!("run out --toolkits {NEW} --no-cache {options}"))
+            .exits(0)
+            .gives("crash");
+    }
+}
+
+#[test]
+fn a_library_that_the_failure_does_not_need_is_read_only_once() {
+    let project = Project::new().own_build_cache();
+    let reads = project.path("reads").display().to_string();
+    let body = format!("case \"$*\" in *-E*case.cu*) grep -s thrust case.cu >> {reads};; esac");
+    project.write_script("g++", &format!("{body}\nexec g++ \"$@\""));
+    let source = "#include <thrust/version.h>\n#include <acme/big.h>\nusing Big = acme::Big;\n\
+        __global__ void k(int* out) {\n  Big big;\n  *out = THRUST_VERSION + sizeof big;\n  \
+        static_assert(__CUDACC_VER_MINOR__ != 9, \"needle\");\n}\n";
+    project
+        .write("lib/acme/big.h", "namespace acme { struct Big {}; }\n")
+        .write("a/case.cu", source)
+        .write("a/case.yaml", "flags: -cubin -I../lib\n");
+    let line = format!("reduce a --toolkit {NEW} --toolkits {OLD} -o out --host-compiler ./g++");
+    assert_eq!(project.json(&line).exits(0).value()["good_toolkit"], OLD);
+    assert_eq!(project.read("reads").lines().count(), 1);
+    assert!(project.read("out/case.cu").len() < 90, "{}", project.read("out/case.cu"));
+}
+
+#[test]
+fn a_failure_inside_a_library_ends_with_none_of_its_headers() {
+    let project = Project::new();
+    let source = "#include <cuda/std/ratio>\nusing Broken = cuda::std::ratio<1, 0>::type;\n";
+    project.write("a/case.cpp", source).write("a/case.yaml", "sources: [case.cpp]\n");
+    let found = project.json(&format!("reduce a --toolkit {OLD} -o out")).exits(0).value();
+    let text = project.read("out/case.cpp");
+    assert!(
+        !text.contains("#include") && text.contains("divide by 0") && text.len() < 200,
+        "{text}"
+    );
+    assert_eq!(found["signature"], found["failure"]["signature"]);
+}
+
+#[test]
+fn a_failure_of_the_link_is_reduced_to_the_files_that_it_needs() {
+    let project = Project::new();
+    let newer =
+        "#if __CUDACC_VER_MINOR__ == 9\nint twice = 2;\n#endif\nint other() { return 3; }\n";
+    project
+        .write("a/main.cpp", "int twice = 1;\nint unused;\nint main() { return twice; }\n")
+        .write("a/idle.cpp", "int idle() { return 0; }\n")
+        .write("a/newer.cpp", newer)
+        .write(
+            "a/case.yaml",
+            "sources: [main.cpp, idle.cpp, newer.cpp]\nflags: -shared -Xcompiler -fPIC\n",
+        );
+    let line = format!("reduce a --toolkit {NEW} --toolkits {OLD} -o out");
+    let found = project.json(&line).exits(0).value();
+    assert_eq!(found["files"], serde_json::json!(["case.cpp", "case2.cpp"]));
+    assert_eq!(found["good_toolkit"], OLD);
+    assert!(found["bytes"].as_u64().unwrap() < 100 && !project.path("out/case3.cpp").exists());
+    project.json(&format!("run out --toolkits {OLD},{NEW}")).exits(0).gives("pass error");
+}
+
+#[test]
+fn anonymizing_that_the_time_limit_ends_lists_all_that_it_kept() {
+    let project = Project::new();
+    let flags = "flags: [-cubin, -DOWNER=acme_ltd, -Xcompiler, -fdebug-prefix-map=/home/jdoe=.]\n";
+    project.write("a/case.cu", "int secret_count;\n#error no\n").write("a/case.yaml", flags);
+    let line = format!("reduce a --toolkit {OLD} --anonymize --time-limit");
+    let text = project.run(&format!("{line} 1ms -o late")).exits(0).says("NOT anonymized");
+    let text = text.says("secret_count").says("-DOWNER=acme_ltd").says("/home/jdoe");
+    assert!(!text.stdout.contains("failure needs"));
+
+    let whole = project.json(&format!("{line} 0s -o whole")).exits(0).value();
+    assert_eq!(
+        (&whole["anonymized"], &whole["not_anonymized"]),
+        (&true.into(), &serde_json::json!([]))
+    );
+    assert_eq!(whole["flags"], serde_json::json!(["-cubin", "-arch=sm_90"]));
+}
+
+#[test]
+fn ptx_is_reduced_with_ptxas_alone_and_stays_valid() {
+    let project = Project::new();
+    project.copy_case("ptx-file-crash");
+    let line = format!("reduce ptx-file-crash/kernel.ptx --toolkit 12.2 --toolkits {OLD} -o out");
+    let found = project.json(&format!("{line} --anonymize")).exits(0).value();
+    let text = project.read("out/case.ptx");
+    assert!(text.len() < 300 && text.contains("mbarrier.test_wait"), "{text}");
+    assert!(!text.contains("secret") && !text.contains("gate") && !text.contains("JIT"), "{text}");
+    assert_eq!(found["good_toolkit"], OLD);
+    project.json(&format!("run out --toolkits 12.2,{OLD}")).exits(0).gives("crash pass");
+}

@@ -76,3 +76,44 @@ fn building_counts_as_passing_only_with_compile_only() {
     let found = project.json(&format!("{line} --compile-only")).exits(0).value();
     assert_eq!(levers(&found["workarounds"], "flags"), ["-std=c++20"]);
 }
+
+#[test]
+fn the_flags_that_a_warning_names_are_tried() {
+    let project = with_toolkits(&[NEWEST]);
+    project.copy_input("template-stub-link");
+    let line = format!("workaround template-stub-link --toolkit {NEWEST} --compile-only");
+    let found = project.json(&line).exits(0).value();
+    let flags = levers(&found["workarounds"], "flags");
+    assert_eq!(flags, ["-static-global-template-stub=false", "-rdc=true"]);
+}
+
+#[test]
+fn a_warning_that_became_an_error_in_a_projects_call_gets_its_switch() {
+    let project = with_toolkits(&[NEWEST]);
+    project.copy_case("double4-deprecated");
+    project.write("app/trace.cu", project.read("double4-deprecated/case.cu"));
+    let build = "--build 'nvcc -Werror=all-warnings -c trace.cu'";
+    let run = project.json(&format!("run --project app {build} -o out")).gives("error");
+    let call = run.cell("app")["failed_call"].as_str().unwrap().to_owned();
+    let found = project.json(&format!("workaround out/{call} --toolkit {NEWEST}")).exits(0).value();
+    let flags = levers(&found["workarounds"], "flags");
+    assert_eq!(flags[0], "-Wno-deprecated-declarations", "{found}");
+    assert!(levers(&found["workarounds"], "without").contains(&"-Werror=all-warnings".into()));
+}
+
+#[test]
+fn flags_for_ptxas_and_repeats_do_not_run_the_front_end_again() {
+    let project = with_toolkits(&[NEWEST]).own_build_cache();
+    project.copy_case("cp-async-zero-policy");
+    let passes = project.path("passes").display().to_string();
+    let body = format!("case \"$*\" in *__CUDA_ARCH__*-E*case.cu*) echo >> {passes};; esac");
+    project.write_script("g++", &format!("{body}\nexec g++ \"$@\""));
+    let line = format!("workaround cp-async-zero-policy --toolkit {NEWEST} --host-compiler ./g++");
+    let found = project.json(&line).exits(0).value();
+    let all = [levers(&found["workarounds"], "flags"), levers(&found["useless"], "flags")];
+    let others = |list: &[String]| list.iter().filter(|it| !it.starts_with("-Xptxas")).count();
+    assert!(all[0].contains(&"-Xptxas -O0".into()), "{found}");
+    // The original, its PTX, one whole build for all of -Xptxas, and the other flags.
+    let most = 3 + 2 * others(&all[0]) + others(&all[1]);
+    assert!(project.read("passes").lines().count() <= most, "{found}");
+}

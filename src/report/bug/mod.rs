@@ -1,8 +1,10 @@
 //! The files of a bug report: `report.md`, `repro.sh`, and the sources that the script also holds.
 
+mod excerpt;
 mod host;
 mod page;
 mod script;
+mod tools;
 
 use std::path::Path;
 
@@ -21,6 +23,8 @@ pub fn bug_files(bug_report: &BugReport, redactor: &Redactor) -> Vec<(String, St
         (REPRO_SCRIPT.into(), script.text),
     ];
     files.extend(script.sources);
+    let ptx = bug_report.ptx.iter().map(|it| &it.reduction);
+    files.extend(ptx.map(|it| (it.file.clone(), it.texts.concat())));
     files
 }
 
@@ -35,12 +39,17 @@ pub fn bug_summary(
     let mut lines = vec![title.to_owned(), String::new()];
     lines.extend(files.iter().map(|it| format!("Wrote {}", folder.join(it).display())));
     lines.extend(bug_report.reduction.iter().flat_map(caveats));
+    lines.extend(page::unfinished(bug_report));
+    let settings = bug_report.reproducer.private_settings();
     if !not_private.is_empty() {
-        lines.push(format!(
-            "Your home folder, user name or host name could not be taken out of {}.",
-            not_private.join(", ")
-        ));
+        let what = if settings.is_empty() {
+            "Your home folder, user name or host name"
+        } else {
+            "What is private"
+        };
+        lines.push(format!("{what} could not be taken out of {}.", not_private.join(", ")));
     }
+    lines.extend((!settings.is_empty()).then(|| format!("They show: {}", settings.join(", "))));
     lines
         .push("Nothing was sent. The report holds source code: read it before you post it.".into());
     printable_lines(lines)

@@ -2,15 +2,16 @@
 
 use itertools::Itertools;
 
+use super::{excerpt::failure_lines, tools::Tool};
 use crate::{
-    model::{Difference, Outcome, Phase, ToolkitInfo, Verdict},
+    model::{Compiler, Difference, Outcome, Phase, ToolkitInfo, Verdict, counted},
     report::{
         markdown::{code, fenced, plain, shortened, table},
         printable,
         summary::{host_compiler, position},
         workaround::{cost_table, stage},
     },
-    triage::{BugReport, Launch, Redactor},
+    triage::{BugReport, Launch, Part, Redactor},
 };
 
 const MOST_LOG_LINES: usize = 40;
@@ -31,8 +32,9 @@ pub fn bug_title(bug_report: &BugReport, redactor: &Redactor) -> String {
         _ => "gives code that crashes",
     };
     let signature = redactor.redact_log(result.outcome.signature.as_deref().unwrap_or_default());
-    let (version, arch) = (version(&bug_report.toolkit), &result.id.arch);
-    printable(&format!("nvcc {version} {what} for {arch} ({signature})"))
+    let (name, version) = (compiler_name(bug_report), version(&bug_report.toolkit));
+    let target = target(bug_report).map(|it| format!(" for {it}")).unwrap_or_default();
+    printable(&format!("{name} {version} {what}{target} ({signature})"))
 }
 
 /// `commands` are those of the script.
@@ -45,12 +47,18 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
     };
 
     section("Environment", vec![environment(bug_report, redactor)]);
-    section("Command", vec![
-        fenced("sh", &commands.join("\n")),
-        "`sh repro.sh` writes the files into a temporary folder and runs this, with `$NVCC` or else \
-         the nvcc on `PATH`. Its arguments go to nvcc. It exits 0 if it does not see the bug."
-            .into(),
-    ]);
+    section(
+        "Command",
+        vec![
+            fenced("sh", &commands.join("\n")),
+            format!(
+                "`sh repro.sh` writes the files into a temporary folder and runs this, with {}. \
+             Its arguments go to {}. It exits 0 if it does not see the bug.",
+                Tool::of(reproducer.recipe.compiler).choice,
+                reproducer.recipe.compiler.title()
+            ),
+        ],
+    );
     section("Expected", vec![expected(bug_report)]);
     section("Actual", actual(bug_report, redactor));
     section("Affected versions", vec![versions(bug_report, redactor)]);
@@ -60,26 +68,87 @@ pub(super) fn page(bug_report: &BugReport, commands: &[String], redactor: &Redac
     let swaps = (!swaps.is_empty()).then_some(swaps);
     section("Stage", [sentence(&lines[0])].into_iter().chain(swaps).collect());
 
+    section("Workarounds", workarounds(bug_report, redactor));
+
+    let reduced = bug_report.reduction.iter().map(|reduction| {
+        let after: usize = reproducer.sources.iter().map(|it| it.1.len()).sum();
+        format!(
+            "Reduced from {} bytes to {after}. It is not meant to be run.",
+            reduction.original_bytes
+        )
+    });
+    let sources = reproducer.sources.iter().map(|(name, text)| source(name, text));
+    section("Source", reduced.chain(sources).collect());
+    if let Some(ptx) = &bug_report.ptx {
+        let builds =
+            ptx.reduction.good_toolkit.iter().map(|it| format!(" {} builds it.", plain(it)));
+        section(
+            "PTX",
+            vec![
+                format!("ptxas alone crashes on this PTX of that source.{}", builds.format("")),
+                fenced("sh", &ptx.recipe.command()),
+                source(&ptx.reduction.file, &ptx.reduction.texts.concat()),
+            ],
+        );
+    }
+    unfinished(bug_report).into_iter().for_each(|it| section("Not done", vec![it]));
+    blocks.join("\n\n") + "\n"
+}
+
+/// A sentence that names the parts which the time limit cut short, if there are any.
+pub(super) fn unfinished(bug_report: &BugReport) -> Option<String> {
+    let words = |part: &Part| match part {
+        Part::Reducing => "reducing the source",
+        Part::Anonymizing => "anonymizing it",
+        Part::Ptx => "reducing its PTX",
+        Part::Versions => "trying the other versions",
+        Part::Workarounds => "trying the flag changes",
+        Part::Stage => "finding the stage at fault",
+    };
+    let parts = bug_report.unfinished.iter().map(words).join(", ");
+    (!parts.is_empty()).then(|| format!("Not finished within the time limit: {parts}."))
+}
+
+fn source(name: &str, text: &str) -> String {
+    let language = if name.ends_with(".ptx") { "ptx" } else { "cuda" };
+    match text.len() {
+        ..=LONGEST_SOURCE => format!("{}:\n\n{}", code(name), fenced(language, text.trim_end())),
+        bytes => format!("{} is attached ({bytes} bytes).", code(name)),
+    }
+}
+
+fn workarounds(bug_report: &BugReport, redactor: &Redactor) -> Vec<String> {
+    let found = &bug_report.workarounds;
     let list = [&found.workarounds[..], &found.unconfirmed].concat();
     let (headings, rows) = cost_table(found, &list, "Flags", |it| code(&redactor.redact(it)));
     let rows = rows.iter().map(|row| row.iter().map(|it| redactor.redact(it)).collect());
     let costs = table(headings.into_iter().map(String::from).collect(), rows);
-    section("Workarounds", match (list.is_empty(), &reproducer.launch) {
-        (true, _) => vec!["None was found among optimisation levels, `-fmad=false`, register caps, other standards and `-G`.".into()],
-        (_, None) => vec!["The source below builds with each of these. Nothing was run.".into(), costs],
+    let tried = found.useless.iter().filter(|it| it.outcome.verdict != Verdict::Unknown).count();
+    match (list.is_empty(), &bug_report.reproducer.launch) {
+        (true, _) if tried == 0 => vec!["None was tried.".into()],
+        (true, _) => vec![format!(
+            "None was found among {}, such as lower optimisation levels.",
+            counted(tried, "flag change")
+        )],
+        (_, None) => {
+            vec!["The source below builds with each of these. Nothing was run.".into(), costs]
+        }
         (_, Some(_)) => vec!["With each of these it ran and passed.".into(), costs],
-    });
+    }
+}
 
-    let reduced = bug_report.reduction.iter().map(|reduction| {
-        let (before, after) = (reduction.original_bytes, reproducer.sources[0].1.len());
-        format!("Reduced from {before} bytes to {after}. It is not meant to be run.")
-    });
-    let sources = reproducer.sources.iter().map(|(name, text)| match text.len() {
-        ..=LONGEST_SOURCE => format!("{}:\n\n{}", code(name), fenced("cuda", text.trim_end())),
-        bytes => format!("{} is attached ({bytes} bytes).", code(name)),
-    });
-    section("Source", reduced.chain(sources).collect());
-    blocks.join("\n\n") + "\n"
+/// What the toolkit's version is that of.
+fn compiler_name(bug_report: &BugReport) -> &'static str {
+    match bug_report.reproducer.recipe.compiler {
+        Compiler::Host => "CUDA",
+        compiler => compiler.title(),
+    }
+}
+
+fn target(bug_report: &BugReport) -> Option<&String> {
+    let reproducer = &bug_report.reproducer;
+    Some(&reproducer.failing.result.id.arch)
+        .filter(|_| reproducer.recipe.compiler != Compiler::Host)
 }
 
 fn version(toolkit: &ToolkitInfo) -> String {
@@ -97,13 +166,14 @@ fn environment(bug_report: &BugReport, redactor: &Redactor) -> String {
         |it| format!("{} ({}), with a driver for CUDA {}", it.name, it.arch, it.driver),
     );
     let facts = [
-        ("nvcc", format!("{} ({origin})", version(toolkit))),
+        (compiler_name(bug_report), format!("{} ({origin})", version(toolkit))),
         ("Host compiler", host_compiler(toolkit)),
         ("System", bug_report.system.clone()),
-        ("Target", result.id.arch.clone()),
+        ("Target", target(bug_report).cloned().unwrap_or_default()),
         ("GPU", gpu),
     ];
-    facts.map(|(name, value)| format!("- {name}: {}", plain(&redactor.redact(&value)))).join("\n")
+    let known = facts.iter().filter(|(_, value)| !value.is_empty());
+    known.map(|(name, value)| format!("- {name}: {}", plain(&redactor.redact(value)))).join("\n")
 }
 
 fn expected(bug_report: &BugReport) -> String {
@@ -119,7 +189,7 @@ fn expected(bug_report: &BugReport) -> String {
     let builds = verdicts.any(|verdict| matches!(verdict, Verdict::Pass | Verdict::Built));
     match &bug_report.reproducer.launch {
         None if builds => "It builds, as it does with other versions (see below).".into(),
-        None => "It builds, or nvcc says what is wrong with it. No version that was tried builds it, so it may not be valid code.".into(),
+        None => "It builds, or the compiler says what is wrong with it. No version that was tried builds it, so it may not be valid code.".into(),
         Some(Launch::Kernel { expected, .. }) if !expected.is_empty() => {
             format!("The kernel ends without a fault, and writes the values that `repro.sh` holds.{reference}")
         }
@@ -136,15 +206,21 @@ fn actual(bug_report: &BugReport, redactor: &Redactor) -> Vec<String> {
     let detail =
         result.outcome.detail.iter().map(|it| format!("{}.", plain(&redactor.redact_log(it))));
     blocks.extend(detail);
+    let forms = bug_report.reduction.iter().map(|it| &it.signatures).filter(|it| it.len() > 1);
+    blocks.extend(forms.map(|forms| {
+        let forms = forms.iter().map(|it| code(&redactor.redact_log(it))).join(" or ");
+        format!("The crash varies from build to build of the same source: {forms}.")
+    }));
     blocks.extend(result.outcome.differences.iter().flat_map(|it| difference(it, redactor)));
-    // The log of the last run, or else of the build. Commands are dropped: they name local folders.
-    let log = match result.output.rsplit_once("\n--- run on ") {
-        Some((_, run)) => run.split_once('\n').map_or("", |it| it.1),
-        None => &result.output,
+    // A run's failure is at the end of its log, and a build's at the start of what is left of its.
+    let lines = match result.output.rsplit_once("\n--- run on ") {
+        Some((_, run)) => {
+            run.lines().skip(1).collect_vec().into_iter().tail(MOST_LOG_LINES).collect()
+        }
+        None => failure_lines(&result.output),
     };
-    let lines = log.lines().filter(|it| !it.starts_with("$ nvcc ") && !it.starts_with("#$ "));
-    let lines = lines.map(|line| shortened(&redactor.redact_log(line), LONGEST_LINE)).collect_vec();
-    let text = lines[lines.len().saturating_sub(MOST_LOG_LINES)..].join("\n");
+    let lines = lines.iter().take(MOST_LOG_LINES);
+    let text = lines.map(|line| shortened(&redactor.redact_log(line), LONGEST_LINE)).join("\n");
     blocks.extend((!text.trim().is_empty()).then(|| fenced("text", text.trim_matches('\n'))));
     blocks
 }
@@ -171,6 +247,6 @@ fn versions(bug_report: &BugReport, redactor: &Redactor) -> String {
     let row = |(toolkit, outcome): &(ToolkitInfo, Outcome)| {
         vec![plain(&redactor.redact(&version(toolkit))), host_compiler(toolkit), result(outcome)]
     };
-    let headings = ["nvcc", "Host compiler", "Result"].map(String::from);
+    let headings = [compiler_name(bug_report), "Host compiler", "Result"].map(String::from);
     table(headings.into(), bug_report.versions.iter().map(row))
 }

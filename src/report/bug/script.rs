@@ -4,20 +4,17 @@ use std::{path::Path, time::Duration};
 
 use itertools::Itertools;
 
-use super::host;
+use super::{
+    host,
+    tools::{CXX, NVRTC_DRIVER, Tool},
+};
 use crate::{
-    model::{Limits, ProgramRules, Stage, Verdict, shell},
+    model::{Compiler, Limits, ProgramRules, Stage, Verdict, shell},
     nvcc::{CUDA_HOME, Product, arguments},
     triage::{BugReport, Launch, Reproducer},
 };
 
-const START: &str = r#"#
-# Usage: [NVCC=/path/to/nvcc] sh repro.sh [more flags for nvcc]
-# It exits 0 if it does not see the bug, and 77 if it finds no nvcc or no GPU.
-
-NVCC=$(command -v "${NVCC:-nvcc}") || { echo "There is no nvcc: set NVCC." >&2; exit 77; }
-case $NVCC in /*) ;; *) NVCC=$PWD/$NVCC ;; esac
-folder=$(mktemp -d) && cd "$folder" || exit 77
+const START: &str = r#"folder=$(mktemp -d) && cd "$folder" || exit 77
 trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' HUP INT TERM
 "#;
@@ -43,13 +40,16 @@ impl Script {
         reproducer.sources.iter().for_each(|(name, text)| script.source(name, text));
         script.build(reproducer);
         script.run(reproducer);
-        let home = match script.steps.contains(CUDA_HOME) {
+        let compiler = reproducer.recipe.compiler;
+        let (Tool { usage, find, version, .. }, name) = (Tool::of(compiler), compiler.title());
+        let home = match compiler == Compiler::Nvcc && script.steps.contains(CUDA_HOME) {
             true => "CUDA_HOME=$(dirname \"$NVCC\")/..\n",
             false => "",
         };
         script.text = format!(
-            "#!/bin/sh\n# {title}\n{START}{home}\n{}\n\"$NVCC\" --version | grep release\nset -e\n{}\
-             echo \"The bug did not show.\"\n",
+            "#!/bin/sh\n# {title}\n#\n# Usage: {usage} sh repro.sh [more flags for {name}]\n\
+             # It exits 0 if it does not see the bug, and 77 if it finds no toolkit or no GPU.\n\n\
+             {find}{START}{home}\n{}\n{version}set -e\n{}echo \"The bug did not show.\"\n",
             script.files, script.steps
         );
         script
@@ -65,8 +65,15 @@ impl Script {
         self.commands.push(line);
     }
 
-    /// Adds a call of nvcc. `limits` is shell text that goes before it, in a subshell.
-    fn nvcc(&mut self, limits: &str, words: &[String]) {
+    /// Adds a call of the host's compiler, for a program of ours.
+    fn own_program(&mut self, name: &str, flags: &str) {
+        let words = format!("{flags}{name}.cpp -ldl -o {name}");
+        self.steps += &format!("{} {words} || exit 77\n", CXX[0]);
+        self.commands.push(format!("{} {words}", CXX[1]));
+    }
+
+    /// Adds a call of `compiler`. `limits` is shell text that goes before it, in a subshell.
+    fn compile(&mut self, compiler: Compiler, limits: &str, words: &[String]) {
         let word = |word: &String| match word.split_once(CUDA_HOME) {
             Some((option @ ("" | "-I"), "")) => format!("{option}\"{CUDA_HOME}\""),
             Some((option @ ("" | "-I"), rest)) => {
@@ -80,8 +87,9 @@ impl Script {
             _ => format!("({limits}{program} {words}"),
         };
         let end = if limits.is_empty() { "" } else { ")" };
-        self.steps += &format!("{} \"$@\"{end}\n", call("\"$NVCC\""));
-        self.commands.push(call("nvcc") + end);
+        let [in_script, typed] = Tool::of(compiler).program;
+        self.steps += &format!("{} \"$@\"{end}\n", call(in_script));
+        self.commands.push(call(typed) + end);
     }
 
     fn build(&mut self, reproducer: &Reproducer) {
@@ -95,7 +103,16 @@ impl Script {
         if bug.verdict == Verdict::Timeout && reproducer.launch.is_none() {
             before += &timeout(limits.build_time);
         }
-        let mut calls = reproducer.recipe.calls();
+        let (compiler, mut calls) = (reproducer.recipe.compiler, reproducer.recipe.own_calls());
+        if compiler == Compiler::Nvrtc {
+            self.source("compile.cpp", NVRTC_DRIVER);
+            self.own_program("compile", "");
+            // NVRTC knows of no folder by itself.
+            if reproducer.sources.iter().any(|(_, text)| text.contains("#include")) {
+                let folders = ["include", "include/cccl"].map(|it| format!("-I{CUDA_HOME}/{it}"));
+                calls.iter_mut().for_each(|words| words.extend(folders.clone()));
+            }
+        }
         let status = bug.signature.as_ref().and_then(|it| it.strip_prefix("program: exit status "));
         let wraps_to_zero =
             status.and_then(|it| it.parse::<i32>().ok()).is_some_and(|it| it % 256 == 0);
@@ -108,7 +125,7 @@ impl Script {
             calls[0].push("check.cpp".into());
             calls[0].extend(wraps.split_whitespace().skip(1).map(String::from));
         }
-        calls.iter().for_each(|words| self.nvcc(&before, words));
+        calls.iter().for_each(|words| self.compile(compiler, &before, words));
     }
 
     fn run(&mut self, reproducer: &Reproducer) {
@@ -129,8 +146,11 @@ impl Script {
                 self.files.extend(
                     data.iter().map(|(name, it)| write_commands(Path::new(name), it.as_bytes())),
                 );
-                let words = arguments::HOST_PROGRAM.split(' ');
-                self.nvcc("", &words.map(String::from).collect::<Vec<_>>());
+                let words = arguments::HOST_PROGRAM.split(' ').map(String::from).collect_vec();
+                match reproducer.recipe.compiler {
+                    Compiler::Nvcc => self.compile(Compiler::Nvcc, "", &words),
+                    _ => self.own_program("host", r#"-I"${CUDA_HOME:-/usr/local/cuda}/include" "#),
+                }
                 let image = reproducer.recipe.calls().concat().pop().unwrap_or_default();
                 let symbols = symbols.iter().map(|it| host::symbol_word(it, &image)).join(" ");
                 format!("{start}./host {image} {symbols}")

@@ -1,11 +1,19 @@
 //! Asks the engine for all that a bug report states.
 
-use super::{Redactor, Reproducer};
+use futures::future::join_all;
+
+use super::{PtxReproducer, Redactor, Reproducer};
 use crate::{
     engine::Engine,
     model::{Error, InfraError, Outcome, ToolkitInfo, UserError},
-    triage::{Failing, OtherToolkits, ReduceOptions, Reduction, Workarounds, reduce, workarounds},
+    triage::{
+        Deadline, Ending, Failing, FlagTrial, OtherToolkits, ReduceOptions, Reduction, Workarounds,
+        reduce, workaround::workarounds_until,
+    },
 };
+
+/// The share of the time for what comes before the reproducer is built.
+const FIRST_SHARE: f64 = 0.6;
 
 pub struct BugReport {
     pub toolkit: ToolkitInfo,
@@ -14,9 +22,24 @@ pub struct BugReport {
     pub reproducer: Reproducer,
     /// Only for a build failure. The versions and workarounds are then those of the reduced case.
     pub reduction: Option<Reduction>,
+    /// Only where ptxas crashes on what nvcc makes of a source.
+    pub ptx: Option<PtxReproducer>,
     /// Oldest first, the failing toolkit among them.
     pub versions: Vec<(ToolkitInfo, Outcome)>,
     pub workarounds: Workarounds,
+    /// The parts that the time limit cut short.
+    pub unfinished: Vec<Part>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Reducing,
+    Anonymizing,
+    Ptx,
+    Versions,
+    Workarounds,
+    Stage,
 }
 
 /// `reduced` is called with each intermediate result of the reduction.
@@ -24,35 +47,77 @@ pub async fn gather_bug_report(
     engine: &Engine,
     failing: &Failing,
     around: &OtherToolkits,
-    (reduce_options, redactor): (ReduceOptions, &Redactor),
+    (options, redactor): (ReduceOptions, &Redactor),
     reduced: impl Fn(&Reduction) -> Result<(), InfraError>,
 ) -> Result<BugReport, Error> {
-    let (reproducer, reduction, found);
+    let (deadline, first) = (options.deadline, options.deadline.share(FIRST_SHARE));
+    let (reproducer, reduction, ptx, versions, found);
     if failing.is_of_the_build() {
-        let small = reduce(engine, failing, around, reduce_options, reduced).await?;
+        let limited = ReduceOptions { deadline: first, ..options };
+        let small = reduce(engine, failing, around, limited, reduced).await?;
         reproducer = Reproducer::of_build(engine, failing, &small, redactor).await?;
-        (reduction, found) = (Some(small), workarounds(engine, &reproducer.failing, around).await?);
-    } else if reduce_options.anonymize {
+        let subject = &reproducer.failing;
+        (versions, found, ptx) = futures::try_join!(
+            async { Ok(each_version(engine, subject, around, deadline).await) },
+            workarounds_until(engine, subject, around, deadline),
+            PtxReproducer::of(engine, subject, around, options),
+        )?;
+        reduction = Some(small);
+    } else if options.anonymize {
         let message = "only a failure of the build can be anonymized, and this case builds";
         let hint = "leave --anonymize out, and read the report before you post it";
         return Err(UserError::new(message).hint(hint).into());
     } else {
-        (reduction, found) = (None, workarounds(engine, failing, around).await?);
+        (reduction, ptx) = (None, Ok(None));
+        found = workarounds_until(engine, failing, around, first).await?;
         let passing = found.older.as_ref().or(found.newer.as_ref());
         let good =
             passing.and_then(|good| around.others.iter().find(|it| it.1.name == good.id.toolkit));
         reproducer = Reproducer::of_run(engine, failing, good.map(|it| &it.1), redactor).await?;
+        versions = each_version(engine, failing, around, deadline).await;
     }
 
-    let subject = if reduction.is_some() { &reproducer.failing } else { failing };
-    let cells: Vec<_> = around.others.iter().map(|(_, spec)| subject.cell.on(spec)).collect();
-    let info = |spec| engine.toolkits.ready(spec).map_or_else(|| spec.info(), |it| it.info.clone());
-    let results = engine.cells(&cells).await;
-    let mut versions: Vec<_> =
-        cells.iter().zip(results).map(|(cell, it)| (info(&cell.toolkit), it.outcome)).collect();
-    let toolkit = info(&failing.cell.toolkit);
-    versions.insert(around.sides()[0].len(), (toolkit.clone(), subject.result.outcome.clone()));
+    let is_cut = |it: &Reduction| options.searches && it.ending != Ending::Finished;
+    let is_late = |it: &FlagTrial| Deadline::has_ended(&it.outcome);
+    let parts = [
+        (Part::Reducing, reduction.as_ref().is_some_and(is_cut)),
+        (
+            Part::Anonymizing,
+            reduction.as_ref().is_some_and(|it| options.anonymize && !it.anonymized),
+        ),
+        (
+            Part::Ptx,
+            ptx.as_ref().map_or(true, |it| it.as_ref().is_some_and(|it| is_cut(&it.reduction))),
+        ),
+        (Part::Versions, versions.iter().any(|it| Deadline::has_ended(&it.1))),
+        (Part::Workarounds, found.useless.iter().any(is_late)),
+        (Part::Stage, found.blame.is_late),
+    ];
     let name = sysinfo::System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.into());
-    let system = format!("{name}, {}", std::env::consts::ARCH);
-    Ok(BugReport { toolkit, system, reproducer, reduction, versions, workarounds: found })
+    Ok(BugReport {
+        toolkit: versions[around.sides()[0].len()].0.clone(),
+        system: format!("{name}, {}", std::env::consts::ARCH),
+        unfinished: parts.into_iter().filter_map(|(part, is_cut)| is_cut.then_some(part)).collect(),
+        reproducer,
+        reduction,
+        ptx: ptx.ok().flatten(),
+        versions,
+        workarounds: found,
+    })
+}
+
+/// Oldest first, the failing toolkit among them.
+async fn each_version(
+    engine: &Engine,
+    subject: &Failing,
+    around: &OtherToolkits,
+    deadline: Deadline,
+) -> Vec<(ToolkitInfo, Outcome)> {
+    let mut cells: Vec<_> = around.others.iter().map(|(_, spec)| subject.cell.on(spec)).collect();
+    let mut results = join_all(cells.iter().map(|it| deadline.result(it, engine.cell(it)))).await;
+    let place = around.sides()[0].len();
+    cells.insert(place, subject.cell.clone());
+    results.insert(place, subject.result.clone());
+    let info = |spec| engine.toolkits.ready(spec).map_or_else(|| spec.info(), |it| it.info.clone());
+    cells.iter().zip(results).map(|(cell, it)| (info(&cell.toolkit), it.outcome)).collect()
 }

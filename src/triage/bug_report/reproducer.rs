@@ -4,19 +4,25 @@
 use std::{fs, path::PathBuf, sync::Arc};
 
 use itertools::Itertools;
+use regex::regex;
 
 use super::Redactor;
 use crate::{
     engine::{Engine, Purpose},
     gpu::{KernelWork, ProgramWork, Work},
     model::{
-        Argument, BuildSpec, Case, Cell, Check, Context, Error, InfraError, Kernel, Kind, Outcome,
-        Program, ProgramRules, Requires, RunSpec, Tolerance, ToolkitSpec, Value, Verdict, WorkSpec,
-        tokens::tidy,
+        Argument, BuildSpec, Case, Cell, CellResult, Check, Context, Error, InfraError, Kernel,
+        Kind, Outcome, Program, ProgramRules, Requires, RunSpec, Tolerance, ToolkitSpec, Value,
+        Verdict, WorkSpec,
     },
-    nvcc::{Recipe, flags, replace_flags},
+    nvcc::{Recipe, Role, flags, replace_flags},
     process::Scratch,
-    triage::{Failing, Reduction, reduce::IncludeInliner},
+    toolkit::Component,
+    triage::{
+        Failing, Reduction,
+        reduce::{IncludeInliner, includes, is_crash_of_same_stage, numbered, tidied},
+    },
+    verdict::diagnostics,
 };
 
 pub struct Reproducer {
@@ -70,12 +76,46 @@ impl Reproducer {
         let (work, check) = (WorkSpec::Program(Program::default()), Check::ExitStatus);
         let run = RunSpec { work, env: Default::default(), check, tolerance: Tolerance::default() };
         let draft = ReproducerDraft {
-            sources: vec![(reduction.file.into(), reduction.text.clone())],
+            sources: reduction.files.iter().cloned().zip(reduction.texts.clone()).collect(),
             flags: reduction.flags.clone(),
             run: (reduction.kind == Kind::Program).then_some(run),
             bug: reduction.outcome.clone(),
         };
-        Self::first_failing(engine, original, vec![draft.redacted(redactor), draft], None).await
+        let redacted = draft.redacted(redactor);
+        if redacted != draft {
+            return Self::first_failing(engine, original, vec![redacted, draft], None).await;
+        }
+        // The reduction has built this very text.
+        let folder = engine.workspace.scratch()?;
+        let cell = draft.cell(&original.cell, &folder)?;
+        let result = CellResult {
+            id: cell.id(),
+            outcome: reduction.outcome.clone(),
+            output: reduction.log.clone(),
+            diagnostics: diagnostics(&reduction.log),
+            ..original.result.clone()
+        };
+        Ok(Self::new(draft, Failing { cell, result }, folder))
+    }
+
+    fn new(draft: ReproducerDraft, failing: Failing, folder: Scratch) -> Self {
+        let sources = draft.sources.iter().map(|(name, _)| name.into()).collect();
+        let recipe = Recipe { sources, ..Recipe::of(&failing.cell) };
+        Self { sources: draft.sources, recipe, failing, launch: None, _folder: folder }
+    }
+
+    /// The settings of the user's that it shows as they are: variables, and folders of this machine.
+    pub fn private_settings(&self) -> Vec<String> {
+        let run = self.failing.cell.case.run.as_ref();
+        let env = run.into_iter().flat_map(|run| &run.env).map(|(name, it)| format!("{name}={it}"));
+        let args = match &self.launch {
+            Some(Launch::Program { args, .. }) => &args[..],
+            _ => &[],
+        };
+        let path = regex!(r"(?:^|[=,\x22]|^-[a-zA-Z]+)(~?/[^/,\x22]+/[^,\x22]*)");
+        let paths = self.recipe.flags.iter().chain(args).flat_map(|word| path.captures_iter(word));
+        let is_common = |path: &String| ["/usr/", "/dev/"].iter().any(|it| path.starts_with(it));
+        env.chain(paths.map(|it| it[1].to_owned()).filter(|it| !is_common(it))).unique().collect()
     }
 
     /// The case passes on `good`, and so must the reproducer.
@@ -95,14 +135,12 @@ impl Reproducer {
             bug: original.result.outcome.clone(),
         };
         for (index, source) in case.sources().iter().enumerate() {
-            let number = if index == 0 { String::new() } else { (index + 1).to_string() };
-            let extension = source.extension().unwrap_or_default().display();
-            let name = format!("case{number}.{extension}");
+            let name = numbered(index, &source.extension().unwrap_or_default().to_string_lossy());
             whole.sources.push((name, inliner.text(std::slice::from_ref(source))?));
         }
         let mut bare =
             ReproducerDraft { flags: flags::words(inliner.flags(false)), ..whole.clone() };
-        bare.sources.iter_mut().for_each(|(_, text)| *text = tidy(text));
+        bare.sources.iter_mut().for_each(|(name, text)| *text = tidied(name.as_ref(), text));
         // Any file of a case's folder counts as its data, and few are meant for the public.
         if let Some(RunSpec { work: WorkSpec::Program(program), .. }) = &mut bare.run {
             let Program { data, folders, args, .. } = program;
@@ -114,7 +152,8 @@ impl Reproducer {
             data.retain(is_named);
             folders.retain(is_named);
         }
-        let drafts = vec![bare.redacted(redactor), bare, whole.redacted(redactor), whole];
+        let lean = bare.without_components().redacted(redactor);
+        let drafts = vec![lean, bare.redacted(redactor), bare, whole.redacted(redactor), whole];
         let mut reproducer = Self::first_failing(engine, original, drafts, good).await?;
         reproducer.launch = Some(launch(engine, &reproducer.failing.cell).await?);
         Ok(reproducer)
@@ -136,7 +175,9 @@ impl Reproducer {
             last = result.outcome.summary();
             // A flaky cell may fail each of a few times.
             let is_flaky = draft.bug.verdict == Verdict::Flaky && result.verdict().is_failure();
-            if !is_flaky && !draft.bug.is_same_failure(&result.outcome) {
+            let is_same = draft.bug.is_same_failure(&result.outcome)
+                || is_crash_of_same_stage(&draft.bug, &result.outcome);
+            if !is_flaky && !is_same {
                 continue;
             }
             if let Some(good) = good
@@ -146,10 +187,7 @@ impl Reproducer {
                 last = format!("{} on {}", other.summary(), good.name);
                 continue;
             }
-            let sources = draft.sources.iter().map(|(name, _)| name.into()).collect();
-            let recipe = Recipe { sources, ..Recipe::of(&cell) };
-            let (sources, failing) = (draft.sources, Failing { cell, result });
-            return Ok(Self { sources, recipe, failing, launch: None, _folder: folder });
+            return Ok(Self::new(draft, Failing { cell, result }, folder));
         }
         let cause = format!("outside its folder, the case behaves otherwise: {last}");
         let hint = "see that it fails each time: `curegress run --no-cache --repeat 10`";
@@ -158,6 +196,22 @@ impl Reproducer {
 }
 
 impl ReproducerDraft {
+    /// Without the headers and the libraries that its reader would have to install.
+    fn without_components(&self) -> Self {
+        let mut draft = self.clone();
+        let mut own = flags::parse(&self.flags);
+        own.retain(|flag| !flag.is_any(&[Role::Library, Role::LibraryFolder]));
+        draft.flags = flags::words(own);
+        for (_, text) in &mut draft.sources {
+            let needs_one =
+                includes(text).into_iter().filter(|it| Component::with_header(it.0).is_some());
+            for range in needs_one.map(|it| it.1).rev().collect_vec() {
+                text.replace_range(range, "");
+            }
+        }
+        draft
+    }
+
     fn redacted(&self, redactor: &Redactor) -> Self {
         fn names<'a>(args: &'a mut [Argument], found: &mut Vec<&'a mut String>) {
             for Argument { name, value, .. } in args {

@@ -4,14 +4,19 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
+use regex::regex;
 
 use super::{
-    draft::{Edit, Key, Step, own_words},
+    draft::{Draft, Edit, Key, Layout, Step, own_words},
     items::Outline,
+    library::included_name,
+    ptx_steps,
+    syntax::Syntax,
 };
 use crate::{
     model::tokens::{Token, TokenKind, tokens},
-    nvcc::Role,
+    nvcc::{CUDA_HOME, Flag, Role},
+    toolkit::is_toolkit_header,
 };
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class concept const \
@@ -23,8 +28,62 @@ const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char 
     true try typedef typeid typename undef union unsigned using virtual void volatile while \
     threadIdx blockIdx blockDim gridDim";
 
-/// Renames each word that may be the user's, and empties each string.
-pub fn anonymizing_steps(outline: &Outline) -> Vec<Step> {
+pub fn anonymizing_steps(draft: &Draft) -> Vec<Step> {
+    let dropping = |flag: &Flag| Step {
+        key: Key::of(("private", &flag.words)),
+        edits: vec![Edit::DropFlag(flag.clone())],
+        risk: 0.1,
+    };
+    let mut steps = match draft.is_ptx() {
+        true => ptx_steps::anonymizing_steps(draft),
+        false => source_steps(&Outline::new(draft, &Syntax::parse(&draft.text))),
+    };
+    steps.extend(private_flags(draft).map(dropping));
+    steps
+}
+
+/// All that is still as the user wrote it. If each step `was_tried`, a word that stayed and is
+/// defined elsewhere is a library's. Otherwise it may be the user's.
+pub fn remaining_names(draft: &Draft, was_tried: bool) -> Vec<String> {
+    let mut found = Vec::new();
+    if draft.is_ptx() {
+        found = ptx_steps::remaining_names(draft);
+    } else {
+        let syntax = Syntax::parse(&draft.text);
+        let names = words(&Outline::new(draft, &syntax)).into_iter();
+        found.extend(names.filter(|(_, is_own)| *is_own || !was_tried).map(|(word, _)| word));
+        let texts = strings(&syntax.tokens).chain(private_includes(&syntax.tokens));
+        found.extend(texts.map(|it| it.text.to_owned()));
+    }
+    found.extend(private_flags(draft).map(|flag| flag.words.join(" ")));
+    found.extend((draft.layout == Layout::AsWritten).then(|| "its comments".to_owned()));
+    found.into_iter().unique().collect()
+}
+
+/// The flags with a path, a macro's value, or any other text that is not the compiler's own.
+fn private_flags(draft: &Draft) -> impl Iterator<Item = &Flag> {
+    let is_plain = |item: &str| {
+        regex!(r"^(?:\d+|true|false|--?[a-zA-CE-HJKM-TV-Z][a-zA-Z\d+-]*)$").is_match(item)
+    };
+    draft.flags.iter().filter(move |flag| match flag.value.as_deref() {
+        Some(value) if flag.is(Role::Macro) => !draft.renamed.contains_key(value),
+        _ if flag.takes_paths() => !flag.list().all(|it| it.starts_with(CUDA_HOME)),
+        _ => {
+            !flag.is_any(&[Role::Target, Role::Standard, Role::Language])
+                && !flag.list().all(is_plain)
+        }
+    })
+}
+
+/// The includes of headers that are neither the language's nor the toolkit's.
+fn private_includes<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a Token<'b>> {
+    let is_private = |name: &str| name.contains(['.', '/']) && !is_toolkit_header(name);
+    let includes = tokens.iter().filter(|it| it.kind == TokenKind::Include);
+    includes.filter(move |it| included_name(it.text).is_some_and(is_private))
+}
+
+/// Renames each word that may be the user's, empties each string, and drops each private include.
+fn source_steps(outline: &Outline) -> Vec<Step> {
     let (draft, all) = (outline.draft, &outline.syntax.tokens);
     let taken: HashSet<_> = all.iter().map(|it| it.text).collect();
     let is_free =
@@ -40,18 +99,13 @@ pub fn anonymizing_steps(outline: &Outline) -> Vec<Step> {
         edits: vec![Edit::Replace(token.range(), "\"\"".into())],
         risk: if token.text.len() <= 4 || token.text.contains('%') { 0.5 } else { 0.1 },
     };
-    words(outline).into_iter().map(rename).chain(strings(all).map(empty)).collect()
-}
-
-/// The names that the source defines, its strings and its flags' texts, where they are as written.
-pub fn remaining_names(outline: &Outline) -> Vec<String> {
-    let names = words(outline).into_iter().filter(|(_, is_own)| *is_own).map(|(word, _)| word);
-    let texts = strings(&outline.syntax.tokens).map(|it| it.text.to_owned());
-    let has_text = |words: &[String]| words.iter().any(|it| it.contains(['/', '"']));
-    let flags = outline.draft.flags.iter().filter(|it| it.takes_paths() || has_text(&it.words));
-    let flags = flags.map(|it| it.words.join(" "));
-    let comments = (!outline.draft.tidies()).then(|| "its comments".to_owned());
-    names.chain(texts).chain(flags).chain(comments).unique().collect()
+    let leave_out = |token: &Token| Step {
+        key: draft.key(token.start, "include"),
+        edits: vec![Edit::delete(token.range())],
+        risk: 0.5,
+    };
+    let steps = words(outline).into_iter().map(rename).chain(strings(all).map(empty));
+    steps.chain(private_includes(all).map(leave_out)).collect()
 }
 
 fn strings<'a, 'b>(tokens: &'a [Token<'b>]) -> impl Iterator<Item = &'a Token<'b>> {

@@ -89,13 +89,13 @@ fn key(draft: &Draft, lines: &Conditional) -> Key {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::draft::Layout, *};
 
     #[test]
     fn only_what_goes_one_way_in_every_pass_is_settled() {
         let text =
             "#if A\na\n#elif B\n#ifdef DEVICE\nb\n#endif\n#else\nc\n#endif\n#if 0\nd\n#endif\n";
-        let draft = Draft::new(text, Vec::new(), true);
+        let draft = Draft::new(text, Vec::new(), Layout::Source);
         let markers = with_branch_markers(&draft).unwrap().text;
         assert!(markers.contains("#elif B\ncuregress_branch_1_2\n"), "{markers}");
         let pass = |markers: &str| markers.replace('#', " curegress_branch_");

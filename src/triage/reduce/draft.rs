@@ -4,11 +4,13 @@ use std::{
     collections::{BTreeMap, HashMap},
     hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
+    path::Path,
 };
 
+use super::{files::extension, ptx_text};
 use crate::{
     model::tokens::{Token, TokenKind, is_word_byte, tidy, tokens},
-    nvcc::{Flag, Role, flags},
+    nvcc::{Flag, Product, Role, flags},
 };
 
 /// Identifies a step, and stays the same while the code around the step changes.
@@ -30,6 +32,8 @@ pub enum Edit {
     Unlist(Range<usize>),
     DropFlag(Flag),
     Rename(String, String),
+    /// Records a renaming that other edits make.
+    Renamed(String, String),
 }
 
 impl Edit {
@@ -45,7 +49,7 @@ impl Edit {
     pub fn range(&self) -> Option<Range<usize>> {
         match self {
             Self::Replace(range, _) | Self::Unlist(range) => Some(range.clone()),
-            Self::DropFlag(_) | Self::Rename(..) => None,
+            Self::DropFlag(_) | Self::Rename(..) | Self::Renamed(..) => None,
         }
     }
 }
@@ -59,11 +63,48 @@ pub struct Step {
     pub risk: f64,
 }
 
+/// How a text is built, apart from its flags.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Form {
+    /// That of its first source.
+    pub extension: &'static str,
+    pub product: Product,
+}
+
+/// How a text is laid out for the compiler.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// For a failure that needs a comment or the layout.
+    AsWritten,
+    Source,
+    Ptx,
+}
+
+impl Layout {
+    pub fn of(extension: &str) -> Self {
+        if extension == "ptx" { Self::Ptx } else { Self::Source }
+    }
+
+    fn applied_to(self, text: &str) -> String {
+        match self {
+            Self::AsWritten => text.to_owned(),
+            Self::Source => tidy(text),
+            Self::Ptx => ptx_text::tidy(text),
+        }
+    }
+}
+
+/// The `text` of `source`, with no comment.
+pub fn tidied(source: &Path, text: &str) -> String {
+    Layout::of(extension(source)).applied_to(text)
+}
+
 /// What a compiler is asked to build.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct TestSource {
     pub text: String,
     pub flags: Vec<String>,
+    pub form: Form,
     /// Each new name, with the one that it stands for.
     pub renamed: BTreeMap<String, String>,
 }
@@ -72,24 +113,40 @@ pub struct TestSource {
 pub struct Draft {
     pub text: String,
     pub flags: Vec<Flag>,
+    pub form: Form,
+    pub layout: Layout,
     pub renamed: BTreeMap<String, String>,
     /// A number for each byte of the text, which stays with that byte.
     marks: Vec<u32>,
     next_mark: u32,
-    /// False where the failure needs a comment or the layout.
-    tidies: bool,
 }
 
 impl Draft {
-    pub fn new(text: &str, flags: Vec<Flag>, tidies: bool) -> Self {
-        let text = if tidies { tidy(text) } else { text.to_owned() };
+    pub fn new(text: &str, flags: Vec<Flag>, layout: Layout) -> Self {
+        let (text, form) =
+            (layout.applied_to(text), Form { extension: "cu", product: Product::Check });
         let next_mark = text.len() as u32;
         let marks = (0..next_mark).collect();
-        Self { text, flags, renamed: BTreeMap::new(), marks, next_mark, tidies }
+        Self { text, flags, form, layout, renamed: BTreeMap::new(), marks, next_mark }
     }
 
-    pub fn tidies(&self) -> bool {
-        self.tidies
+    pub fn built_as(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
+    /// Another text, which is built in the same way. Its steps get new keys.
+    pub fn with_text(&self, text: &str) -> Self {
+        let draft = Self::new(text, self.flags.clone(), self.layout);
+        Self { form: self.form, renamed: self.renamed.clone(), ..draft }
+    }
+
+    /// The same, with its lines where the compiler sees them.
+    pub fn tidied(&self) -> Self {
+        self.with_text(&self.text)
+    }
+
+    pub fn is_ptx(&self) -> bool {
+        self.form.extension == "ptx"
     }
 
     /// The key of the step `what` that belongs to the byte at `offset`.
@@ -99,7 +156,8 @@ impl Draft {
 
     pub fn candidate(&self) -> TestSource {
         TestSource {
-            text: if self.tidies { tidy(&self.text) } else { self.text.clone() },
+            text: self.layout.applied_to(&self.text),
+            form: self.form,
             flags: flags::words(self.flags.clone()),
             renamed: self.renamed.clone(),
         }
@@ -112,6 +170,7 @@ impl Draft {
             match edit {
                 Edit::DropFlag(flag) => draft.flags.retain(|it| it != flag),
                 Edit::Rename(old, new) => drop(names.insert(old.as_str(), new.as_str())),
+                Edit::Renamed(old, new) => drop(draft.renamed.insert(new.clone(), old.clone())),
                 _ => placed.extend(edit.range().map(|range| (range, edit))),
             }
         }
@@ -206,7 +265,7 @@ mod tests {
 
     fn edited(text: &str, edits: Vec<Edit>) -> Draft {
         let flags = flags::parse(&["-DSIZE=x".into()]);
-        Draft::new(text, flags, true).with([&Step { key: Key::of(0), edits, risk: 0.0 }])
+        Draft::new(text, flags, Layout::Source).with([&Step { key: Key::of(0), edits, risk: 0.0 }])
     }
 
     #[test]

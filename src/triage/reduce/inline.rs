@@ -12,6 +12,7 @@ use std::{
 
 use itertools::Itertools;
 
+use super::library::{included_name, library_of};
 use crate::{
     build::plain_flags,
     model::{
@@ -44,6 +45,7 @@ struct Inlined {
     open: Vec<PathBuf>,
     /// A number for the guard of each header that had `#pragma once`.
     once: HashMap<PathBuf, usize>,
+    leaves_libraries_out: bool,
 }
 
 impl<'a> IncludeInliner<'a> {
@@ -53,7 +55,16 @@ impl<'a> IncludeInliner<'a> {
 
     /// `sources` of the recipe as one text, after the headers that `-include` names.
     pub fn text(&self, sources: &[PathBuf]) -> Result<String, UserError> {
-        let (dir, mut inlined) = (&self.recipe.dir, Inlined::default());
+        self.inlined(sources, Inlined::default())
+    }
+
+    /// The same without any library, be it the toolkit's or one under the user's include folders.
+    pub fn text_without_libraries(&self, sources: &[PathBuf]) -> Result<String, UserError> {
+        self.inlined(sources, Inlined { leaves_libraries_out: true, ..Inlined::default() })
+    }
+
+    fn inlined(&self, sources: &[PathBuf], mut inlined: Inlined) -> Result<String, UserError> {
+        let dir = &self.recipe.dir;
         let first =
             flags::values(&self.flags, Role::ForcedInclude).map(|it| self.find(it, Some(dir)));
         for path in first.flatten().chain(sources.iter().map(|it| dir.join(it))) {
@@ -135,13 +146,14 @@ impl<'a> IncludeInliner<'a> {
         inlined.open.push(real);
         let mut copied = 0;
         for (index, line) in lines.iter().enumerate() {
+            let is_left_out = inlined.leaves_libraries_out && self.is_library(line, path);
             let header = self.included(line, path).filter(|header| {
                 let real = self.absolute(header);
                 let is_endless =
                     inlined.open.contains(&real) && !inlined.written.contains_key(&real);
-                !is_endless && inlined.text.len() < LARGEST
+                !is_endless && !is_left_out && inlined.text.len() < LARGEST
             });
-            if header.is_some() || is_once(line) {
+            if header.is_some() || is_left_out || is_once(line) {
                 inlined.text += &text[copied..line[0].start];
                 copied = span(line).end;
             }
@@ -164,8 +176,18 @@ impl<'a> IncludeInliner<'a> {
 
     fn included(&self, line: &[Token], includer: &Path) -> Option<PathBuf> {
         let text = line.first().filter(|it| it.kind == TokenKind::Include)?.text;
-        let name = &text[text.find(['<', '"'])? + 1..text.len() - 1];
-        self.find(name, includer.parent().filter(|_| text.ends_with('"')))
+        self.find(included_name(text)?, includer.parent().filter(|_| text.ends_with('"')))
+    }
+
+    /// Whether `line` includes a header by its folder, unless that is a part of the includer's own code.
+    fn is_library(&self, line: &[Token], includer: &Path) -> bool {
+        let include = line.first().filter(|it| it.kind == TokenKind::Include);
+        let library = include.and_then(|it| library_of(included_name(it.text)?));
+        library.is_some_and(|folder| {
+            let is_near =
+                includer.with_file_name(folder).is_dir() || includer.iter().any(|it| it == folder);
+            !is_near || self.included(line, includer).is_none()
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::HashSet, ops::Range};
 
 use super::{
     draft::{Draft, Edit, Key, Step},
+    files::is_separator,
     names::Names,
     risks::{Group, Risks},
     syntax::{ERROR, Node, Syntax},
@@ -186,6 +187,7 @@ impl<'a> Outline<'a> {
         // What is used under no name that we can see may be needed by any other part.
         let risk = match node.kind() {
             "preproc_include" | "using_declaration" => 0.6,
+            "preproc_call" if is_separator(node.text()) => 0.6,
             _ if node.is_in(&["field_declaration_list"]) => 0.05,
             _ => 0.0,
         };

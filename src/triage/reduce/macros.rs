@@ -129,11 +129,11 @@ impl<'a> Macro<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::draft::Layout, *};
 
     /// The last line, once nothing is left to expand.
     fn expanded(text: &str) -> String {
-        let mut draft = Draft::new(text, Vec::new(), true);
+        let mut draft = Draft::new(text, Vec::new(), Layout::Source);
         while let steps @ [_, ..] = expansions(&draft).as_slice() {
             draft = draft.with(steps);
         }

@@ -4,7 +4,10 @@
 //! that has to stay, deletes inside that and rewrites it to use fewer names, and deletes again what
 //! was only used there. Other rewrites wait until all is open, since their item may yet go whole.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use futures::future::try_join_all;
 
@@ -14,8 +17,10 @@ use super::{
     draft::{Draft, Edit, Key, Step, TestSource},
     items::{Item, Level, Outline},
     macros::expansions,
+    ptx_steps,
     rewrites::rewrites,
     risks::{Group, RiskTable},
+    slice::bodies,
     syntax::Syntax,
 };
 use crate::{
@@ -25,6 +30,13 @@ use crate::{
 
 /// The most steps that are taken before the next is confirmed.
 const MOST_TRUST: usize = 12;
+
+/// A larger source is mostly a library's functions that are never called. They are emptied many at a
+/// time before any is opened, which frees all that only they use.
+const LARGEST_TO_OPEN: usize = 40 << 10;
+
+/// A guess at the number of functions that a failure needs.
+const USUAL_BODIES: f64 = 2.0;
 
 /// Rounds of expanding macros. Macros that name each other would expand for ever.
 const MOST_EXPANDING: usize = 40;
@@ -48,7 +60,7 @@ pub trait Oracle {
 }
 
 /// Takes each draft that is confirmed.
-type Keep<'a> = &'a dyn Fn(&Draft) -> Result<(), InfraError>;
+pub type Keep<'a> = &'a dyn Fn(&Draft) -> Result<(), InfraError>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Pass {
@@ -94,12 +106,18 @@ impl<'a, O: Oracle> Search<'a, O> {
     }
 
     pub async fn reduce(&mut self) -> Result<(), InfraError> {
+        if self.confirmed.is_ptx() {
+            return self.reduce_ptx().await;
+        }
         if let Some(marked) = with_branch_markers(&self.confirmed) {
             let taken = TakenBranches::new(&self.confirmed, &self.oracle.preprocess(&marked).await);
             self.exhaust(|draft| taken.steps(draft)).await?;
         }
         let mut rounds = 0..MOST_EXPANDING;
         self.exhaust(|draft| rounds.next().map(|_| expansions(draft)).unwrap_or_default()).await?;
+        if weight(&self.confirmed) > LARGEST_TO_OPEN {
+            self.exhaust(empty_bodies).await?;
+        }
         loop {
             match self.next() {
                 Some((pass, groups)) => self.attempt(pass, groups).await?,
@@ -109,10 +127,23 @@ impl<'a, O: Oracle> Search<'a, O> {
         }
     }
 
+    /// What one pass had to keep may go once the others have run, so they are repeated.
+    async fn reduce_ptx(&mut self) -> Result<(), InfraError> {
+        loop {
+            let before = weight(&self.confirmed);
+            for pass in ptx_steps::PASSES {
+                self.exhaust(pass).await?;
+            }
+            self.exhaust(|draft| flag_steps(&draft.flags)).await?;
+            if weight(&self.confirmed) >= before {
+                return Ok(());
+            }
+            self.risk_table = RiskTable::default();
+        }
+    }
+
     pub async fn anonymize(&mut self) -> Result<(), InfraError> {
-        self.unconfirmed.clear();
-        self.exhaust(|draft| anonymizing_steps(&Outline::new(draft, &Syntax::parse(&draft.text))))
-            .await
+        self.exhaust(anonymizing_steps).await
     }
 
     /// Takes all of the `steps` that can be taken.
@@ -127,11 +158,6 @@ impl<'a, O: Oracle> Search<'a, O> {
                 _ => {}
             }
         }
-    }
-
-    /// The last draft that was confirmed.
-    pub fn best(&self) -> &Draft {
-        &self.confirmed
     }
 
     fn draft(&self) -> &Draft {
@@ -268,6 +294,17 @@ fn weight(draft: &Draft) -> usize {
     draft.text.bytes().filter(|it| !it.is_ascii_whitespace()).count()
 }
 
+fn empty_bodies(draft: &Draft) -> Vec<Step> {
+    let all = bodies(&draft.text);
+    let risk = (USUAL_BODIES / all.len() as f64).min(0.1);
+    let step = |range: Range<usize>| Step {
+        key: draft.key(range.start, "body"),
+        edits: vec![Edit::delete(range)],
+        risk,
+    };
+    all.into_iter().map(step).collect()
+}
+
 /// One target always stays: without it, each toolkit would choose its own.
 fn flag_steps(flags: &[Flag]) -> Vec<Step> {
     let is_target = |flag: &Flag| flag.is(Role::WholeTarget);
@@ -291,7 +328,7 @@ mod tests {
 
     use proptest::prelude::*;
 
-    use super::*;
+    use super::{super::draft::Layout, *};
     use crate::model::tokens::tokens;
 
     const HAYSTACK: &str = include_str!("../../../benches/haystack/case.cu");
@@ -323,7 +360,10 @@ mod tests {
 
     /// Each draft that is kept, from the first.
     fn kept(text: &str, oracle: &Words, jobs: usize) -> Vec<TestSource> {
-        let start = Draft::new(text, Vec::new(), true);
+        kept_from(Draft::new(text, Vec::new(), Layout::Source), oracle, jobs, true)
+    }
+
+    fn kept_from(start: Draft, oracle: &Words, jobs: usize, searches: bool) -> Vec<TestSource> {
         let all = RefCell::new(vec![start.candidate()]);
         let keep = |draft: &Draft| {
             all.borrow_mut().push(draft.candidate());
@@ -331,7 +371,10 @@ mod tests {
         };
         let mut search = Search::new(oracle, jobs, start, &keep);
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        runtime.block_on(async { search.reduce().await.and(search.anonymize().await) }).unwrap();
+        if searches {
+            runtime.block_on(search.reduce()).unwrap();
+        }
+        runtime.block_on(search.anonymize()).unwrap();
         all.take()
     }
 
@@ -342,6 +385,32 @@ mod tests {
             let last = kept(HAYSTACK, &oracle, jobs).pop().unwrap();
             assert!(last.text.len() < 250 && !has(&last, "warp_reduce"), "{}", last.text);
         }
+    }
+
+    const PTX: &str = ".version 8.0\n.target sm_90, debug\n.file 1 \"/home/a/secret.py\"\n\
+        .global .b8 secret_text[5] = {1, 2, 3, 4, 5};\n.func secret_other() { ret; }\n\
+        .visible .entry secret_first() { call secret_other; }\n\
+        .visible .entry secret_second(.param .u64 secret_out, .param .u64 secret_in) .maxntid 32, 1 {\n\
+        .reg .pred %p<2>; .reg .b64 %secret<3>;\n.loc 1 2 3\nld.param.u64 %secret1, [secret_in];\n\
+        @%p1 bra secret_end; { @%p1 prefetch.L1 [%secret2]; } st.b8 [secret_text], 0; secret_end: ret; }\n\
+        .section .debug_info { .b8 115 .b8 101 }\n";
+
+    fn last_of_ptx(trigger: &[&str], searches: bool) -> String {
+        let mut start = Draft::new(PTX, Vec::new(), Layout::Ptx);
+        start.form.extension = "ptx";
+        kept_from(start, &Words { trigger, support: "entry" }, 2, searches).pop().unwrap().text
+    }
+
+    #[test]
+    fn ptx_comes_down_to_the_instruction_and_what_it_names() {
+        let want = ".version 8.0\n.target sm_90\n.entry v1_()\n{\n  .reg .b64 %v2_<3>;\n  \
+                    prefetch.L1 [%v2_2];\n}\n";
+        assert_eq!(last_of_ptx(&["prefetch"], true), want);
+        let whole = last_of_ptx(&["prefetch"], false);
+        assert!(
+            whole.contains("st.b8") && !whole.contains("secret") && !whole.contains("115"),
+            "{whole}"
+        );
     }
 
     proptest! {

@@ -1,157 +1,177 @@
 //! A reduction from start to end: one text that fails as the case does, the search, the result.
 
-use std::{cell::RefCell, path::PathBuf, time::Duration};
-
-use tokio::time::{Instant, timeout_at};
+use std::{cell::RefCell, time::Duration};
 
 use super::{
     Ending, Reduction,
     anonymize::remaining_names,
-    compilers::{Compilers, Form},
+    compilers::Compilers,
+    cuts::{cut, into_libraries, libraries},
     draft::Draft,
-    inline::IncludeInliner,
-    items::Outline,
+    files,
     search::Search,
-    syntax::Syntax,
+    start::{Start, Starts, for_older_ptxas},
 };
 use crate::{
     engine::Engine,
-    matrix::is_cuda,
     model::{Error, InfraError, Kind},
-    nvcc::{Product, Recipe, flags},
-    triage::{Failing, OtherToolkits},
+    nvcc::Product,
+    triage::{Deadline, Failing, OtherToolkits},
 };
+
+/// The share of the time that the search gets, where anonymizing comes after it.
+const SHARE_BEFORE_ANONYMIZING: f64 = 0.7;
 
 #[derive(Debug, Clone, Copy)]
 pub struct ReduceOptions {
     pub anonymize: bool,
-    /// For the search. Anonymizing comes after it.
-    pub time_limit: Option<Duration>,
+    /// Whether to look for a smaller source at all.
+    pub searches: bool,
+    pub deadline: Deadline,
 }
 
-/// One way to make a single source of a case.
-struct Start<'a> {
-    sources: &'a [PathBuf],
-    product: Product,
-    phase: Option<&'static str>,
-    /// Whether it keeps its comments, its layout and the user's include folders.
-    is_faithful: bool,
+impl ReduceOptions {
+    /// The time starts now. A limit of zero leaves the search out, and bounds nothing else.
+    pub fn new(anonymize: bool, time_limit: Option<Duration>) -> Self {
+        let searches = time_limit != Some(Duration::ZERO);
+        Self { anonymize, searches, deadline: Deadline::after(time_limit.filter(|_| searches)) }
+    }
 }
 
-/// `failing` fails its build. `keep` gets each result on the way, the first before any search.
+struct Reducer<'a> {
+    engine: &'a Engine,
+    compilers: &'a Compilers<'a>,
+    original_bytes: usize,
+    best: RefCell<Draft>,
+    keep: &'a dyn Fn(&Reduction) -> Result<(), InfraError>,
+}
+
+/// `failing` fails its build. `keep` gets each result on the way.
 pub async fn reduce(
     engine: &Engine,
     failing: &Failing,
     around: &OtherToolkits,
-    reduce_options: ReduceOptions,
+    ReduceOptions { anonymize, searches, deadline }: ReduceOptions,
     keep: impl Fn(&Reduction) -> Result<(), InfraError>,
 ) -> Result<Reduction, Error> {
-    let deadline = reduce_options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-    let task = engine.events.task("Reducing");
-    let (original_bytes, draft, mut compilers) = single_source(engine, failing).await?;
-    let describe =
-        |compilers: &Compilers, draft: &Draft| describe(failing, original_bytes, compilers, draft);
-    keep(&describe(&compilers, &draft))?;
-    compilers.prepare(&draft.candidate(), &around.by_distance()).await?;
-    let best = RefCell::new(describe(&compilers, &draft));
-    let confirmed = |draft: &Draft| {
-        let reduction = describe(&compilers, draft);
-        let saved = original_bytes.saturating_sub(reduction.bytes);
-        task.progress(saved as u64, Some(original_bytes as u64));
-        // With its macros expanded, a draft may be larger than the last.
-        if reduction.bytes <= best.borrow().bytes {
-            keep(&reduction)?;
-            best.replace(reduction);
-        }
-        Ok(())
-    };
-    let mut search = Search::new(&compilers, engine.settings.jobs, draft, &confirmed);
-    let ending = match deadline {
-        Some(deadline) => timeout_at(deadline, search.reduce()).await.ok().transpose()?,
-        None => Some(search.reduce().await?),
-    };
-    let mut not_anonymized = Vec::new();
-    if reduce_options.anonymize {
-        search.anonymize().await?;
-        let draft = search.best();
-        best.replace(describe(&compilers, draft));
-        keep(&best.borrow())?;
-        not_anonymized = remaining_names(&Outline::new(draft, &Syntax::parse(&draft.text)));
-    }
-    Ok(Reduction {
-        ending: ending.map_or(Ending::TimeLimit, |()| Ending::Finished),
-        anonymized: reduce_options.anonymize,
-        not_anonymized,
-        ..best.borrow().clone()
-    })
-}
-
-/// The case as one text that still fails: its size, its draft, and how to build it.
-async fn single_source<'a>(
-    engine: &'a Engine,
-    failing: &'a Failing,
-) -> Result<(usize, Draft, Compilers<'a>), Error> {
+    let _task = engine.events.task("Reducing");
     let bad = engine.toolkits.get(&failing.cell.toolkit).await?;
-    let recipe = Recipe::of(&failing.cell);
-    let inliner = IncludeInliner::new(&recipe, &bad.root)?;
-    for start in starts(&recipe) {
-        let mut text = inliner.text(start.sources)?;
-        if start.product == Product::Program && recipe.product != Product::Program {
-            text += "int main() {}\n";
-        }
-        let mut own = inliner.flags(start.is_faithful);
-        own.extend(flags::parse(&Vec::from_iter(start.phase.map(String::from))));
-        let draft = Draft::new(&text, own, !start.is_faithful);
-        let file = if start.sources.iter().any(|it| is_cuda(it)) { "case.cu" } else { "case.cpp" };
-        let compilers =
-            Compilers::new(engine, bad.clone(), failing, Form { file, product: start.product });
-        if compilers.has_the_bug(&draft.candidate()).await? {
-            return Ok((text.len(), draft, compilers));
-        }
+    let compilers = &Compilers::new(engine, bad, failing, around.by_distance());
+    let search_deadline = deadline.share(if anonymize { SHARE_BEFORE_ANONYMIZING } else { 1.0 });
+    let (starts, mut start) = (Starts::new(compilers)?, None);
+    if searches {
+        start = search_deadline.within(starts.without_libraries()).await.transpose()?.flatten();
     }
-    let cause = "cannot reduce: the failure disappears when the case is merged into one file";
-    let hint = "check that it fails each time: `curegress run --no-cache`";
-    Err(InfraError::new(cause).hint(hint).into())
+    // There is no result without this build, so it is made even if the time is up.
+    let Start { draft, original_bytes } = match start {
+        Some(start) => start,
+        None => starts.whole(searches).await?,
+    };
+    let best = RefCell::new(draft.clone());
+    let reducer = Reducer { engine, compilers, original_bytes, best, keep: &keep };
+    reducer.take(&draft)?;
+
+    let ended = search_deadline.within(reducer.search(searches)).await.transpose()?;
+    let mut anonymized = false;
+    if anonymize {
+        anonymized = deadline.within(reducer.anonymize()).await.transpose()?.is_some();
+    }
+    let best = reducer.best();
+    deadline.within(compilers.settle_on_usual_crash(&best.candidate())).await;
+    let reduction = Reduction {
+        ending: if searches && ended.is_some() { Ending::Finished } else { Ending::TimeLimit },
+        anonymized,
+        not_anonymized: if anonymize { remaining_names(&best, anonymized) } else { Vec::new() },
+        ..reducer.describe(&best)
+    };
+    keep(&reduction)?;
+    Ok(reduction)
 }
 
-/// The result, if the search were to stop at `draft`.
-fn describe(
-    failing: &Failing,
-    original_bytes: usize,
-    compilers: &Compilers,
-    draft: &Draft,
-) -> Reduction {
-    let candidate = draft.candidate();
-    let is_program = compilers.form.product == Product::Program;
-    Reduction {
-        ending: Ending::Stopped,
-        good_toolkit: compilers.good.as_ref().map(|good| good.info.name.clone()),
-        original_bytes,
-        bytes: candidate.text.len(),
-        file: compilers.form.file,
-        outcome: compilers.failure(&candidate).expect("the draft was confirmed"),
-        anonymized: false,
-        not_anonymized: Vec::new(),
-        flags: candidate.flags,
-        text: candidate.text,
-        kind: if is_program { Kind::Program } else { Kind::Compile },
-        limits: failing.cell.case.limits,
-        nvcc: compilers.bad.version,
+impl Reducer<'_> {
+    fn best(&self) -> Draft {
+        self.best.borrow().clone()
     }
-}
 
-/// The likeliest first: each source alone, and then all as one program, for a failure of the link.
-fn starts(recipe: &Recipe) -> Vec<Start<'_>> {
-    let mut all = Vec::new();
-    for is_faithful in [false, true] {
-        for phase in [None].into_iter().chain(recipe.kernel_phase().map(Some)) {
-            let alone = |sources| Start { sources, product: Product::Check, phase, is_faithful };
-            all.extend(recipe.sources.chunks(1).map(alone));
+    fn take(&self, draft: &Draft) -> Result<(), InfraError> {
+        self.best.replace(draft.clone());
+        (self.keep)(&self.describe(draft))
+    }
+
+    /// With its macros or its libraries expanded, a draft may be larger than the last.
+    fn take_if_smaller(&self, draft: &Draft) -> Result<(), InfraError> {
+        let size = |draft: &Draft| draft.candidate().text.len();
+        if size(draft) <= size(&self.best()) { self.take(draft) } else { Ok(()) }
+    }
+
+    /// Finds the good toolkit, and if it `searches` the smallest source.
+    async fn search(&self, searches: bool) -> Result<(), InfraError> {
+        let (compilers, jobs) = (self.compilers, self.engine.settings.jobs);
+        let keep = |draft: &Draft| self.take_if_smaller(draft);
+        if self.best().is_ptx()
+            && let Some(lowered) = for_older_ptxas(compilers, &self.best()).await?
+        {
+            self.take(&lowered)?;
         }
-        if recipe.product != Product::Check {
-            let (sources, product) = (&recipe.sources[..], Product::Program);
-            all.push(Start { sources, product, phase: None, is_faithful });
+        let (mut draft, start) = (self.best(), self.best().candidate());
+        if !searches {
+            compilers.choose_good(&start).await;
+            return Ok(());
+        }
+        futures::join!(compilers.choose_good(&start), compilers.find_shortcut(&start)).1?;
+        if !draft.is_ptx() {
+            draft = cut(compilers, draft, &keep).await?;
+        }
+        Search::new(compilers, jobs, draft, &keep).reduce().await?;
+
+        let Some(expanded) = into_libraries(compilers, &self.best()).await? else { return Ok(()) };
+        // Until this is done, the short source that includes the library is the more useful.
+        let last = RefCell::new(expanded.clone());
+        let task = self.engine.events.task("Reducing the code of its libraries");
+        let size = |draft: &Draft| draft.candidate().text.len() as u64;
+        let keep = |draft: &Draft| {
+            last.replace(draft.clone());
+            task.progress(size(&expanded).saturating_sub(size(draft)), Some(size(&expanded)));
+            keep(draft)
+        };
+        Search::new(compilers, jobs, expanded.clone(), &keep).reduce().await?;
+        self.take(&last.borrow())
+    }
+
+    async fn anonymize(&self) -> Result<(), InfraError> {
+        let keep = |draft: &Draft| self.take(draft);
+        Search::new(self.compilers, self.engine.settings.jobs, self.best(), &keep).anonymize().await
+    }
+
+    /// The result, if the search were to stop at `draft`.
+    fn describe(&self, draft: &Draft) -> Reduction {
+        let (compilers, candidate) = (self.compilers, draft.candidate());
+        let sources = files::split(&candidate.text, draft.form.extension);
+        let build = compilers.failure(&candidate).expect("the draft was confirmed");
+        Reduction {
+            ending: Ending::Stopped,
+            good_toolkit: compilers.built_by(&candidate),
+            original_bytes: self.original_bytes,
+            bytes: sources.iter().map(|it| it.text.len()).sum(),
+            file: sources[0].name.clone(),
+            files: sources.iter().map(|it| it.name.clone()).collect(),
+            texts: sources.iter().map(|it| it.text.into()).collect(),
+            libraries: libraries(&candidate.text).into_iter().map(String::from).collect(),
+            signatures: compilers.signatures(&candidate),
+            outcome: build.outcome,
+            log: build.log,
+            original: compilers.original(),
+            anonymized: false,
+            not_anonymized: Vec::new(),
+            flags: candidate.flags.clone(),
+            compiler: compilers.recipe.compiler,
+            kind: if draft.form.product == Product::Program {
+                Kind::Program
+            } else {
+                Kind::Compile
+            },
+            limits: compilers.recipe.limits,
+            nvcc: compilers.bad.version,
         }
     }
-    all
 }

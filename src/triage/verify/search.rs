@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use futures::future::join_all;
+use itertools::izip;
+
 use super::{
     Doubt, Status, Variation, Verification,
     answer::SCHEMA,
@@ -11,8 +14,8 @@ use super::{
 };
 use crate::{
     engine::Engine,
-    model::{Cell, CellResult, ToolkitSpec},
-    triage::{Trial, basis},
+    model::{Cell, CellResult, ToolkitSpec, Verdict},
+    triage::{Failing, Trial, basis, stages::Stages},
     verdict::passes_in,
 };
 
@@ -25,9 +28,11 @@ pub async fn verify(
 ) -> (Verification, Vec<CellResult>) {
     let (toolkit, compile_only) = (&rows[0].toolkit, engine.settings.compile_only);
     engine.keep_code();
-    let suspects: Vec<_> = rows.iter().map(|row| row.suspecting_crash(true)).collect();
-    let tested = engine.cells(&suspects).await;
+    let tested = engine.cells(rows).await;
     let (searched, found) = find_baseline(engine, rows, &tested, baselines).await;
+    let crashes = crashes(rows, found.as_ref());
+    let stages: Vec<_> = crashes.iter().map(|it| Some(Stages::new(engine, it.as_ref()?))).collect();
+    let tested = repeated(engine, rows, tested, found.as_ref().map(|_| &stages[..])).await;
     let host = |spec| engine.toolkits.ready(spec).and_then(|it| it.info.host_compiler.clone());
     let mut judgement = match &found {
         Some((spec, broken)) => {
@@ -44,8 +49,10 @@ pub async fn verify(
         judgement = Err(Doubt::Skipped);
     }
     if judgement == Ok(Status::Fixed) {
-        for ((row, old), new) in rows.iter().zip(&broken).zip(&tested).filter(|it| fails(it.0.1)) {
-            for (with, cell) in run_variations(engine, row, old, new).await {
+        for (row, old, new, stages) in
+            izip!(rows, &broken, &tested, &stages).filter(|it| fails(it.1))
+        {
+            for (with, cell) in run_variations((engine, stages.as_ref()), row, old, new).await {
                 let shows_bug = shows_bug(&old.outcome, &cell.outcome);
                 tried.push(Variation { with, shows_bug, trial: Trial::from(&cell) });
                 varied.push(cell);
@@ -100,8 +107,41 @@ async fn find_baseline<'a>(
     (searched, None)
 }
 
-async fn run_variations(
+/// For each of `rows`, its cell on the baseline if the compiler crashed there.
+fn crashes(
+    rows: &[Cell],
+    found: Option<&(&Arc<ToolkitSpec>, Vec<CellResult>)>,
+) -> Vec<Option<Failing>> {
+    let Some((spec, broken)) = found else { return Vec::new() };
+    let crash = |(row, old): (&Cell, &CellResult)| {
+        let is_crash = old.outcome.is_compiler_crash() && row.case.project().is_none();
+        is_crash.then(|| Failing { cell: row.on(spec), result: old.clone() })
+    };
+    rows.iter().zip(broken).map(crash).collect()
+}
+
+/// A crash may be intermittent, so the stage that crashed on the baseline is repeated. With no
+/// baseline, and so no `stages`, the whole build is.
+async fn repeated(
     engine: &Engine,
+    rows: &[Cell],
+    tested: Vec<CellResult>,
+    stages: Option<&[Option<Stages<'_>>]>,
+) -> Vec<CellResult> {
+    let repeat = async |(index, (row, first)): (usize, (&Cell, CellResult))| {
+        let has_built = matches!(first.verdict(), Verdict::Pass | Verdict::Built);
+        match stages.map(|it| &it[index]) {
+            _ if !has_built || row.case.project().is_some() => first,
+            Some(Some(stages)) => stages.repeated(row, &first).await,
+            Some(None) => first,
+            None => engine.cell(&row.suspecting_crash(true)).await,
+        }
+    };
+    join_all(rows.iter().zip(tested).enumerate().map(repeat)).await
+}
+
+async fn run_variations(
+    (engine, stages): (&Engine, Option<&Stages<'_>>),
     row: &Cell,
     broken: &CellResult,
     tested: &CellResult,
@@ -117,5 +157,9 @@ async fn run_variations(
         cell.reproduce = None;
         (with, cell)
     };
-    names.into_iter().zip(engine.cells(&cells).await).map(told_apart).collect()
+    let result = async |cell| match stages.filter(|it| it.reuses_ptx(row, cell)) {
+        Some(stages) => stages.result(cell).await,
+        None => engine.cell(cell).await,
+    };
+    names.into_iter().zip(join_all(cells.iter().map(result)).await).map(told_apart).collect()
 }

@@ -102,7 +102,7 @@ mod tests {
     use crate::nvcc::flag_changes;
 
     fn order(times: &[(&str, Option<f64>)]) -> Vec<String> {
-        let changes = flag_changes(&[], None);
+        let changes = flag_changes(&[], &Default::default());
         let trial = |&(flags, seconds): &(&str, _)| FlagTrial {
             change: changes.iter().find(|it| it.flags.join(" ") == flags).unwrap().clone(),
             outcome: Outcome::new(Verdict::Pass, None),

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::confirm::run_confirmed;
 use crate::{
-    engine::Engine,
     model::{Outcome, Stage, ToolkitSpec, Verdict},
-    triage::Failing,
+    triage::stages::Stages,
 };
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -18,6 +17,9 @@ pub struct Blame {
     pub stage: Option<Culprit>,
     /// The ptxas swaps that show the stage, or why they could not be made.
     pub mixes: Vec<StageSwap>,
+    /// Whether the time limit ended the swaps.
+    #[serde(skip)]
+    pub is_late: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, serde_with::SerializeDisplay)]
@@ -43,7 +45,8 @@ pub struct StageSwap {
 }
 
 /// The cell passes on each of `good`. They are tried until one gives an answer.
-pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<ToolkitSpec>]) -> Blame {
+pub(super) async fn blame(stages: &Stages<'_>, good: &[&Arc<ToolkitSpec>]) -> Blame {
+    let failing = stages.failing;
     let (bad, bug) = (&failing.cell.toolkit, &failing.result.outcome);
     let mut blame = Blame::default();
     if failing.is_of_the_build() {
@@ -52,7 +55,7 @@ pub(super) async fn blame(engine: &Engine, failing: &Failing, good: &[&Arc<Toolk
     }
     let swap = async |front: &ToolkitSpec, back: &ToolkitSpec| {
         let cell = failing.cell.on(&Arc::new(front.with_ptxas_of(back)));
-        let outcome = run_confirmed(engine, failing, &cell).await.outcome;
+        let outcome = run_confirmed(stages, &cell).await.outcome;
         StageSwap { front_end: front.name.clone(), ptxas: back.name.clone(), outcome }
     };
     for good in good {

@@ -1,9 +1,8 @@
 //! Whether a changed cell really gets past the failure.
 
 use crate::{
-    engine::Engine,
     model::{Cell, CellResult, Outcome, Verdict},
-    triage::{Failing, passes, verify::REPEATS_IF_FLAKY},
+    triage::{Failing, passes, stages::Stages, verify::REPEATS_IF_FLAKY},
 };
 
 /// Whether `result` passes. For a build failure, it is enough that it builds.
@@ -13,9 +12,9 @@ pub(super) fn gets_past(failing: &Failing, result: &CellResult) -> bool {
 
 /// Runs a variation of the failing cell. A success is repeated before it counts, because compiler
 /// crashes can be intermittent and a flaky cell may pass by chance.
-pub(super) async fn run_confirmed(engine: &Engine, failing: &Failing, cell: &Cell) -> CellResult {
-    let cell = &cell.suspecting_crash(failing.result.outcome.is_compiler_crash());
-    let mut result = engine.cell(cell).await;
+pub(super) async fn run_confirmed(stages: &Stages<'_>, cell: &Cell) -> CellResult {
+    let Stages { engine, failing, .. } = *stages;
+    let mut result = stages.result(cell).await;
     if !gets_past(failing, &result) {
         return result;
     }

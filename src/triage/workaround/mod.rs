@@ -9,3 +9,4 @@ mod search;
 pub use answer::{Cost, FlagTrial, Workarounds};
 pub use blame::{Blame, Culprit, StageSwap};
 pub use search::workarounds;
+pub(super) use search::workarounds_until;
