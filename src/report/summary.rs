@@ -7,7 +7,8 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use crate::model::{
-    CellId, CellResult, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict, counted,
+    CellId, CellResult, Checked, Difference, Mismatch, Phase, Results, ToolkitInfo, Verdict,
+    counted,
 };
 
 pub(super) fn grouped<T, K: std::hash::Hash + Eq>(
@@ -62,6 +63,10 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
         let cases = cells.iter().map(|cell| &cell.id.case).unique().join(", ");
         let version = version.unwrap_or_default();
         lines.push(format!("On {toolkit}, the PTX's .version was lowered to {version}: {cases}."));
+    }
+    let mut tests = results.cells.iter().filter(|cell| cell.checked == Some(Checked::Tests));
+    if tests.any(|test| test.gpu.is_none()) {
+        lines.push("Tests were given no GPU, so they show nothing of the device code.".into());
     }
     lines.extend(results.shard.iter().map(|shard| {
         format!("This is shard {}, of {} in all.", shard.part, counted(shard.planned.len(), "cell"))

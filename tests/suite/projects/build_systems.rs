@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{KERNEL, rows, shell, statuses, text};
-use crate::common::{NEW, NEWEST, OLD, Project};
+use crate::common::{NEW, NEWEST, OLD, Project, repository};
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
@@ -123,4 +123,20 @@ fn each_cell_installs_a_python_package_for_itself_alone() {
         "{answer}"
     );
     assert_eq!(shell(&project, listing), before);
+}
+
+#[test]
+#[ignore = "needs CMake"]
+fn the_readmes_project_gets_the_answer_that_it_shows() {
+    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
+    let block = readme.split_once("$ curegress ").unwrap().1.split_once("```").unwrap().0;
+    let (command, shown) = block.split_once('\n').unwrap();
+    let examples = format!("'{}'/examples", repository().display());
+    let answer = Project::new().run(&command.replace("examples", &examples)).exits(0);
+    for line in shown.lines().filter(|line| line.trim() != "...") {
+        assert!(
+            answer.stdout.contains(&line.replace(['‘', '’'], "'")) || answer.stdout.contains(line),
+            "no `{line}` in {answer}"
+        );
+    }
 }
