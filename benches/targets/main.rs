@@ -2,6 +2,7 @@
 //! for some of them. `docs/performance.md` has the method and the figures.
 
 mod bench_dir;
+mod diff;
 mod projects;
 mod ptx;
 mod reduce;
@@ -26,6 +27,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("scale", scale),
     ("project", projects::project),
     ("blame", projects::blame),
+    ("diff", diff::diff),
     ("reduce", reduce::haystack),
     ("libraries", reduce::libraries),
 ];

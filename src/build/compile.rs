@@ -228,6 +228,9 @@ impl Attempt<'_> {
             keeps_ptx: match recipe.compiler {
                 Compiler::Ptxas => false,
                 Compiler::Nvrtc => true,
+                Compiler::Nvcc if recipe.product == Product::Check => {
+                    self.keeps_code && Invocation::may_omit_ptx(self.flags)
+                }
                 _ => recipe.product.is_kernel(),
             },
             include_folders: added.chain(nvrtc.map(|it| &it.includes)).flatten().cloned().collect(),

@@ -7,6 +7,8 @@ mod collection;
 mod constants;
 mod cubin;
 mod cubin_graph;
+#[cfg(test)]
+mod cubin_tests;
 mod fatbin;
 mod fingerprint;
 mod graph;

@@ -190,6 +190,7 @@ mod tests {
             let edited = hashes(&PTX.replace(old, new)).unwrap();
             assert_eq!(edited == hashes(PTX).unwrap(), is_same, "{new}");
         }
+        assert!(hashes(&PTX.replace("@%p1", ".loc 1 2 3 @%p1")).is_err());
     }
 
     proptest! {

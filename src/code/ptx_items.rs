@@ -34,6 +34,9 @@ pub(super) fn split(text: &str) -> Result<Items<'_>, String> {
     while let Some(token) = tokens.next() {
         if OF_ONE_LINE.contains(&token) {
             let line = tokens.rest_of_line();
+            if token != ".file" && line.contains([';', '{', '}']) {
+                return Err(format!("the PTX has code on the line of a `{token}`"));
+            }
             target = target.or((token == ".target").then_some(line));
             continue;
         }

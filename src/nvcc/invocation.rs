@@ -49,6 +49,11 @@ pub struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
+    /// Whether these flags pick the code to embed, and so may leave the PTX out of an object.
+    pub fn may_omit_ptx(flags: &[Flag]) -> bool {
+        flags.iter().any(|flag| flag.named(&["-gencode", "-code"]))
+    }
+
     /// Whether nvcc keeps its intermediate files, and so needs their folder to exist.
     pub fn keeps_files(&self) -> bool {
         let keeps = |flag: &Flag| flag.named(&["-keep", "--keep", "-save-temps", "--save-temps"]);

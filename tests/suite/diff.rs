@@ -179,7 +179,13 @@ fn no_kernel_no_build_and_no_link_are_no_proof() {
 #[test]
 fn a_kernel_is_shown_line_by_line() {
     let project = with_planted(NEW);
-    case(&project, "a", "-O3", &format!("{SCALE}__global__ void steady(int* x) {{ *x = 1; }}\n"));
+    let machine_code_only = "-gencode arch=compute_90,code=sm_90";
+    case(
+        &project,
+        "a",
+        machine_code_only,
+        &format!("{SCALE}__global__ void steady(int* x) {{ *x = 1; }}\n"),
+    );
     let shown = project.run(&format!("{DIFF} --kernel scale")).exits(1).says("the PTX changed too");
     let marked = shown.stdout.lines().filter(|it| it.starts_with("- ") || it.starts_with("+ "));
     let values = marked.map(|line| line.rsplit(' ').next().unwrap()).collect_vec();

@@ -6,14 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    code::Part,
+    code::{Part, stable_name},
     model::{Answer, CellId, ToolkitInfo},
 };
 
 pub(super) const SCHEMA: u32 = 1;
 
 /// A build's size or time has moved if it changed by this factor, and by this much. Two builds by
-/// one toolkit differ by a few bytes, and on a busy machine by up to a fifth of their CPU time.
+/// one toolkit differ by a few bytes, and their CPU time depends on what else the machine does.
 const SIZE_NOISE: (f64, f64) = (1.02, 1024.0);
 const TIME_NOISE: (f64, f64) = (1.3, 0.3);
 
@@ -211,7 +211,7 @@ impl KernelDiff {
     /// and parameters.
     pub fn is_named(&self, name: &str) -> bool {
         let bare = |text: &str| text.strip_prefix("void ").unwrap_or(text).replace(' ', "");
-        let (own, wanted) = (bare(&self.kernel), bare(&crate::code::stable_name(name)));
+        let (own, wanted) = (bare(&self.kernel), bare(&stable_name(name)));
         let mut starts = own.match_indices("::").map(|(at, _)| at + 2).chain([0]);
         let head = own.replace("(anonymousnamespace)", &"_".repeat(20)).find(['<', '(']);
         starts.any(|start| {

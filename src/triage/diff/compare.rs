@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     code::{Code, Fingerprint, KernelRef, occupancy, stable_name},
-    model::{BuiltCode, CellId, CellResult, KernelResources, Verdict},
+    model::{Arch, BuiltCode, CellId, CellResult, KernelResources, Verdict},
     verdict::demangle,
 };
 
@@ -175,9 +175,8 @@ impl<'a> Side<'a> {
             .get(self.name)
             .or_else(|| resources.get(&demangle(&self.kernel.kernel.symbol)))?;
         let number = self.kernel.unit.module.arch.number;
-        let is_for_it = |it: &&KernelResources| {
-            it.arch.parse().is_ok_and(|it: crate::model::Arch| it.number == number)
-        };
+        let is_for_it =
+            |it: &&KernelResources| it.arch.parse().is_ok_and(|it: Arch| it.number == number);
         let mut own = namesakes.iter().filter(is_for_it);
         own.clone().map(|it| (it.spill_stores, it.spill_loads)).all_equal().then(|| own.next())?
     }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     engine::Engine,
-    model::{Cell, CellResult, ToolkitSpec, Verdict},
+    model::{Cell, CellResult, Kind, ToolkitSpec, Verdict},
     triage::{Failing, Trial, basis, stages::Stages},
     verdict::passes_in,
 };
@@ -27,7 +27,9 @@ pub async fn verify(
     baselines: &[Arc<ToolkitSpec>],
 ) -> (Verification, Vec<CellResult>) {
     let (toolkit, compile_only) = (&rows[0].toolkit, engine.settings.compile_only);
-    engine.keep_code();
+    if rows[0].case.kind() == Kind::Kernel {
+        engine.keep_code();
+    }
     let tested = engine.cells(rows).await;
     let (searched, found) = find_baseline(engine, rows, &tested, baselines).await;
     let crashes = crashes(rows, found.as_ref());
