@@ -9,6 +9,9 @@ use crate::model::ptx::is_ptx;
 /// Our own flag: lowers a `.version` that is too new for the ptxas.
 pub const LOWER_PTX: &str = "--lower-ptx";
 
+/// Link-time optimisation makes device code relocatable.
+pub(super) const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
+
 /// What nvcc gives ptxas for `-G`.
 const DEBUG: &[&str] = &["-g", "--dont-merge-basicblocks", "--return-at-end"];
 
@@ -27,8 +30,7 @@ impl Flag {
     }
 
     pub(super) fn makes_relocatable(&self) -> bool {
-        self.named(&["-dlto", "--dlink-time-opt"])
-            || (self.named(&["-rdc"]) && self.value.as_deref() == Some("true"))
+        self.named(LTO_OPTIONS) || (self.named(&["-rdc"]) && self.value.as_deref() == Some("true"))
     }
 }
 

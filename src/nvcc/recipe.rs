@@ -11,15 +11,12 @@ use super::{
     flags,
     host_flags::{for_host_build, host_call},
     nvrtc_flags::{instantiating, nvrtc_call, reaches_nvrtc},
-    ptxas_flags::{LOWER_PTX, ptxas_call, reaches_ptxas},
+    ptxas_flags::{LOWER_PTX, LTO_OPTIONS, ptxas_call, reaches_ptxas},
 };
 use crate::{
     model::{Cell, Compiler, Kind, Limits, Reference, Stage, shell},
     nvrtc,
 };
-
-/// Link-time optimisation makes device code relocatable.
-const LTO_OPTIONS: &[&str] = &["-dlto", "--dlink-time-opt"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Product {
@@ -208,10 +205,7 @@ impl Recipe {
     /// The switches that compile a source, and those of the link with the name of its output.
     fn phases(&self, flags: &[Flag]) -> (Switches, Option<(Switches, &'static str)>) {
         let has = |role| flags.iter().any(|flag| flag.is(role));
-        let is_relocatable = flags.iter().any(|flag| {
-            flag.named(LTO_OPTIONS)
-                || (flag.named(&["-rdc"]) && flag.value.as_deref() == Some("true"))
-        });
+        let is_relocatable = flags.iter().any(Flag::makes_relocatable);
         let links_for_device = flags.iter().any(|flag| flag.named(&["-dlink", "--device-link"]));
         match self.product {
             _ if self.compiler.is_part() => (&[], None),
