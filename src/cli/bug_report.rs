@@ -9,7 +9,7 @@ use super::{
     destination::check_free,
     failing_case::{Otherwise, Subject, other_toolkits, print},
     options::Options,
-    reduce::{Reducing, show_progress},
+    reduce::{Reducing, progress_printer},
     setup::{Setup, with_engine},
 };
 use crate::{
@@ -67,8 +67,9 @@ impl BugReport {
         };
         let others = other_toolkits(setup, &failing, Otherwise::EveryMinor).await?;
         let redactor = Redactor::of_this_machine();
+        let show_progress = progress_printer(setup);
         let reduced = |reduction: &Reduction| {
-            show_progress(setup, reduction);
+            show_progress(reduction);
             Ok(())
         };
         let reduce_options = (reduce_options, &redactor);

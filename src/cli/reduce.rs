@@ -1,7 +1,7 @@
 //! `curegress reduce`.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -72,9 +72,15 @@ impl Reducing {
     }
 }
 
-pub(super) fn show_progress(setup: &Setup, reduction: &Reduction) {
-    let calls = counted(setup.engine.compiler_calls() as usize, "compiler call");
-    setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
+/// Prints the size of each result that it is given, if that is new.
+pub(super) fn progress_printer(setup: &Setup) -> impl Fn(&Reduction) {
+    let shown = Cell::new(None);
+    move |reduction| {
+        if shown.replace(Some(reduction.bytes)) != Some(reduction.bytes) {
+            let calls = counted(setup.engine.compiler_calls() as usize, "compiler call");
+            setup.progress.say(&format!("{} bytes after {calls}", reduction.bytes));
+        }
+    }
 }
 
 /// `earlier` is the result that `folder` holds.
@@ -111,12 +117,10 @@ impl Reduce {
             return Err(not_a_build_failure(&failing).into());
         }
         let others = other_toolkits(setup, &failing, Otherwise::None).await?;
-        let kept = RefCell::new(None::<Reduction>);
+        let (kept, show_progress) = (RefCell::new(None), progress_printer(setup));
         let keep = |reduction: &Reduction| {
             write_case(&self.out, reduction, kept.borrow().as_ref())?;
-            if kept.borrow().as_ref().is_none_or(|it| it.bytes != reduction.bytes) {
-                show_progress(setup, reduction);
-            }
+            show_progress(reduction);
             kept.replace(Some(reduction.clone()));
             Ok(())
         };

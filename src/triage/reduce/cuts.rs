@@ -114,8 +114,8 @@ async fn slices(
         return Ok(Vec::new());
     }
     let without = |is_root: &dyn Fn(&[Token]) -> bool| unneeded(text, is_root, Overloads::All);
+    let has = |tokens: &[Token], word: &str| tokens.iter().any(|it| it.text == word);
     if let Some(name) = failing_kernel(compilers, draft).await? {
-        let has = |tokens: &[Token], word: &str| tokens.iter().any(|it| it.text == word);
         // A template gives no code without whatever launches it.
         let alone = without(&|it| has(it, &name) && has(it, "__global__"));
         return Ok([alone, without(&|it| has(it, &name))].into_iter().dedup().collect());
@@ -127,7 +127,12 @@ async fn slices(
     let is_named = |it: &[Token]| {
         lines.iter().any(|line| span(it).start < line.end && line.start < span(it).end)
     };
-    Ok(Vec::from_iter((!lines.is_empty()).then(|| without(&is_named))))
+    let mut found = Vec::from_iter((!lines.is_empty()).then(|| without(&is_named)));
+    // A crash may name nothing, but the device's stages have little to do with the host's code.
+    let is_of_device =
+        matches!(compilers.failing.result.outcome.stage(), Some(Stage::Cicc | Stage::Ptxas));
+    found.extend(is_of_device.then(|| without(&|it| has(it, "__global__"))));
+    Ok(found)
 }
 
 /// The source's name for the kernel on which ptxas fails. Its PTX is searched with ptxas alone.

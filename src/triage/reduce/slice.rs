@@ -8,7 +8,7 @@ use std::{
     ops::Range,
 };
 
-use crate::model::tokens::{Token, TokenKind, closing, span, tokens};
+use crate::model::tokens::{Token, TokenKind, closing, directive, lines, span, tokens};
 
 const CLASS_KEYS: &[&str] = &["struct", "class", "union", "enum"];
 
@@ -47,9 +47,8 @@ pub fn unneeded(
     let (mut left, namespaces) = declarations(&all);
     let classes = left.iter().filter(|it| it.is_class).flat_map(|it| &it.names);
     let classes: HashSet<_> = classes.copied().collect();
-    // A macro may stand for any of the words in it.
-    let in_macros = all.iter().filter(|it| it.in_directive).map(|it| it.text);
-    let mut used: HashSet<_> = in_macros.collect();
+    let conditions = lines(&all).filter(|line| directive(line).is_some_and(|it| it.0 != "define"));
+    let mut used: HashSet<_> = conditions.flatten().map(|it| it.text).collect();
     let mut is_first = true;
     loop {
         let before = left.len();
@@ -70,9 +69,18 @@ pub fn unneeded(
         }
         is_first = false;
     }
-    let mut gone: Vec<_> = left.iter().map(|it| span(it.tokens)).collect();
+    let mut gone: Vec<_> = left.iter().flat_map(|it| between_conditionals(it.tokens)).collect();
     gone.extend(empty_namespaces(&all, &namespaces, &gone, &used));
     gone
+}
+
+/// The parts of `tokens` around its `#if` lines, whose partners may lie outside it.
+fn between_conditionals(tokens: &[Token]) -> Vec<Range<usize>> {
+    let is_conditional =
+        |name: &str| name.starts_with("if") || name.starts_with("el") || name == "endif";
+    let all: Vec<_> = lines(tokens).collect();
+    let parts = all.split(|line| directive(line).is_some_and(|it| is_conditional(it.0)));
+    parts.filter_map(|part| Some(span(part.first()?).start..span(part.last()?).end)).collect()
 }
 
 /// The inside of each function's body that is not empty, in the order of the text.
@@ -113,7 +121,7 @@ fn empty_namespaces(
     found
 }
 
-/// The declarations in all namespaces, and those namespaces, each after the ones in it.
+/// The declarations and macros in all namespaces, and those namespaces, each after the ones in it.
 fn declarations<'a>(all: &'a [Token<'a>]) -> (Vec<Declaration<'a>>, Vec<&'a [Token<'a>]>) {
     let (mut found, mut namespaces, mut open, mut index) = (Vec::new(), Vec::new(), Vec::new(), 0);
     while let Some(token) = all.get(index) {
@@ -124,7 +132,13 @@ fn declarations<'a>(all: &'a [Token<'a>]) -> (Vec<Declaration<'a>>, Vec<&'a [Tok
             head => head.iter().take(2).any(|it| it.text == "namespace"),
         });
         index += match opens {
-            _ if token.in_directive => 1,
+            _ if token.in_directive => {
+                let tokens = lines(rest).next().unwrap_or(rest);
+                if let Some(("define", name)) = directive(tokens) {
+                    found.push(Declaration { tokens, names: vec![name], ..Declaration::default() });
+                }
+                tokens.len()
+            }
             _ if token.text == "}" => {
                 namespaces.extend(open.pop().map(|start| &all[start..=index]));
                 1
@@ -179,17 +193,34 @@ impl<'a> Declaration<'a> {
             }
         }
         declaration.tokens = &tokens[..index.max(1)];
-        let has = |word| declaration.tokens.iter().take(3).any(|it| it.text == word);
-        if has("enum") || has("typedef") {
-            let last = words(declaration.tokens).pop();
-            let all = has("enum") || declaration.tokens.iter().any(|it| it.text == "(");
-            let names = if all { words(declaration.tokens) } else { Vec::from_iter(last) };
-            let is_common = |it: &&str| CLASS_KEYS.contains(it) || matches!(*it, "int" | "void");
-            declaration.names.extend(names.into_iter().filter(|it| !is_common(it)));
-        } else if has("using") && has("namespace") {
-            declaration.names.clear();
-        }
+        declaration.add_other_names();
         declaration
+    }
+
+    /// The names that do not stand in its head: those of a `typedef`, and the values of an `enum`.
+    fn add_other_names(&mut self) {
+        let has = |word| self.tokens.iter().take(3).any(|it| it.text == word);
+        let after = |signs: &[&str]| {
+            let pairs = self.tokens.windows(2).filter(|it| signs.contains(&it[0].text));
+            pairs
+                .filter(|it| it[1].kind == TokenKind::Word)
+                .map(|it| it[1].text)
+                .collect::<Vec<_>>()
+        };
+        if has("typedef") {
+            // As in `typedef void (*name)(int last);`.
+            let last = after(&["*"]).first().copied().filter(|_| !self.takes.is_empty());
+            self.names.retain(|name| self.is_class && *name != "typedef");
+            self.names.extend(last.or(words(self.tokens).pop()));
+            self.names.extend(after(&["}"]));
+            self.takes.clear();
+        }
+        if has("enum") {
+            self.names.extend(after(&["{", ","]));
+        }
+        if has("using") && has("namespace") {
+            self.names.clear();
+        }
     }
 
     /// Reads up to its name, and says how many tokens that took.
@@ -260,15 +291,20 @@ mod tests {
             "template <> struct A<int> {};",
             "template <class T> bool operator==(A<T> a, A<T> b) { return helper(a); }",
             "template <class T> __attribute__((device)) auto helper(A<T>) -> decltype(1) { return RED; }",
-            "enum Colour { RED };",
+            "enum Colour { GREEN, RED = sizeof(Word) };",
+            "typedef unsigned Word;",
             "using Alias = A<float>;",
-            "__global__ void root() { n::Alias a; }",
+            "#define ALIAS n::Alias",
+            "__global__ void root() { ALIAS a; }",
         ];
         let goes = [
             "struct Other { Other() : x{1} {} int x; };",
             "bool operator==(Other, Other) { return true; }",
             "static_assert(sizeof(Other) > 0);",
             "namespace inner { int table[] = {1, 2}; }",
+            "#define UNUSED Other",
+            "typedef struct { int x; } Plain;",
+            "typedef void (*Callback)(int a);",
             "void unrelated() { helper(1); }",
         ];
         let overload = "int helper(Other o) { return 1; }";
