@@ -13,7 +13,7 @@ use crate::{
     process::{GpuRequest, blocking},
     project::{
         Sandbox, SandboxPlan, Snapshot, Sources, Watcher, components_missing_in,
-        components_named_in,
+        components_named_in, unfound_part_of_toolkit,
     },
     toolkit::{Component, CudaHome, Toolkit},
     verdict::{Call, KeptObject, ProjectBuild, SuiteRun, TestResult, settle_suite},
@@ -150,6 +150,9 @@ impl ProjectJob<'_> {
         let (outcome, call) = build.outcome();
         let may_miss = matches!(outcome.verdict, Verdict::Error | Verdict::Unknown);
         let missing = if may_miss { components_missing_in(&step.output) } else { BTreeSet::new() };
+        let unfound = unfound_part_of_toolkit(&step.output).filter(|_| outcome.verdict == Verdict::Error);
+        let call = call.filter(|_| unfound.is_none());
+        let outcome = unfound.map_or(outcome, Outcome::from);
         let (failed_call, seconds) = (call.cloned(), step.seconds);
         Ok(BuildRun {
             outcome,

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use regex::{Regex, regex};
 
 use super::Snapshot;
-use crate::{toolkit::Component, verdict::is_source};
+use crate::{model::InfraError, toolkit::Component, verdict::is_source};
 
 const LARGEST_FILE: u64 = 4 << 20;
 /// `exec` has to start at once, so it reads only this many files and folders.
@@ -107,6 +107,20 @@ pub fn components_missing_in(log: &str) -> BTreeSet<Component> {
     let of_header = |name| Component::with_header(name).or(Component::likely_with_header(name));
     let headers = names(header, log).filter_map(of_header);
     headers.chain(names(library, log).filter_map(Component::with_library)).collect()
+}
+
+/// Why a failed build says nothing of the toolkit, though it has all the components that it misses:
+/// packages lack some stubs and static libraries, and a project may not look in `CUDA_HOME` at all.
+pub fn unfound_part_of_toolkit(log: &str) -> Option<InfraError> {
+    let unfound = regex!(
+        r#"(?:cannot find|unable to find library) -l([\w-]+)|CUDA::(\w+)"?\s+but the target|error: '?(cuda(?:_runtime|_runtime_api)?\.h)(?:: No such|' file not)"#
+    );
+    let is_runtime = |name: &str| name.starts_with("cudart") || name.ends_with(".h");
+    // This one was taken out of newer toolkits.
+    let is_library = |name: &str| name != "nvToolsExt" && Component::with_library(name).is_some();
+    let name = names(unfound, log).find(|it| is_runtime(it) || is_library(it))?;
+    let error = InfraError::new(format!("the build did not find `{name}`, which a whole toolkit has"));
+    Some(error.hint("have the project look in CUDA_HOME; if it does, try another provider"))
 }
 
 #[cfg(test)]

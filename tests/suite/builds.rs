@@ -119,7 +119,8 @@ fn wheels_that_make_no_whole_compiler_are_not_offered() {
     let project = Project::new();
     let cache = project.outside("cache");
     let listed = project.env("CUREGRESS_CACHE_DIR", cache).run("toolkits --provider pypi");
-    assert!(!listed.exits(0).says("13.0.88").stdout.contains("13.0.48"));
+    let whole = listed.exits(0).stdout.split("\n\n").next().unwrap().to_owned();
+    assert!(whole.contains("13.0.88") && !whole.contains("13.0.48"), "{whole}");
 }
 
 #[test]
