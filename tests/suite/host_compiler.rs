@@ -40,8 +40,8 @@ fn a_file_of_the_host_compiler_blocks_the_toolkit_that_breaks_it() {
     assert!(!project.path("app/h.d").exists() && !project.path("imported/host/h.d").exists());
     project
         .run(&format!("workaround imported/host --toolkit {NEWEST}"))
-        .exits(2)
-        .says("works on nvcc");
+        .exits(1)
+        .says("Stage at fault: host compiler");
 }
 
 #[test]
