@@ -150,7 +150,8 @@ impl ProjectJob<'_> {
         let (outcome, call) = build.outcome();
         let may_miss = matches!(outcome.verdict, Verdict::Error | Verdict::Unknown);
         let missing = if may_miss { components_missing_in(&step.output) } else { BTreeSet::new() };
-        let unfound = unfound_part_of_toolkit(&step.output).filter(|_| outcome.verdict == Verdict::Error);
+        let unfound =
+            unfound_part_of_toolkit(&step.output).filter(|_| outcome.verdict == Verdict::Error);
         let call = call.filter(|_| unfound.is_none());
         let outcome = unfound.map_or(outcome, Outcome::from);
         let (failed_call, seconds) = (call.cloned(), step.seconds);

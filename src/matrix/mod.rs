@@ -33,4 +33,4 @@ pub use naming::named_cases;
 pub use plan::plan;
 pub use project_file::ProjectRequest;
 pub use sketch::{Sketch, SketchedForm, SketchedParameter, sketch};
-pub use sources::{CASE_FILE, is_cuda};
+pub use sources::{CASE_FILE, is_cuda, is_header};

@@ -86,6 +86,15 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
         .then(|| serde_json::from_str(json).ok())?
 }
 
+/// Canonicalizes as much of `path` as exists.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real(parent).join(name),
+        (Some(parent), None) => real(parent).parent().unwrap_or(parent).to_owned(),
+        (None, _) => path.to_owned(),
+    })
+}
+
 /// A hash of a value, for the name of a file.
 pub fn key(value: &(impl Serialize + Debug)) -> String {
     let mut hasher = blake3::Hasher::new();

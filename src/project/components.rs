@@ -12,7 +12,7 @@ use itertools::Itertools;
 use regex::{Regex, regex};
 
 use super::Snapshot;
-use crate::{model::InfraError, toolkit::Component, verdict::is_source};
+use crate::{matrix::is_header, model::InfraError, toolkit::Component, verdict::is_source};
 
 const LARGEST_FILE: u64 = 4 << 20;
 /// `exec` has to start at once, so it reads only this many files and folders.
@@ -28,10 +28,6 @@ fn is_build_file(path: &Path) -> bool {
         r"^(?:CMakeLists\.txt|meson\.build|(?:GNU)?[Mm]akefile.*|setup\.py|.*\.(?:cmake|mk|sh))$"
     );
     path.file_name().is_some_and(|name| pattern.is_match(&name.to_string_lossy()))
-}
-
-fn is_header(path: &Path) -> bool {
-    ["h", "hh", "hpp", "hxx", "cuh", "inl"].iter().any(|it| path.extension() == Some(it.as_ref()))
 }
 
 /// The first group that took part, of each match.
@@ -119,7 +115,8 @@ pub fn unfound_part_of_toolkit(log: &str) -> Option<InfraError> {
     // This one was taken out of newer toolkits.
     let is_library = |name: &str| name != "nvToolsExt" && Component::with_library(name).is_some();
     let name = names(unfound, log).find(|it| is_runtime(it) || is_library(it))?;
-    let error = InfraError::new(format!("the build did not find `{name}`, which a whole toolkit has"));
+    let error =
+        InfraError::new(format!("the build did not find `{name}`, which a whole toolkit has"));
     Some(error.hint("have the project look in CUDA_HOME; if it does, try another provider"))
 }
 

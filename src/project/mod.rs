@@ -11,7 +11,10 @@ mod sandbox;
 mod snapshot;
 mod watcher;
 
-pub use components::{Sources, components_missing_in, components_named_in, components_of_command, unfound_part_of_toolkit};
+pub use components::{
+    Sources, components_missing_in, components_named_in, components_of_command,
+    unfound_part_of_toolkit,
+};
 pub use failed_call::write_failed_call;
 pub use sandbox::{Sandbox, SandboxPlan};
 pub use snapshot::Snapshot;

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 use super::{binaries::is_built, git::Repository};
 use crate::{
     model::{Context, InfraError, Project},
-    process::{Scratch, Workspace, blocking},
+    process::{Scratch, Workspace, blocking, files::real},
 };
 
 /// A binary in a copy is older than every source, so that make builds it again. `watcher.c` knows
@@ -106,7 +106,7 @@ impl Snapshot {
     /// Where the copy of the link `name` leads: to the same file of the copy, or out of the project.
     fn link_target(&self, name: &Path) -> io::Result<PathBuf> {
         let link = self.original.join(name);
-        let target = real_path(&link.with_file_name(fs::read_link(&link)?));
+        let target = real(&link.with_file_name(fs::read_link(&link)?));
         let to_root = name.components().skip(1).fold(PathBuf::from("."), |up, _| up.join(".."));
         Ok(match target.strip_prefix(&self.original) {
             Ok(inside) => to_root.join(inside),
@@ -139,14 +139,6 @@ impl Snapshot {
 fn copy_file(from: &Path, to: &Path, time: SystemTime) -> io::Result<()> {
     fs::copy(from, to)?;
     File::open(to)?.set_modified(time)
-}
-
-/// `path` without links, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real_path(parent).join(name),
-        _ => path.to_owned(),
-    })
 }
 
 fn is_wanted(path: &Path, ours: &[PathBuf]) -> bool {

@@ -116,7 +116,8 @@ fn every_command_that_a_page_shows_has_the_flags_that_it_shows() {
             let place = format!("{}: {}", path.display(), &found[0]);
             assert!(commands.iter().any(|it| *it == found[1]), "{place}");
             // What stands in quotes, or after `--`, is another program's command.
-            let own: String = found[2].split(" -- ").next().unwrap().split('\'').step_by(2).collect();
+            let own: String =
+                found[2].split(" -- ").next().unwrap().split('\'').step_by(2).collect();
             assert!(flags(&own).is_subset(&flags_of(&project, &found[1])), "{place}");
         }
     }

@@ -12,7 +12,7 @@ use std::{
 use indexmap::IndexSet;
 use regex::regex;
 
-use crate::nvcc::CUDA_HOME;
+use crate::{nvcc::CUDA_HOME, process::files::real};
 
 /// Headers that only NVIDIA's packages hold together. A project may well have one of a pair.
 const MARKER_HEADERS: &[[&str; 2]] = &[
@@ -93,15 +93,6 @@ pub(super) fn guests(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter(|it| is_guest_header(&it.file_name().to_string_lossy()));
     named.map(|it| it.path()).filter(|it| it.is_file()).collect()
-}
-
-/// Canonicalizes as much of `path` as exists.
-pub(super) fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real(parent).join(name),
-        (Some(parent), None) => real(parent).parent().unwrap_or(parent).to_owned(),
-        (None, _) => path.to_owned(),
-    })
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{
     Omission,
     command::Call,
-    old_toolkit::{OldToolkit, guests, real},
+    old_toolkit::{OldToolkit, guests},
 };
 use crate::{
     matrix::sources::has_extension,
@@ -15,6 +15,7 @@ use crate::{
         CUDA_HOME, Flag, HOST_SOURCES, LINKED, Role, SOURCES, expand_options, flags,
         from_host_words, out_of_host_options, target_of,
     },
+    process::files::real,
 };
 
 /// The folder that holds the import's copies of [`guests`], relative to a case's folder.

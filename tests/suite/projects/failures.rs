@@ -38,7 +38,11 @@ fn what_the_machine_lacks_is_unknown_and_what_the_project_refuses_is_an_error() 
             "a download failed",
         ),
         ("nvcc -ptx k.cu && g++ -shared -lcudart", "unknown", "did not find `cudart`"),
-        ("nvcc -ptx k.cu && g++ -shared -lcuda_of_our_own", "error", "cannot find -lcuda_of_our_own"),
+        (
+            "nvcc -ptx k.cu && g++ -shared -lcuda_of_our_own",
+            "error",
+            "cannot find -lcuda_of_our_own",
+        ),
         ("echo '#include <cuda.h>' >a.cpp && g++ -c a.cpp", "unknown", "did not find `cuda.h`"),
         ("kill -9 $$", "unknown", "killed from outside"),
         (

@@ -121,11 +121,7 @@ fn tests_take_turns_on_a_gpu_that_the_driver_has_proved() {
     );
     let ran = project.json(&line).exits(0).gives("pass pass pass pass");
     assert!(ran.cell("app::test")["gpu"]["name"].is_string(), "{ran}");
-    project
-        .env("FAKE_ALLOC_ERROR", "2")
-        .json(&line)
-        .exits(3)
-        .gives("pass unknown pass unknown");
+    project.env("FAKE_ALLOC_ERROR", "2").json(&line).exits(3).gives("pass unknown pass unknown");
 }
 
 #[test]
