@@ -82,3 +82,12 @@ fn a_bundle_of_lowered_ptx_and_of_nvrtc_runs_and_says_how_it_was_built() {
     assert_eq!(run.value()["toolkits"][0]["only"], serde_json::json!(["ptxas", "nvrtc"]));
     assert_eq!(run.cell("ptx")["lowered_ptx"], "8.5");
 }
+
+#[test]
+fn results_with_a_projects_tests_lose_nothing() {
+    let file = repository().join("tests/fixtures/formats/results-1-project.json");
+    let (project, results) = (Project::new(), fs::read_to_string(file).unwrap());
+    let report = project.write("results.json", &results).json("report results.json").exits(1);
+    assert!(keeps(&report.value(), &serde_json::from_str(&results).unwrap()), "{report}");
+    assert_eq!(report.cell("clock::test")["project"], "clock");
+}

@@ -71,7 +71,7 @@ fn the_archive_for_a_gpu_machine_is_made_and_its_checks_report_mismatches() {
         .says("-fmad=false");
     assert_eq!(
         project.read("results/summary.txt"),
-        "selftest:    FAILED\ntruth:       FAILED\nkernels:     FAILED\nspeed:       no answer\ntriage:      holds\n"
+        "selftest:    FAILED\ntruth:       FAILED\nkernels:     FAILED\nproject:     no answer\nspeed:       no answer\ntriage:      holds\n"
     );
 }
 
