@@ -71,8 +71,10 @@ pub fn blame(dir: &BenchDir) -> Vec<Row> {
     const FILES: usize = 64;
     let [compiled, tested] =
         ["compiled", "tested"].map(|name| dir.path(name).display().to_string());
+    // Under nvcc, a bare `g++` is the chosen compiler again, and would count each call twice.
+    let real = which::which("g++").unwrap();
     let counter = format!(
-        "#!/bin/sh\ncase \"$*\" in *_f[0-9][0-9].cudafe1.cpp*) echo >>'{compiled}';; esac\nexec g++ \"$@\"\n"
+        "#!/bin/sh\ncase \"$*\" in *_f[0-9][0-9].cudafe1.cpp*) echo >>'{compiled}';; esac\nexec {real:?} \"$@\"\n"
     );
     dir.write("counting-g++", &counter);
     dir.shell("chmod +x counting-g++");
